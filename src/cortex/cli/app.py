@@ -2,7 +2,7 @@
 
 import typer
 
-from cortex.cli import checking, engine, focus, reading, settings, writing
+from cortex.cli import checking, claims, engine, focus, mapping, reading, serving, settings, timeline, writing
 
 app = typer.Typer(
     help="Ask your own files and get a quoted, certified answer.",
@@ -12,8 +12,12 @@ app = typer.Typer(
 )
 app.add_typer(reading.commands)
 app.add_typer(writing.commands)
+app.add_typer(mapping.commands)
+app.add_typer(timeline.commands)
+app.add_typer(claims.commands)
 app.add_typer(checking.commands)
 app.add_typer(engine.commands)
+app.add_typer(serving.commands)
 app.add_typer(settings.commands)
 app.add_typer(focus.commands, rich_help_panel="Focus")
 

@@ -1,13 +1,13 @@
 """Memory: the one public object. It checks arguments, takes the right lock and calls the layers below."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from cortex import progress
 from cortex.errors import InputError
@@ -20,6 +20,11 @@ from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
 from cortex.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from cortex.backends import Backend
+    from cortex.memory.recall.calibration import Calibration
+    from cortex.memory.recall.timeline import Timeline
 
 T = TypeVar("T")
 
@@ -42,13 +47,15 @@ class Memory:
     """A folder that holds a tape and its indexes. Any number of threads and processes may have it open."""
 
     def __init__(self, path: Pathish | None = None, *, settings: Settings | None = None) -> None:
-        self._settings = (settings or load_settings()).memory
+        settings = settings or load_settings()
+        self._settings = settings.memory
         self.folder = resolved(path or self._settings.path or user_folder("data") / "memory")
         if not Memory.exists(self.folder):
             _claim(self.folder)
         self._tape = Tape(self.folder / "tape")
         self._index = LexicalIndex(self.folder / "index" / "lexical")
         self._models = recall.Models(self._settings.models_folder)
+        self._stem = recall.Stem(self.folder, self._models, settings)
 
     @staticmethod
     def exists(path: Pathish) -> bool:
@@ -61,6 +68,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
+        self._stem.close()
         self._tape.close()
 
     # Writing
@@ -117,13 +125,46 @@ class Memory:
         query, k = arguments.question(query), arguments.hit_count(k)
         return self._read(lambda corpus: recall.search(corpus, query, k, self._models if rerank else None), as_of)
 
-    def ask(self, question: str, *paths: Pathish, as_of: Moment | None = None) -> Answer:
-        """Answer with quotes and a certificate, or refuse. With `paths`, add them and answer from them alone."""
+    def ask(
+        self,
+        question: str,
+        *paths: Pathish,
+        model: "str | Backend | None" = None,
+        budget: int | str | None = None,
+        as_of: Moment | None = None,
+    ) -> Answer:
+        """Answer with quotes and a certificate, or refuse. With `paths`, add them and answer from them alone.
+
+        `model` reasons in place of the built-in reader. `budget` is a number of tokens, a time such as "30s", or "all".
+        """
         question = arguments.question(question)
         if paths:
             self.add(*paths)
         only = [path_key(path) for path in locate(paths)] if paths else None
-        return self._read(lambda corpus: recall.answer(corpus, question, self._models), as_of, only)
+        return self._read(lambda corpus: self._stem.answer(corpus, question, model, budget), as_of, only)
+
+    def check(self, claim: str, *, as_of: Moment | None = None) -> Answer:
+        """Is this statement borne out by the text? The answer is the statement with its quotes, or a refusal."""
+        claim = arguments.question(claim)
+        return self._read(lambda corpus: self._stem.check(corpus, claim), as_of)
+
+    def certify(
+        self, question: str, claims: Sequence[Mapping[str, Any]], connections: Sequence[Mapping[str, Any]] = ()
+    ) -> Answer:
+        """Put another reasoner's claims, each with a `text` and `quotes`, through the fences. Certify what closes."""
+        question = arguments.question(question)
+        return self._read(lambda corpus: self._stem.certify(corpus, question, claims, connections), None)
+
+    def calibrate(self, model: "str | Backend") -> "Calibration":
+        """Measure how much text a model can use at once. Later questions to it size their reads by the result."""
+        return self._stem.calibrate(model)
+
+    def timeline(self, topic: str | None = None, *, limit: int = 50) -> "Timeline":
+        """How the whole memory, or one topic, changed over time."""
+        from cortex.memory.recall.timeline import timeline
+
+        topic, limit = topic and arguments.question(topic), arguments.hit_count(limit)
+        return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
         """A record by its id, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""

@@ -5,6 +5,7 @@ from cortex.settings.engine import AdaptiveEngineSettings, RouterSettings, Sampl
 from cortex.settings.focus import FocusSettings
 from cortex.settings.layers import Settings, load_settings
 from cortex.settings.memory import MemorySettings
+from cortex.settings.server import ServerSettings
 from cortex.settings.workers import CodeSettings, SearchSettings, WorkerSettings
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "RouterSettings",
     "SamplingSettings",
     "SearchSettings",
+    "ServerSettings",
     "Settings",
     "TurboQuantSettings",
     "WorkerSettings",

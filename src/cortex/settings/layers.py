@@ -18,6 +18,7 @@ from cortex.settings.engine import AdaptiveEngineSettings
 from cortex.settings.focus import FocusSettings
 from cortex.settings.memory import MemorySettings
 from cortex.settings.section import Section, UnsetVariable
+from cortex.settings.server import ServerSettings
 from cortex.settings.workers import WorkerSettings
 
 Key = tuple[str, ...]
@@ -34,6 +35,7 @@ class Settings(Section):
     adaptive_engine: AdaptiveEngineSettings = AdaptiveEngineSettings()
     workers: WorkerSettings = WorkerSettings()
     focus: FocusSettings = FocusSettings()
+    server: ServerSettings = ServerSettings()
 
     @classmethod
     def declared(cls) -> dict[str, FieldInfo]:

@@ -33,6 +33,20 @@ class ClosedClaim(NamedTuple):
     text: str
     closure: str
     quotes: Sequence[Span]
+    basis: Mapping[str, Any] | None = None
+    """For `derived`, the rule that the verifier re-computes. For `oracle`, the model that judged, and its score."""
+
+
+class ClosedConnection(NamedTuple):
+    """A tie between two of an answer's claims, which it names by their places."""
+
+    kind: str
+    first: int
+    second: int
+    text: str
+    closure: str
+    quotes: Sequence[Span] = ()
+    basis: Mapping[str, Any] | None = None
 
 
 def public_key(tape: Tape) -> str:

@@ -5,7 +5,7 @@ from cortex.memory.recall.lookup import find_version, show
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.results import Answer, Claim, Hit, Quote, Refusal, Report, plain
 from cortex.memory.recall.search import search
-from cortex.memory.recall.stem import answer
+from cortex.memory.recall.stem import Stem
 
 __all__ = [
     "Answer",
@@ -15,7 +15,7 @@ __all__ = [
     "Quote",
     "Refusal",
     "Report",
-    "answer",
+    "Stem",
     "find_version",
     "matching_words",
     "plain",

@@ -1,76 +1,58 @@
-"""The Stem: takes a question from search, through the reader and the fence, to a certified answer or a refusal."""
+"""The Stem: takes a question through its plan and the fences, to a certified answer or a refusal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from cortex.memory.fences import ClosedClaim, Fence, certify
-from cortex.memory.index import Corpus, Scores, best_first, fire
+from cortex.memory.fences import certify
+from cortex.memory.index import Corpus
 from cortex.memory.lock import LOCK
-from cortex.memory.recall import disagreement
-from cortex.memory.recall.disagreement import Side
-from cortex.memory.recall.excerpts import excerpt_of
-from cortex.memory.recall.findings import draft, judge
+from cortex.memory.recall.extractive import extract
 from cortex.memory.recall.models import Models
-from cortex.memory.recall.question import in_latin_script
+from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.report import report
-from cortex.memory.recall.results import Answer, Claim, Quote, Refusal, plain
+from cortex.memory.recall.results import Answer, Claim, Quote, plain
 from cortex.memory.recall.search import hits
-from cortex.memory.recall.sources import same_form
-from cortex.memory.recall.subjects import Subjects
-
-_TUNED = LOCK.answers
+from cortex.settings import Settings
 
 
-def answer(corpus: Corpus, question: str, models: Models) -> Answer:
-    found = fire(corpus, question)
-    subjects = Subjects(corpus, question, found)
-    excerpts = [excerpt_of(passage, question, subjects) for passage in subjects.passages if in_latin_script(question)]
-    read = judge(excerpts, corpus, models, nameless=subjects.is_form)
-    drafts = draft(question, excerpts, subjects.passages, read, models)
+class Stem:
+    def __init__(self, folder: Path, models: Models, settings: Settings) -> None:
+        self._folder, self._models, self._settings = folder, models, settings
 
-    closed = [each for each in drafts if Fence().close(each.claim.text, [each.quote.text])]
-    sides = disagreement.sides(question, closed)
-    claims = [_claim(side) for side in sides]
-    dropped = sum(each.confidence > 0 for each in drafts if each not in closed)
-    if sides:
-        refusal = _conflict(sides, subjects)
-    elif dropped:
-        refusal = Refusal("not_closed", "The words that the reader marked could not be matched to the text.")
-    else:
-        refusal = Refusal("no_evidence", _why_nothing(corpus, question, found, subjects))
+    def answer(self, corpus: Corpus, question: str, model: Any, budget: int | str | None) -> Answer:
+        return conclude(corpus, question, extract(corpus, question, self._models))
 
-    measured = report(corpus, question, read, claims, dropped)
-    tape, kind = corpus.view.tape, refusal.kind if refusal else None
+    def check(self, corpus: Corpus, claim: str) -> Answer:
+        from cortex.memory.recall.checking import check
+
+        return conclude(corpus, claim, check(corpus, claim, self._models))
+
+    def certify(
+        self,
+        corpus: Corpus,
+        question: str,
+        claims: Sequence[Mapping[str, Any]],
+        connections: Sequence[Mapping[str, Any]],
+    ) -> Answer:
+        from cortex.memory.recall.checking import submitted
+
+        return conclude(corpus, question, submitted(corpus, question, claims, connections, self._models))
+
+    def close(self) -> None:
+        pass
+
+
+def conclude(corpus: Corpus, question: str, outcome: Outcome) -> Answer:
+    claims, refusal, tape = outcome.claims, outcome.refusal, corpus.view.tape
+    measured = report(corpus, question, outcome.read, claims, outcome.dropped)
+    kind = refusal.kind if refusal else None
     return Answer(
         question=question,
-        text=None if refusal else " ".join(claims[0].text.split()),
+        text=None if refusal else " ".join(word for claim in claims[: outcome.said] for word in claim.text.split()),
         refusal=refusal,
-        claims=[Claim(text, closure, [Quote.of(span, tape) for span in quotes]) for text, closure, quotes in claims],
+        claims=[Claim(claim.text, claim.closure, [Quote.of(span, tape) for span in claim.quotes]) for claim in claims],
         report=measured,
         certificate=certify(corpus.view, question, claims, kind, plain(measured)) if claims else None,
-        nearest=hits(corpus, best_first(read) or found, _TUNED.nearest) if refusal else [],
+        nearest=hits(corpus, outcome.nearest, LOCK.answers.nearest) if refusal else [],
     )
-
-
-def _claim(side: Side) -> ClosedClaim:
-    text = side[0].claim.text
-    return ClosedClaim(text, "verbatim", [each.quote for each in side if Fence().close(text, [each.quote.text])])
-
-
-def _conflict(sides: Sequence[Side], subjects: Subjects) -> Refusal | None:
-    if not disagreement.settled(sides):
-        return Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
-    # If that word is a name, these are other parties' papers, not newer and older versions of one.
-    if subjects.has_unknown_word and any(same_form(sides[0][0].passage, side[0].passage) for side in sides[1:]):
-        return Refusal("conflict", "These near-identical passages disagree, and the question does not pick one out.")
-    return None
-
-
-def _why_nothing(corpus: Corpus, question: str, found: Scores, subjects: Subjects) -> str:
-    if not found:
-        return "No passage has any of the question's words." if corpus.characters() else "There is no text to search."
-    if not in_latin_script(question):
-        return "The reader understands only English, though search works in any language."
-    if not subjects.passages and (missing := subjects.missing_from(next(iter(found)))):
-        names = " and ".join(name.spelling for name in missing)
-        return f"The documents that come closest do not mention {names}."
-    return "The passages that come closest do not answer it."

@@ -1,0 +1,5 @@
+"""The command that checks a statement."""
+
+import typer
+
+commands = typer.Typer()

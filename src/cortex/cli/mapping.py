@@ -1,0 +1,5 @@
+"""Commands that map the whole memory."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that serve Cortex to other programs."""
+
+import typer
+
+commands = typer.Typer()

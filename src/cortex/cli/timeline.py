@@ -1,0 +1,5 @@
+"""The command that shows how things changed."""
+
+import typer
+
+commands = typer.Typer()

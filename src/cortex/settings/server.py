@@ -1,0 +1,7 @@
+"""Settings of `cortex serve`."""
+
+from cortex.settings.section import Section
+
+
+class ServerSettings(Section):
+    pass
