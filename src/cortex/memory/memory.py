@@ -225,7 +225,7 @@ class Memory:
             searcher, indexed = self._index.current(self._tape)
             if searcher:
                 break
-        return Corpus(self._view(as_of, paths), searcher, indexed)
+        return Corpus(self._view(as_of, paths), searcher, indexed, self.folder / "index")
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from tantivy import Occur, Query, Searcher
 
@@ -24,8 +25,10 @@ class IndexDamaged(StorageError):
 
 
 class Corpus:
-    def __init__(self, view: View, searcher: Searcher | None, indexed: int) -> None:
+    def __init__(self, view: View, searcher: Searcher | None, indexed: int, folder: Path) -> None:
         self.view = view
+        self.folder = folder
+        """Where the indexes are. Any of it may be deleted at any time."""
         self.sought: set[str] = set()
         self._searcher = searcher
         self._lagging = indexed < view.size
