@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cortex.inference.encoders import CrossEncoder, SpanLogits, SpanModel
+from cortex.inference.encoders import CrossEncoder, EntailmentModel, SpanLogits, SpanModel
 from cortex.inference.loading import decoder_for, load_decoder
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ __all__ = [
     "Constraint",
     "CrossEncoder",
     "Decoder",
+    "EntailmentModel",
     "Feed",
     "FinishReason",
     "Message",

@@ -1,4 +1,4 @@
-"""The BERT network, which is also RoBERTa's: a whole forward pass in one compiled call.
+"""The BERT network, which is also RoBERTa's and DeBERTa's: a whole forward pass in one compiled call.
 
 Sequences lie end to end with no padding. A layer has two phases. Attention is shared out by sequence and head.
 All the rest treats each token alone, so a thread takes a batch of rows through it while they are in its cache.
@@ -33,6 +33,7 @@ class Weights(NamedTuple):
     first_norm: Floats
     qkv: Packed
     qkv_bias: Floats
+    gaps: Floats
     merge: Packed
     merge_bias: Floats
     merge_norm: Floats
@@ -164,7 +165,7 @@ def _forward(
             ours = qkv[top:bottom, 3 * left :]
             target = context[sequence : sequence + 1, left:] if first_only else context[top:bottom, left:]
             keys, values = ours[:, head_size:], ours[:, 2 * head_size : 3 * head_size]
-            attention.attend(ours, keys, values, target, scratch.attention[seat.number])
+            attention.attend(ours, keys, values, weights.gaps[layer, head], target, scratch.attention[seat.number])
 
 
 def forward(weights: Weights, heads: int, epsilon: float, sequences: list[Ints], first_only: bool) -> Floats:
@@ -173,13 +174,14 @@ def forward(weights: Weights, heads: int, epsilon: float, sequences: list[Ints],
     starts = np.cumsum([0, *map(len, sequences)], dtype=np.int32)
     size, inner = weights.words.shape[1], weights.up_bias.shape[1]
     block = size // weights.qkv.shape[2]
+    longest, relative = max(map(len, sequences)), weights.gaps.size > 0
     threads = min(THREADS, len(tokens) // _FEWEST_ROWS + 1)
     # Rows get a spare cache line, because a stride with a large power of two in it crowds a few cache sets.
     scratch = _Scratch(
         np.empty((threads, _MOST_ROWS, *quantised_shape(size, block)), np.int8),
         np.empty((threads, _MOST_ROWS, *quantised_shape(inner, block)), np.int8),
         aligned_floats(threads, _MOST_ROWS, max(size, _STRIP) + WIDTH),
-        aligned_floats(threads, *attention.scratch_shape(size // heads, max(map(len, sequences)))),
+        aligned_floats(threads, *attention.scratch_shape(size // heads, longest, relative)),
     )
     state, context = aligned_floats(2, len(tokens), size)
     qkv = aligned_floats(len(tokens) + attention.STRIP, 3 * size + WIDTH)

@@ -1,15 +1,17 @@
-"""Reads a BERT or RoBERTa checkpoint into the arrays that the compiled network takes."""
+"""Reads a BERT, RoBERTa or DeBERTa-v3 checkpoint into the arrays that the compiled network takes."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cortex import progress
 from cortex.errors import ModelError
+from cortex.inference import deberta
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.kernels.attention import STRIP
 from cortex.inference.kernels.int8 import BLOCKS, PANEL, Floats, pack, pack_table
@@ -17,10 +19,19 @@ from cortex.inference.tokens import TOKENIZER_FILES, plain_tokenizer
 from cortex.inference.weights import Arrays, Checkpoint, cached_pack
 
 
+class Job(NamedTuple):
+    """What a model is wanted for."""
+
+    task: str  # "ForSequenceClassification" or "ForQuestionAnswering"
+    networks: tuple[str, ...]  # as their class names begin
+    labels: tuple[str, ...] = ()  # in the order that their logits are wanted. None named means one score
+
+
 @dataclass(frozen=True)
 class Architecture:
-    family: str  # "bert" or "roberta"
-    task: str  # "ForSequenceClassification" or "ForQuestionAnswering"
+    family: str  # "bert", "roberta" or "deberta"
+    task: str
+    outputs: tuple[int, ...]  # the rows of the classifier that the job wants
     layers: int
     heads: int
     size: int
@@ -29,19 +40,22 @@ class Architecture:
     segments: int
     positions: int
     first_position: int
+    buckets: int
     epsilon: float
 
     @classmethod
-    def read(cls, name: str, config: dict[str, Any], task: str) -> "Architecture":
+    def read(cls, name: str, config: dict[str, Any], job: Job) -> "Architecture":
         """Raises ModelError, naming the reason, for a model that the network would get wrong."""
         found = (config.get("architectures") or [config.get("model_type", "model of no stated kind")])[0]
-        if found not in (f"Bert{task}", f"Roberta{task}"):
-            raise ModelError(f"{name} is a {found}. This job needs a Bert{task} or a Roberta{task}.")
-        family = found.removesuffix(task).lower()
+        if found not in (suitable := [network + job.task for network in job.networks]):
+            raise ModelError(f"{name} is a {found}. This job needs a {' or a '.join(suitable)}.")
+        family = found.removesuffix(job.task).lower().removesuffix("v2")
         try:
+            places = {str(label).lower(): int(row) for row, label in config.get("id2label", {}).items()}
             shape = cls(
                 family,
-                task,
+                job.task,
+                outputs=tuple(places.get(label, -1) for label in job.labels) or (0,),
                 layers=int(config["num_hidden_layers"]),
                 heads=int(config["num_attention_heads"]),
                 size=int(config["hidden_size"]),
@@ -50,13 +64,16 @@ class Architecture:
                 segments=int(config["type_vocab_size"]),
                 positions=int(config["max_position_embeddings"]),
                 first_position=config.get("pad_token_id", 1) + 1 if family == "roberta" else 0,
+                buckets=int(config.get("position_buckets", 0)),
                 epsilon=float(config.get("layer_norm_eps", 1e-12)),
             )
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"The config.json of {name} has a missing or malformed field: {error}.") from error
         labels = len(config.get("id2label", ())) or config.get("num_labels", 2)
+        labelled = job.task != "ForSequenceClassification" or sorted(shape.outputs) == list(range(labels))
         needs = {
-            "one output label": task != "ForSequenceClassification" or labels == 1,
+            f"the labels {', '.join(job.labels)}" if job.labels else "one output label": labelled,
+            **(deberta.needs(config) if family == "deberta" else {}),
             "the gelu activation": config.get("hidden_act", "gelu") == "gelu",
             "absolute positions": config.get("position_embedding_type", "absolute") == "absolute",
             "attention in both directions": not config.get("is_decoder"),
@@ -69,15 +86,20 @@ class Architecture:
         return shape
 
 
-def load_pack(files: ModelFiles, task: str) -> tuple[Architecture, Arrays]:
+def load_pack(files: ModelFiles, job: Job) -> tuple[Architecture, Arrays]:
     # The config comes first, so that an unsuitable model is refused before its weights are downloaded.
     [config] = files.fetch(["config.json"])
-    shape = Architecture.read(files.name, read_json(config), task)
-    vocabulary = files.fetch(*TOKENIZER_FILES)
+    shape = Architecture.read(files.name, read_json(config), job)
+    relative = shape.family == "deberta"
+    vocabulary = files.fetch(*TOKENIZER_FILES[: 1 if relative else None])
     tensors = files.weights()
 
     def build() -> Iterator[tuple[str, NDArray[Any]]]:
-        yield "tokenizer", np.frombuffer(plain_tokenizer(vocabulary, shape.family, shape.words), np.uint8)
+        if relative:
+            tokenizer = deberta.plain_tokenizer(vocabulary[0], shape.words)
+        else:
+            tokenizer = plain_tokenizer(vocabulary, shape.family, shape.words)
+        yield "tokenizer", np.frombuffer(tokenizer, np.uint8)
         packer = _Packer(Checkpoint(*tensors), shape)
         with progress.task(f"Packing {files.name} (first run only)", shape.layers) as advance:
             yield from (packer.embeddings() | packer.head()).items()
@@ -87,7 +109,7 @@ def load_pack(files: ModelFiles, task: str) -> tuple[Architecture, Arrays]:
                 advance(1)
             yield from ((name, np.stack([layer[name] for layer in layers])) for name in layers[0])
 
-    return shape, cached_pack([config, *tensors, *vocabulary], build)
+    return shape, cached_pack([config, *tensors, *vocabulary, Path(deberta.__file__)], build)
 
 
 @dataclass(frozen=True)
@@ -98,22 +120,28 @@ class _Packer:
     def embeddings(self) -> Arrays:
         shape, prefix = self.shape, f"{self.shape.family}.embeddings"
         words, scales = pack_table(self.checkpoint.read(f"{prefix}.word_embeddings.weight", shape.words, shape.size))
-        positions = self.checkpoint.read(f"{prefix}.position_embeddings.weight", shape.positions, shape.size)
+        if shape.family == "deberta":  # it adds nothing to a word for its place
+            positions, segments = (np.zeros((rows, shape.size), np.float32) for rows in (shape.positions, 1))
+        else:
+            positions = self.checkpoint.read(f"{prefix}.position_embeddings.weight", shape.positions, shape.size)
+            segments = self.checkpoint.read(f"{prefix}.token_type_embeddings.weight", shape.segments, shape.size)
         return {
             "words": words,
             "word_scales": scales,
             "positions": positions[shape.first_position :],
-            "segments": self.checkpoint.read(f"{prefix}.token_type_embeddings.weight", shape.segments, shape.size),
+            "segments": segments,
             "first_norm": self._norm(prefix),
         }
 
     def layer(self, number: int) -> Arrays:
         size, inner, prefix = self.shape.size, self.shape.inner, f"{self.shape.family}.encoder.layer.{number}"
+        # DeBERTa names its projections otherwise, and a score of its is the sum of three products.
+        suffix, products = ("_proj", 3) if self.shape.family == "deberta" else ("", 1)
         query, key, value = (
-            self._linear(f"{prefix}.attention.self.{x}", size, size) for x in ("query", "key", "value")
+            self._linear(f"{prefix}.attention.self.{x}{suffix}", size, size) for x in ("query", "key", "value")
         )
         # Folding these in leaves the softmax with a bare power of two.
-        query *= math.log2(math.e) / math.sqrt(size // self.shape.heads)
+        query *= math.log2(math.e) / math.sqrt(products * size // self.shape.heads)
         by_head = np.stack([part.reshape(self.shape.heads, -1, size + 1) for part in (query, key, value)], axis=1)
         linears = {
             "qkv": by_head.reshape(3 * size, size + 1),
@@ -125,6 +153,7 @@ class _Packer:
         return {
             **{name: pack(linear[:, :-1], block) for name, linear in linears.items()},
             **{f"{name}_bias": linear[:, -1].copy() for name, linear in linears.items()},
+            "gaps": self._gaps(query, key),
             "merge_norm": self._norm(f"{prefix}.attention.output"),
             "down_norm": self._norm(f"{prefix}.output"),
         }
@@ -134,9 +163,22 @@ class _Packer:
         size = self.shape.size
         if self.shape.task == "ForQuestionAnswering":
             return {"output": self._linear("qa_outputs", 2, size)}
-        names = {"bert": ("bert.pooler.dense", "classifier"), "roberta": ("classifier.dense", "classifier.out_proj")}
-        pool, output = names[self.shape.family]
-        return {"pool": self._linear(pool, size, size), "output": self._linear(output, 1, size)}
+        pool, output = {
+            "bert": ("bert.pooler.dense", "classifier"),
+            "roberta": ("classifier.dense", "classifier.out_proj"),
+            "deberta": ("pooler.dense", "classifier"),
+        }[self.shape.family]
+        rows = list(self.shape.outputs)
+        return {"pool": self._linear(pool, size, size), "output": self._linear(output, len(rows), size)[rows]}
+
+    def _gaps(self, query: Floats, key: Floats) -> Floats:
+        shape = self.shape
+        if shape.family != "deberta":
+            return np.zeros((shape.heads, 0, 1, 1), np.float32)
+        raw = self.checkpoint.read("deberta.encoder.rel_embeddings.weight", 2 * shape.buckets, shape.size)
+        gain, shift = self._norm("deberta.encoder")
+        normal = (raw - raw.mean(1, keepdims=True)) / np.sqrt(raw.var(1, keepdims=True) + shape.epsilon)
+        return deberta.gap_tables(normal * gain + shift, query, key, shape.heads, shape.positions)
 
     def _linear(self, name: str, outputs: int, inputs: int) -> Floats:
         """A layer's weights, with its bias as a last column."""

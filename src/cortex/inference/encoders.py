@@ -1,5 +1,6 @@
-"""The two models that read a pair of texts: one scores the pair, the other finds an answer's span."""
+"""The models that read a pair of texts: to score it, to find an answer's span, or to say whether one follows."""
 
+import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,15 +25,19 @@ _loading = threading.Lock()
 
 class _Encoder:
     _task: ClassVar[str]
+    _networks: ClassVar[tuple[str, ...]] = ("Bert", "Roberta")
+    _labels: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, files: ModelFiles) -> None:
         # Imported here, so that nobody pays for numba until a model is loaded.
         from cortex.inference import bert, bert_weights, tokens
 
-        self._shape, self._arrays = bert_weights.load_pack(files, self._task)
+        job = bert_weights.Job(self._task, self._networks, self._labels)
+        self._shape, self._arrays = bert_weights.load_pack(files, job)
         weights = bert.Weights(*(self._arrays[name] for name in bert.Weights._fields))
         self._forward = partial(bert.forward, weights, self._shape.heads, self._shape.epsilon)
-        self._tokenizer = tokens.Tokenizer(self._arrays["tokenizer"].tobytes(), self._shape.family)
+        markers = "roberta" if self._shape.family == "roberta" else "bert"
+        self._tokenizer = tokens.Tokenizer(self._arrays["tokenizer"].tobytes(), markers)
         self._longest = len(weights.positions)
 
     @classmethod
@@ -68,6 +73,13 @@ class _Encoder:
         for batch in _batches(sequences):
             lengths = [1 if first_only else len(sequence) for sequence in batch]
             yield from np.split(self._forward(batch, first_only), np.cumsum(lengths)[:-1])
+
+    def _windows(self, taken: int, length: int) -> list[slice]:
+        """Overlapping parts of a text, each of which fits beside `taken` other tokens."""
+        # A long question stretches the window, as far as the model allows, rather than squeeze the passage.
+        room = min(max(_WINDOW_TOKENS - taken - 1, 2 * _OVERLAP_TOKENS), self._longest - taken - 1)
+        overlap = min(_OVERLAP_TOKENS, room // 2)
+        return [slice(start, start + room) for start in range(0, max(length - overlap, 1), room - overlap)]
 
     def _linear(self, name: str, inputs: Floats) -> Floats:
         # einsum stays off BLAS, whose threads would spin on the cores that the kernels need.
@@ -136,8 +148,35 @@ class SpanModel(_Encoder):
             results[number].append(SpanLogits(start, end, offsets, float(logits[0].sum())))
         return results
 
-    def _windows(self, opening: int, length: int) -> list[slice]:
-        # A long question stretches the window, as far as the model allows, rather than squeeze the passage.
-        room = min(max(_WINDOW_TOKENS - opening - 1, 2 * _OVERLAP_TOKENS), self._longest - opening - 1)
-        overlap = min(_OVERLAP_TOKENS, room // 2)
-        return [slice(start, start + room) for start in range(0, max(length - overlap, 1), room - overlap)]
+
+class EntailmentModel(_Encoder):
+    """Judges whether a hypothesis follows from a premise."""
+
+    _task = "ForSequenceClassification"
+    _networks = ("DebertaV2",)
+    _labels = ("entailment", "neutral", "contradiction")
+
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Floats]:
+        """For each (premise, hypothesis), the probabilities of entailment, neutrality and contradiction.
+
+        There is a row of them for each of the overlapping windows that cover the whole premise.
+        """
+        tokenizer = self._tokenizer
+        ids = {text: tokenizer.encode(text) for text in {text for pair in pairs for text in pair}}
+        if (needed := max((len(ids[each]) for _, each in pairs), default=0)) > (most := self._longest * 3 // 4):
+            raise InputError(f"The statement takes {needed} tokens, and the model can judge {most}. Shorten it.")
+        windows = [self._windows(len(ids[hypothesis]) + 2, len(ids[premise])) for premise, hypothesis in pairs]
+        sequences = (
+            self._join([tokenizer.first, *ids[premise][part], *tokenizer.between], ids[hypothesis])
+            for (premise, hypothesis), parts in zip(pairs, windows, strict=True)
+            for part in parts
+        )
+        rows = map(self._probabilities, self._states(sequences, first_only=True))
+        return [np.concatenate([next(rows) for _ in parts]) for parts in windows]
+
+    def _probabilities(self, state: Floats) -> Floats:
+        pooled = self._linear("pool", state)
+        pooled *= (1 + np.array([math.erf(value) for value in (pooled[0] / math.sqrt(2)).tolist()], np.float32)) / 2
+        logits = self._linear("output", pooled)
+        odds = np.exp(logits - logits.max())
+        return cast(Floats, odds / odds.sum())
