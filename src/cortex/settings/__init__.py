@@ -3,6 +3,7 @@
 from cortex.settings.backends import BackendSettings, LlmSettings
 from cortex.settings.engine import AdaptiveEngineSettings, RouterSettings, SamplingSettings, TurboQuantSettings
 from cortex.settings.focus import FocusSettings
+from cortex.settings.interventions import EvalSettings, PlannerSettings, TriggerSettings
 from cortex.settings.layers import Settings, load_settings
 from cortex.settings.memory import MemorySettings
 from cortex.settings.server import ServerSettings
@@ -12,14 +13,17 @@ __all__ = [
     "AdaptiveEngineSettings",
     "BackendSettings",
     "CodeSettings",
+    "EvalSettings",
     "FocusSettings",
     "LlmSettings",
     "MemorySettings",
+    "PlannerSettings",
     "RouterSettings",
     "SamplingSettings",
     "SearchSettings",
     "ServerSettings",
     "Settings",
+    "TriggerSettings",
     "TurboQuantSettings",
     "WorkerSettings",
     "load_settings",

@@ -16,6 +16,7 @@ from cortex.folders import user_folder
 from cortex.settings.backends import BackendSettings, LlmSettings
 from cortex.settings.engine import AdaptiveEngineSettings
 from cortex.settings.focus import FocusSettings
+from cortex.settings.interventions import EvalSettings
 from cortex.settings.memory import MemorySettings
 from cortex.settings.section import Section, UnsetVariable
 from cortex.settings.server import ServerSettings
@@ -35,6 +36,7 @@ class Settings(Section):
     adaptive_engine: AdaptiveEngineSettings = AdaptiveEngineSettings()
     workers: WorkerSettings = WorkerSettings()
     focus: FocusSettings = FocusSettings()
+    eval: EvalSettings = EvalSettings()
     server: ServerSettings = ServerSettings()
 
     @classmethod

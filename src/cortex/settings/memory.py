@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from cortex.settings.section import Section
 
@@ -16,5 +16,9 @@ class MemorySettings(Section):
     """How long a write waits for another process's write to end."""
     cached_memories: PositiveInt = 8
     """How many of the disposable memories that `ask QUESTION PATH...` makes are kept."""
+    learning: bool = True
+    """Strengthen the ties between passages that stood behind one answer."""
+    cartridge_mb: NonNegativeInt = 512
+    """The most disk that one memory's cartridges take. With 0, none are saved."""
     models_folder: Path | None = None
     """A folder of downloaded models, each under its Hugging Face id, for machines with no network."""
