@@ -1,5 +1,6 @@
 """What is known of the user's work: their tabs, their goal and their latest errors. All of it is untrusted text."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -8,10 +9,12 @@ from cortex.focus.plan.cleaning import one_line
 
 MOST_TABS = 5000
 _RECENT_SECONDS = 900
+_ERROR_END = 10_000  # characters kept of each end of a long error, since languages differ in where the cause stands
+_SITE = re.compile(r"https?://(?:[^/?#]*@)?(?:www\.)?([\w.-]{1,253}|\[[\w:]+\])")
 
 
-def _cut(length: int) -> AfterValidator:
-    return AfterValidator(lambda text: text[:length])
+def _both_ends(text: str) -> str:
+    return text if len(text) <= 2 * _ERROR_END + 1 else f"{text[:_ERROR_END]}\n{text[-_ERROR_END:]}"
 
 
 class Frozen(BaseModel):
@@ -42,6 +45,16 @@ class Tab(Frozen):
         return reopens and not (self.pinned or self.audible or self.typed or self.private or self.active)
 
     @property
+    def disposable(self) -> bool:
+        """A plan also leaves alone what the user has filed in a group."""
+        return self.closable and not self.grouped
+
+    @property
+    def site(self) -> str:
+        """Empty for what is not a web page."""
+        return found[1] if (found := _SITE.match(self.url)) else ""
+
+    @property
     def blank(self) -> bool:
         return self.url.rstrip("/") in ("about:blank", "chrome://newtab", "edge://newtab")
 
@@ -49,9 +62,9 @@ class Tab(Frozen):
 class Error(Frozen):
     """What an editor or a shell hook reported: a message, or a whole traceback."""
 
-    text: Annotated[str, _cut(20_000)]
+    text: Annotated[str, AfterValidator(_both_ends)]
     t: float
-    source: Annotated[str, _cut(200)] = ""  # such as the command that failed
+    source: Annotated[str, AfterValidator(lambda source: one_line(source, 200))] = ""  # such as the command that failed
 
 
 class Context(Frozen):
@@ -64,6 +77,12 @@ class Context(Frozen):
     def public_tabs(self) -> list[Tab]:
         """Private windows are not looked at, counted or touched."""
         return [tab for tab in self.tabs if not tab.private]
+
+    @property
+    def front(self) -> Tab | None:
+        """The tab that the user is looking at, unless it is private."""
+        tab = max((tab for tab in self.tabs if tab.active), key=lambda tab: tab.last_used or 0, default=None)
+        return None if tab is None or tab.private else tab
 
     @property
     def recent_errors(self) -> list[Error]:

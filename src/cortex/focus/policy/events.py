@@ -63,9 +63,4 @@ class Feedback(Line):
     reaction: Reaction
 
 
-class Snooze(Line):
-    kind: Literal["snooze"] = "snooze"
-    seconds: float
-
-
-Event = Decision | Reward | Feedback | Snooze
+Event = Decision | Reward | Feedback

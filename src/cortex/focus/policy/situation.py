@@ -32,6 +32,7 @@ class Receptivity:
     fullscreen: bool | None = False
     typing: bool | None = None  # a burst of typing; None leaves it to the reading's key rate
     paused: bool = False  # by the user, or by a locked screen
+    snoozed: bool = False
 
 
 @dataclass(frozen=True)

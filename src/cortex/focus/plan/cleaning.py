@@ -1,0 +1,63 @@
+"""Makes untrusted text fit to show, and removes from it what must not leave the machine."""
+
+import re
+import unicodedata
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji are spelt with them
+_HIDDEN = "[hidden]"
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|auth\w{0,9}|cookie|session\w{0,3}|pin)"
+)
+_VALUE = r"""(?:"[^"]*"?|'[^']*'?|(?:(?:bearer|basic|token) )?\S+)"""
+# What a pattern's first group matches is kept. Hiding too much costs a model a little context, so these are greedy.
+_SECRETS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"()-{3,5} ?BEGIN .*",
+        r"(://)\S+(?=@)",  # a user and password in an address
+        r"(://[^/\s?#]+)[/?#]\S+",  # its path too, since reset links and webhooks keep their secret there
+        r"(\S)[?#](?=\S*=)\S+",  # a query or a fragment, in an address without a scheme
+        r"(\.[a-z]{2,12}(?::\d+)?(?:/[^\s?]*)?)\?\S+",
+        rf"""({_SECRET_NAME}\\?["']?\]? ?(?:=>|[=:]) ?){_VALUE}""",
+        rf"((?:--[\w-]{{0,30}}{_SECRET_NAME}|\b(?:password|passphrase|passcode|token|key|pin) (?:is|was)) ){_VALUE}",
+        r"""((?:password|passphrase|secret|token|api key) )(?:"[^"]{4,}"|'[^']{4,}'|(?=\S*\d)\S{4,})""",
+        r"(\b(?:bearer|basic) )(?=[a-z]*[\d=._-])[\w.+/=-]{6,}",
+        r"((?<!\S)(?:-p ?|(?:-u|--user) (?=\S*:)))\S+",  # a password on a command line
+        r"()\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}",
+        r"()(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]+",
+        r"((?:/home/|/Users/|\\Users\\))[^/\\\s]+",
+        r"()(?<!\d)(?:\d[ -]?){5,}\d(?<!\d{4}-\d\d-\d\d)",  # one-time codes, and numbers of cards and accounts
+    )
+]
+_LONG_TOKEN = re.compile(r"[A-Za-z0-9+/=_-]{16,}")
+_WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def one_line(text: str, most: int) -> str:
+    """Without line breaks, control characters or marks that reverse the text, and cut to a length."""
+    text = " ".join(_COLOUR_CODE.sub("", text[: 4 * most]).split())
+    if not text.isprintable():
+        text = "".join(
+            char for char in text if char in _JOINERS or unicodedata.category(char) not in ("Cc", "Cf", "Cs")
+        )
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def redact(text: str, most: int = 200) -> str:
+    """One line without secrets, addresses' paths and queries, or personal numbers. The cut comes last."""
+    text = one_line(unicodedata.normalize("NFKC", text[:2000]), 500)
+    for secret in _SECRETS[:-1]:
+        text = secret.sub(rf"\1{_HIDDEN}", text)
+    text = _LONG_TOKEN.sub(lambda token: _HIDDEN if _looks_random(token[0]) else token[0], text)
+    return one_line(_SECRETS[-1].sub(_HIDDEN, text), most)
+
+
+def _looks_random(token: str) -> bool:
+    """Names and paths break into words; keys and hashes break into crumbs, or not at all."""
+    pieces = [len(piece) for piece in _WORD_OR_NUMBER.findall(token)]
+    return bool(pieces) and (max(pieces) >= 24 or (len(pieces) >= 5 and sum(pieces) / len(pieces) < 3.4))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

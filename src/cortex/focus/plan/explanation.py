@@ -1,0 +1,61 @@
+"""Why a card appears, in observed values alone."""
+
+import re
+from collections.abc import Mapping
+
+from cortex.focus.plan.cleaning import counted
+from cortex.focus.plan.context import Context
+from cortex.focus.plan.tabs import duplicates, relevance, stale
+from cortex.memory import Fence
+
+_TRIGGERS = {
+    "HYPER": "You show signs of overload.",
+    "HYPO": "You show signs of drifting off.",
+    "break_due": "Strain has built up for long enough that a break is due.",
+    "shutdown": "It is late, and you show signs of tiredness.",
+    "screen_apnea": "You are breathing slowly and hardly blinking.",
+    "rabbit_hole": "You have been away from your goal for a while.",
+    "zombie_reading": "You seem to be reading without taking it in.",
+}
+_BUSY_SWITCH_RATE = 6
+
+
+def body_facts(trigger: str, signals: Mapping[str, float]) -> list[str]:
+    """What was sensed of the user. No model is shown these."""
+    facts = [_TRIGGERS[trigger]] if trigger in _TRIGGERS else []
+    if trigger == "HYPER" and "heart_rate" in signals:
+        facts.append(f"Your pulse is {signals['heart_rate']:.0f} beats a minute.")
+    if trigger == "HYPER" and signals.get("switch_rate", 0) >= _BUSY_SWITCH_RATE:
+        facts.append(f"You are switching windows {signals['switch_rate']:.0f} times a minute.")
+    return facts
+
+
+def workspace_facts(context: Context) -> dict[str, list[str]]:
+    """Facts by topic. Each has one number and no page's words, so no part of one can be false or hostile."""
+    tabs, relevant = context.public_tabs, relevance(context)
+    unrelated = sum(not relevant(tab) for tab in tabs) if context.goal else 0
+    counts = {
+        "tabs": [
+            (len(tabs), "tab", "open"),
+            (unrelated, "tab", "with no word of your goal"),
+            (len(duplicates(context)), "duplicate tab", "open"),
+            (len(stale(context)), "tab", "unused for days"),
+        ],
+        "errors": [(len(context.recent_errors), "error", "from the last quarter of an hour")],
+    }
+    return {
+        topic: [f"You have {counted(number, noun)} {state}." for number, noun, state in found if number]
+        for topic, found in counts.items()
+    }
+
+
+def grounded(explanation: str, facts: list[str]) -> list[str]:
+    """The facts that a model's explanation cites, or none if any of its sentences says something else."""
+    fence, cited = Fence(), []
+    for sentence in re.split(r"(?<=[.!?])\s+", explanation.strip()):
+        claim = sentence.rstrip(".!?")
+        source = next((fact for fact in facts if re.search(r"\d", claim) and fence.close(claim, [fact])), None)
+        if source is None:
+            return []
+        cited.append(source)
+    return list(dict.fromkeys(cited))
