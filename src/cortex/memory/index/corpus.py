@@ -30,8 +30,8 @@ class Corpus:
         self.folder = folder
         """Where the indexes are. Any of it may be deleted at any time."""
         self.sought: set[str] = set()
-        self._searcher = searcher
-        self._lagging = indexed < view.size
+        self.searcher = searcher
+        self.is_lagging = indexed < view.size
         self._passages: dict[int, list[Passage]] = {}
         self._damaged: list[Unseen] = []
         self._frequencies: dict[tuple[str, str], int] = {}
@@ -72,11 +72,11 @@ class Corpus:
 
     def find(self, query: Query, limit: int) -> Scores:
         """Served passages that match, best first."""
-        if self._searcher is None:
+        if self.searcher is None:
             return {}
         try:
-            hits = self._searcher.search(self._served(query), limit, count=False).hits
-            keys = self._searcher.fast_field_values("key", [address for _, address in hits])
+            hits = self.searcher.search(self.served(query), limit, count=False).hits
+            keys = self.searcher.fast_field_values("key", [address for _, address in hits])
         except BaseException as error:
             # A Rust panic on corrupt bytes arrives as a BaseException that no module exports.
             if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
@@ -91,7 +91,7 @@ class Corpus:
 
     def frequency(self, word: str, field: str = "text") -> int:
         if (word, field) not in self._frequencies:
-            self._frequencies[word, field] = self._searcher.doc_freq(field, word) if self._searcher else 0
+            self._frequencies[word, field] = self.searcher.doc_freq(field, word) if self.searcher else 0
         return self._frequencies[word, field]
 
     def rarity(self, word: str) -> float:
@@ -99,7 +99,7 @@ class Corpus:
         return self.rarity_of(self.frequency(word))
 
     def rarity_of(self, frequency: int) -> float:
-        total = self._searcher.num_docs if self._searcher else 0
+        total = self.searcher.num_docs if self.searcher else 0
         return math.log(1 + (max(total - frequency, 0) + 0.5) / (frequency + 0.5))
 
     def specificity(self, name: Iterable[str]) -> float:
@@ -130,14 +130,14 @@ class Corpus:
 
     def characters(self) -> int:
         """How much text can be searched."""
-        if self._searcher is None:
+        if self.searcher is None:
             return 0
         if self.view.only is None:
-            return _served_characters(self._searcher)
-        return _characters(self._searcher, self._served(Query.all_query()))
+            return _served_characters(self.searcher)
+        return _characters(self.searcher, self.served(Query.all_query()))
 
     def unseen(self) -> list[Unseen]:
-        lag = [Unseen("recent additions", "another process is still indexing them")] if self._lagging else []
+        lag = [Unseen("recent additions", "another process is still indexing them")] if self.is_lagging else []
         return [*self.view.unseen(), *self._damaged, *lag]
 
     def _record_at(self, version: int, position: int) -> int | None:
@@ -146,7 +146,7 @@ class Corpus:
             self._records_at[version, position] = next((place.record for place in places), None)
         return self._records_at[version, position]
 
-    def _served(self, query: Query) -> Query:
+    def served(self, query: Query) -> Query:
         return Query.boolean_query([(Occur.Must, query), self._filter])
 
     @cached_property
