@@ -2,7 +2,7 @@
 
     python verify.py CERTIFICATE [--root HEX] [--key HEX] [--consistency PROOF] [--json]
 
-Copy this one file anywhere. `verify` lists the checks; the rest of Cortex imports them from here.
+Copy this one file anywhere. `verify` and `verify_claims` list the checks; the rest of Cortex imports them from here.
 Exit status: 0 valid, 1 not valid, 2 a file could not be read.
 """
 
@@ -14,12 +14,16 @@ import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from datetime import date, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from hashlib import sha256, sha512
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-FORMAT = "cortex-certificate-1"
+FORMAT_1 = "cortex-certificate-1"  # verbatim claims only
+FORMAT = "cortex-certificate-2"
+FORMATS = (FORMAT_1, FORMAT)
 MAX_FILE_BYTES = 4_000_000
 
 Json = dict[str, Any]
@@ -27,6 +31,27 @@ Json = dict[str, Any]
 
 class Invalid(Exception):
     """A check failed. The message says which."""
+
+
+class Evidence(NamedTuple):
+    """A quote, with what is proven about it."""
+
+    text: str
+    time: str | None = None
+    about: str = ""
+    """Its label's title and author."""
+    context: str = ""
+    """The paragraphs around it, which show whether its "yesterday" was cut from "the day before yesterday"."""
+    place: frozenset[tuple[int, int, int]] = frozenset()
+    """The entry, paragraph and offset of each of its characters."""
+
+
+class Statement(NamedTuple):
+    """A claim that has passed its checks."""
+
+    text: str
+    evidence: Sequence[Evidence]
+    basis: Json | None = None
 
 
 def verify(certificate: Json, root: str | None = None, key: str | None = None, consistency: Json | None = None) -> None:
@@ -38,7 +63,7 @@ def verify(certificate: Json, root: str | None = None, key: str | None = None, c
         )
     _require(consistency is None or root is not None, "a consistency proof needs the root that it leads to")
     try:
-        _require(certificate["format"] == FORMAT, f"its format is not {FORMAT}")
+        _require(certificate["format"] in FORMATS, f"its format is not {' or '.join(FORMATS)}")
         tape = certificate["tape"]
 
         # 1. Nothing has changed since the key's owner signed it.
@@ -55,22 +80,77 @@ def verify(certificate: Json, root: str | None = None, key: str | None = None, c
             _require(grown, "the given root does not extend its root")
 
         verify_claims(certificate)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         raise Invalid(f"it is malformed ({type(error).__name__}: {error})") from None
 
 
 def verify_claims(certificate: Json) -> None:
-    _require(len(certificate["claims"]) > 0, "it holds no claim")
-    for claim in certificate["claims"]:
-        # 3. Each quote is whole words of paragraphs that are under the root, with the label it shows.
-        for quote in claim["quotes"]:
-            _require(_under_root(quote, certificate["tape"]), "a quoted passage is not under its root")
-            _require(find_span(quote["text"], _context(quote)) is not None, "a quote is not in its passage")
+    claims, connections = certificate["claims"], certificate.get("connections", [])
+    _require(len(claims) > 0, "it holds no claim")
+    _require(certificate["format"] != FORMAT_1 or fits_format_1(certificate), "it holds more than format 1 can")
 
-        # 4. Each claim is whole words of one of its quotes.
-        _require(claim["closure"] == "verbatim", "a claim has an unknown closure")
-        closed = any(find_span(claim["text"], quote["text"]) for quote in claim["quotes"])
-        _require(closed, "a claim is not in its quotes")
+    # 3. Each quote is whole words of paragraphs that are under the root, with the label it shows.
+    for quote in (quote for each in [*claims, *connections] for quote in each["quotes"]):
+        _require(_under_root(quote, certificate["tape"]), "a quoted passage is not under its root")
+        _require(find_span(quote["text"], _context(quote)) is not None, "a quote is not in its passage")
+
+    statements = [Statement(claim["text"], _evidence(claim), claim.get("basis")) for claim in claims]
+    for claim, statement in zip(claims, statements):  # noqa: B905
+        check_claim(claim["closure"], statement)
+    for each in connections:
+        places = each["first"], each["second"]
+        named = all(type(n) is int and 0 <= n < len(claims) for n in places) and places[0] != places[1]
+        _require(named, "a connection does not name two claims")
+        tie = Statement(each["text"], _evidence(each), each.get("basis"))
+        check_connection(each["kind"], each["closure"], tie, statements[places[0]], statements[places[1]])
+
+
+def fits_format_1(certificate: Json) -> bool:
+    return not certificate.get("connections") and all(each["closure"] == "verbatim" for each in certificate["claims"])
+
+
+def check_claim(closure: str, claim: Statement) -> None:
+    text, evidence, basis = claim
+    _require(len(evidence) > 0, "a claim is not in its quotes")
+    if closure == "verbatim":
+        # 4. A verbatim claim is whole words of one of its quotes.
+        _require(basis is None, "a verbatim claim has a basis")
+        _require(any(find_span(text, quote.text) for quote in evidence), "a claim is not in its quotes")
+    elif closure == "derived":
+        # 5. A derived claim is what its rule makes of its quotes, and not a word more.
+        _require(agrees(text, recompute(basis or {}, evidence).text), "a derived claim is not what its rule gives")
+    elif closure == "oracle":
+        # 6. A paraphrase names the model that judged it, and adds no number, name or negation. Its sense is not proven.
+        judge = basis or {}
+        named = all(isinstance(judge.get(field), str) and judge[field] for field in ("model", "revision"))
+        _require(named and type(judge.get("score")) in (int, float), "a paraphrase does not name its judge and score")
+        objection = oracle_objection(text, evidence)
+        _require(objection is None, f"a paraphrase {objection}")
+    else:
+        raise Invalid("a claim has an unknown closure")
+
+
+def check_connection(kind: str, closure: str, tie: Statement, first: Statement, second: Statement) -> None:
+    if kind == "because":
+        # 7. A cause is stated by a quote of the connection's own: word for word, or in a named model's judgement.
+        _require(closure in ("verbatim", "oracle"), "a cause can only be quoted or paraphrased")
+        check_claim(closure, tie)
+        if closure == "verbatim":
+            stated = stated_cause(first.text, second.text, tie.text) == tie.text
+        else:
+            stated = tie.text == because(first.text, second.text) and any(gives_a_cause(q.text) for q in tie.evidence)
+        _require(stated, "no quote states the cause")
+        return
+    _require(closure == "derived" and not tie.evidence, "a connection has the wrong closure")
+    if kind == "both_mention":
+        # 8. A shared name is whole words of a quote of each claim. It shows nothing else.
+        expected = both_mention((tie.basis or {})["name"], first, second)
+    else:
+        # 9. One claim is before another only if every day that it can mean is before every day that the other can.
+        _require(kind in ("before", "after"), "a connection has an unknown kind")
+        order, expected = in_order(event_date(first), event_date(second))
+        _require(kind == order, "a connection has its dates the wrong way round")
+    _require(tie.text == expected, "a connection does not say what its claims show")
 
 
 def _under_root(quote: Json, tape: Json) -> bool:
@@ -91,6 +171,26 @@ def _under_root(quote: Json, tape: Json) -> bool:
 
 def _context(quote: Json) -> str:
     return "".join(piece["text"] for piece in quote["proof"]["paragraphs"])
+
+
+def _evidence(claim: Json) -> list[Evidence]:
+    def read(quote: Json, proof: Json) -> Evidence:
+        paragraphs = [piece["text"] for piece in proof["paragraphs"]]
+        return evidence_in(quote["text"], quote["label"], proof["entry"], proof["first"], paragraphs)
+
+    return [read(quote, quote["proof"]) for quote in claim["quotes"]]
+
+
+def evidence_in(text: str, label: Json, entry: int, first: int, paragraphs: Sequence[str]) -> Evidence:
+    """A quote from these paragraphs of a record, the earliest of which is its piece number `first`."""
+    context = "".join(paragraphs)
+    start, end = find_span(text, context) or (0, 0)
+    place: list[tuple[int, int, int]] = []
+    for piece, paragraph in enumerate(paragraphs, first):
+        place += [(entry, piece, offset) for offset in range(max(start, 0), min(end, len(paragraph)))]
+        start, end = start - len(paragraph), end - len(paragraph)
+    about = "\n".join(label.get(field) or "" for field in ("title", "author"))
+    return Evidence(text, label.get("time"), about, context, frozenset(place))
 
 
 def _require(condition: bool, otherwise: str) -> None:
@@ -148,6 +248,455 @@ def find_span(needle: str, text: str) -> tuple[int, int] | None:
     while match and (splits_a_word(text, match.start()) or splits_a_word(text, match.end())):
         match = pattern.search(text, match.start() + 1)
     return match.span() if match else None
+
+
+# Dates, in English. Words that do not fix a date ("on Friday", "over a week ago", "3/4/23") are not read as one.
+
+MONTHS = "January February March April May June July August September October November December".split()
+_WEEKDAYS = "mon tue wed thu fri sat sun".split()
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty""".split()
+_DAYS_FROM_TODAY = {
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+    **dict.fromkeys(["yesterday", "last night"], -1),
+    **dict.fromkeys(["today", "tonight", "this morning", "this afternoon", "this evening"], 0),
+    "tomorrow": 1,
+}
+_STEPS = {"last": -1, "this past": -1, "this": 0, "this coming": 1, "next": 1}
+_MONTH = "(?-i:" + "|".join(f"{name}|{name.upper()}|{name[:3]}" for name in MONTHS) + "|Sept)"
+_YEAR = r"(?:1\d|2[01])\d\d"
+_DATE = rf"""(?ix)\b(?:
+    (?P<iso>\d{{4}}-\d\d-\d\d)(?:T[\d:.]*\d(?:Z|[-+]\d\d:?\d\d)?)?
+  | (?: (?P<day>\d\d?)(?:st|nd|rd|th)?\s(?:of\s)?(?P<month>{_MONTH})
+      | (?P<month2>{_MONTH})\.?\s(?:the\s)?(?P<day2>\d\d?)(?:st|nd|rd|th)?
+      | (?P<month3>{_MONTH})(?=\.?,?\s(?:of\s)?(?:{_YEAR}|(?:last|this|next)\syear)\b)
+    ) (?:\.?,?\s(?:of\s)?(?:(?P<year>\d{{3,4}})|(?P<which_year>last|this|next)\syear))?
+  | (?:in|since|during)\s(?P<only_year>{_YEAR})
+  | (?P<near>{"|".join(_DAYS_FROM_TODAY).replace(" ", "[ ]")})
+  | (?P<step>last|next|this(?:\spast|\scoming)?)\s(?P<of>week(?:end)?|month|year|spring|summer|autumn|fall|winter
+      |{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|satur|sun)day|(?-i:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun))
+    (?!\sof\b)
+  | (?P<count>\d{{1,3}}|(?:a\s)?(?:few|couple(?:\sof)?)|several|an?|{"|".join(_SMALL[1:])})\s
+    (?P<unit>day|weekend|week|month|year)s?\s(?P<way>ago|from\snow)
+)\b"""
+# What shifts or blurs the date after it: "two days before| 3 May", "more than| a week ago", "the| last year".
+_SHIFTED = r"(?i)\b(?:day|night|week|month|year)s?\s+(?:before|after|from|ago)\s+\Z"
+_BLURRED = (
+    r"(?i)(?:\b(?:over|under|than|least|almost|nearly|half|or|\w+ty|hundred(?:\s+and)?)\s+|\bto\s+|\d\s*[-–]\s*)\Z"
+)
+_ANOTHERS = r"(?i)(?:\b(?:the|very|my|your|his|her|its|our|their)|['’]s)\s+\Z"
+
+
+class Period(NamedTuple):
+    """What a date means: its spelling, and the first and last days on which it can fall."""
+
+    text: str
+    first: date
+    last: date
+
+
+class Dated(NamedTuple):
+    words: str
+    start: int
+    period: Period | None
+    """None where the words need a record's time, and there is none."""
+    reading: str
+    """ "stated" with its year, "yearless" (the nearest such day is taken), or "relative"."""
+
+
+def dates_in(quote: Evidence) -> list[Dated]:
+    found = []
+    today = written_on(quote.time)
+    for match in _matches_in(_DATE, quote):
+        before = match.string[max(match.start() - 40, 0) : match.start()]
+        unsure = _BLURRED if match["count"] else _ANOTHERS if match["step"] else _SHIFTED
+        if (
+            re.search(_SHIFTED, before)
+            or re.search(unsure, before)
+            or re.match(r" ?BC", match.string[match.end() :][:3])
+        ):
+            continue
+        stated = match["iso"] or match["year"] or match["only_year"]
+        yearless = (match["day"] or match["day2"]) and not match["which_year"]
+        try:
+            period = _period(match, today.first if today and today.first == today.last else None, bool(stated))
+        except (ValueError, OverflowError):  # 31 June
+            continue
+        reading = "stated" if stated else "yearless" if yearless else "relative"
+        found.append(Dated(match[0], match.start(), period, reading))
+    return found
+
+
+def written_on(time: str | None) -> Period | None:
+    """The day of a label's time, where it was written. A label may give only a month or a year."""
+    return _calendar(*map(int, time[:10].split("-"))) if time else None
+
+
+def _period(match: re.Match[str], today: date | None, stated: bool) -> Period | None:
+    if match["iso"] or match["only_year"]:
+        return written_on(match["iso"] or match["only_year"])
+    name = match["month"] or match["month2"] or match["month3"]
+    month_and_day = [_month_number(name), *map(int, filter(None, [match["day"], match["day2"]]))] if name else []
+    if stated:
+        return _calendar(int(match["year"]), *month_and_day)
+    if today is None:
+        return None
+    if match["which_year"]:
+        return _calendar(today.year + _STEPS[match["which_year"].lower()], *month_and_day)
+    if name:
+        years = [today.year] if month_and_day == [2, 29] else [today.year, today.year - 1, today.year + 1]
+        return min((_calendar(year, *month_and_day) for year in years), key=lambda each: abs(each.first - today))
+    if match["near"]:
+        return _day(today, _DAYS_FROM_TODAY[match["near"].lower()])
+    if match["step"]:
+        return _stepped(today, _STEPS[" ".join(match["step"].lower().split())], match["of"].lower())
+    way = -1 if match["way"].lower() == "ago" else 1
+    return _counted(today, " ".join(match["count"].lower().split()), match["unit"].lower(), way)
+
+
+def _stepped(today: date, step: int, unit: str) -> Period | None:
+    """Last, this or next something. Last Friday is the latest Friday before today, and next Friday the first after."""
+    if unit == "year":
+        return _calendar(today.year + step)
+    if unit == "month":
+        return _month(today, step)
+    if unit[:3].title() in (name[:3] for name in MONTHS):
+        months = (_month_number(unit) - today.month) * step
+        return _month(today, step * (months % 12 or 12)) if step else _calendar(today.year, _month_number(unit))
+    if unit[:3] in _WEEKDAYS:
+        days = (_WEEKDAYS.index(unit[:3]) - today.weekday()) * step
+        return _day(today, step * (days % 7 or 7)) if step else None
+    text = f"the {unit} {('of', 'after', 'before')[step]} {_day(today).text}"
+    if unit == "week":  # from Sunday or from Monday
+        monday = 7 * step - today.weekday()
+        return _days(text, today, monday - 1, monday + 6)
+    reach = 9 if unit == "weekend" else 460  # seasons differ between the hemispheres
+    return _days(text, today, step, step * reach) if step else None
+
+
+def _counted(today: date, count: str, unit: str, way: int) -> Period:
+    """So many days, weeks, months or years ago, or from now."""
+    length = {"day": 1, "week": 7, "weekend": 7, "month": 31, "year": 366}[unit]
+    number = int(count) if count.isdecimal() else {**_NUMBER_WORDS, "a": 1, "an": 1}.get(count)
+    text = f"{count} {unit}{'s' * (number != 1)} {'before' if way < 0 else 'after'} {_day(today).text}"
+    if number is None:  # a few
+        return _days(text, today, way * length, way * length * 9)
+    days = way * number * length
+    if unit == "weekend":
+        return _days(text, today, days - 7, days + 7)
+    if unit == "week":
+        return _days(f"around {_day(today, days).text}", today, days - 3, days + 3)
+    if unit == "day":
+        return _day(today, days)
+    return _month(today, way * number) if unit == "month" else _calendar(today.year + way * number)
+
+
+def _calendar(year: int, month: int | None = None, day: int | None = None) -> Period:
+    if month is None:
+        return Period(str(year), date(year, 1, 1), date(year, 12, 31))
+    if day is not None:
+        return _day(date(year, month, day))
+    first = date(year, month, 1)
+    return Period(f"{MONTHS[month - 1]} {year}", first, (first + timedelta(31)).replace(day=1) - timedelta(1))
+
+
+def _day(today: date, later: int = 0) -> Period:
+    day = today + timedelta(later)
+    return Period(f"{day.day} {MONTHS[day.month - 1]} {day.year}", day, day)
+
+
+def _days(text: str, today: date, *ends: int) -> Period:
+    return Period(text, today + timedelta(min(ends)), today + timedelta(max(ends)))
+
+
+def _month(today: date, later: int) -> Period:
+    year, month = divmod(today.year * 12 + today.month - 1 + later, 12)
+    return _calendar(year, month + 1)
+
+
+def _month_number(name: str) -> int:
+    return [month[:3] for month in MONTHS].index(name[:3].title()) + 1
+
+
+def _matches_in(pattern: str, quote: Evidence) -> list[re.Match[str]]:
+    """Matches are sought in the whole paragraph, so that a quote cannot be cut to make one."""
+    text = quote.context or quote.text
+    start, end = (find_span(quote.text, text) or (0, 0)) if quote.context else (0, len(text))
+    inside = (match for match in re.finditer(pattern, text) if start <= match.start() and match.end() <= end)
+    return [each for each in inside if not splits_a_word(text, each.start()) and not splits_a_word(text, each.end())]
+
+
+# Amounts: a point marks decimals, and commas group thousands.
+
+_NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL)}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
+_MEASURES = """% percent °C °F mm cm m km ft mi mg g kg lb oz ml l KB MB GB TB ms s min h kWh mph USD EUR GBP CHF JPY
+    cent dollar euro pound yen second minute hour day week month year mile metre meter feet foot inch people""".split()
+_AMOUNT = rf"""(?x)(?<!\w)(?<!ty[ ])(?<!hundred[ ])(?<!hundred[ ]and[ ])
+    (?P<minus>[-−](?<![\w)%][-−]))? (?P<currency>[A-Z]{{0,2}}[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY)[ ])? [ ]??
+    (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,27}})?|(?i:{"|".join(_SMALL[::-1])})\b)
+    (?P<scale>(?:[ ](?:{"|".join(_SCALES)})\b)*)
+    (?:[ ]?(?P<unit>[€£$]|(?:{"|".join(_MEASURES)})s?(?![\w/])|(?<=[ ])[a-z]{{2,}}[b-hj-rtv-z]s\b))?"""
+
+
+class Amount(NamedTuple):
+    words: str
+    value: Fraction
+    currency: str = ""
+    unit: str = ""
+
+    @property
+    def measure(self) -> tuple[str, str]:
+        """What two amounts must share to be added or compared. Things that are merely counted have none."""
+        unit = self.unit if self.unit in _MEASURES else self.unit.removesuffix("s")
+        return self.currency, unit if unit in [*_MEASURES, *"€£$"] else ""
+
+
+def amounts_in(quote: Evidence) -> list[Amount]:
+    """The numbers in a quote, but for those that are part of a date."""
+    dates = [match.span() for match in _matches_in(_DATE, quote) if not (match["only_year"] or match["count"])]
+    found = []
+    for match in _matches_in(_AMOUNT, quote):
+        if not any(start <= match.start("digits") < end for start, end in dates):
+            digits = match["digits"].lower().replace(",", "")
+            value = Fraction(_NUMBER_WORDS.get(digits, digits)) * (-1 if match["minus"] else 1)
+            for scale in match["scale"].split():
+                value *= _SCALES[scale]
+            found.append(Amount(match[0].strip(), value, match["currency"] or "", match["unit"] or ""))
+    return found
+
+
+def _spell_amount(value: Fraction, currency: str = "", unit: str = "") -> str:
+    places = next((n for n in range(60) if (value * 10**n).denominator == 1), None)
+    if places is None:
+        raise Invalid("a result has no exact decimal")
+    places = 2 if currency and places == 1 else places
+    whole, part = divmod(int(abs(value) * 10**places), 10**places)
+    digits = f"{whole:,}" + (f".{part:0{places}}" if places else "")
+    return "-" * (value < 0) + currency + digits + (unit if unit in ("", "%") else " " + unit)
+
+
+# Derivations. A basis is {"rule": NAME, "terms": [[the place of a quote, words in it], ...]}.
+
+ARITHMETIC = {"sum": " + ", "difference": " − ", "product": " × ", "quotient": " ÷ "}
+RULES = {"date": 1, "written": 1, "said": 1, "days": 2, "order": 2, "count": 0, "compare": 2}
+RULES.update(dict.fromkeys(ARITHMETIC, 2))
+"""How many terms each takes. A sum may take more."""
+
+
+class Derived(NamedTuple):
+    text: str
+    working: str
+
+
+def recompute(basis: Json, evidence: Sequence[Evidence]) -> Derived:
+    rule, terms = basis.get("rule"), basis.get("terms", [])
+    _require(rule in RULES and set(basis) == {"rule", "terms"}, "a derived claim has an unknown rule")
+    _require(len(terms) > 1 if rule == "sum" else len(terms) == RULES[basis["rule"]], "a rule has the wrong terms")
+    _require(all(type(n) is int and 0 <= n < len(evidence) for n, _ in terms), "a term names no quote")
+    quoted = [(evidence[n], words) for n, words in terms]
+    if rule == "count":
+        _require(len(distinct(evidence)) == len(evidence), "a quote is counted twice")
+        text = f"{len(evidence)} quoted passage{'s' * (len(evidence) != 1)}"
+        return Derived(text, "a count of the quotes given here, not of all that the memory holds")
+    if rule == "said":
+        [(quote, words)] = quoted
+        _require(find_span(words, quote.text) is not None, "a term is not in its quote")
+        return Derived(f"{words} (as said on {_written(quote).text})", "words of the quote, and its record's date")
+    if rule == "written":
+        _require(quoted[0][1] == "", "a rule has the wrong terms")
+        return Derived(_date_of(*quoted[0]).text, "the date of the record that says this; the event may be on another")
+    if rule in ("date", "days", "order"):
+        return _from_dates(rule, quoted)
+    return _from_amounts(basis["rule"], _amounts_of(quoted))
+
+
+def agrees(claim: str, result: str) -> bool:
+    """Is it the result, or another spelling of that one date or amount? It may leave a unit out, but not add one."""
+    quote = Evidence(claim)
+    if claim == result or any(d.words == claim and d.period and d.period.text == result for d in dates_in(quote)):
+        return True
+    said, due = ([a for a in amounts_in(Evidence(text)) if a.words == text] for text in (claim, result))
+    return any(
+        a.value == b.value and a.currency in ("", b.currency) and a.unit in ("", b.unit, b.unit.removesuffix("s"))
+        for a in said
+        for b in due
+    )
+
+
+def distinct(evidence: Sequence[Evidence]) -> list[int]:
+    """The places of the quotes that overlap no earlier one."""
+    kept: list[int] = []
+    taken: set[Any] = set()
+    for n, quote in enumerate(evidence):
+        if taken.isdisjoint(quote.place or [quote.text]):
+            kept.append(n)
+            taken.update(quote.place or [quote.text])
+    return kept
+
+
+def _written(quote: Evidence) -> Period:
+    period = written_on(quote.time)
+    if period is None:
+        raise Invalid("a quote's record has no date")
+    return period
+
+
+def _date_of(quote: Evidence, words: str) -> Period:
+    """With no words, the record's date, which may stand for a quote's only if the quote has none of its own."""
+    dates = dates_in(quote)
+    if words == "" and not dates:
+        return _written(quote)
+    for each in dates:
+        if each.words == words and each.period:
+            return each.period
+    raise Invalid("a term is not a date of its quote")
+
+
+def _from_dates(rule: str, terms: Sequence[tuple[Evidence, str]]) -> Derived:
+    periods = [_date_of(*term) for term in terms]
+    working = "; ".join(
+        (f"“{words}”" if words else "the record's date")
+        + (f", written on {_written(quote).text}," if words and quote.time else "")
+        + f" is {period.text}"
+        for (quote, words), period in zip(terms, periods)  # noqa: B905
+    )
+    if rule == "date":
+        _require(terms[0][1] != "", "a rule has the wrong terms")
+        return Derived(periods[0].text, working)
+    if rule == "order":
+        return Derived(in_order(*periods)[1], working)
+    _require(all(each.first == each.last for each in periods), "days can only be counted between exact days")
+    days = abs(periods[1].first - periods[0].first).days
+    return Derived(f"{days:,} day{'s' * (days != 1)}", working)
+
+
+def _amounts_of(terms: Sequence[tuple[Evidence, str]]) -> list[Amount]:
+    """Each number in the text serves once."""
+    quotes = list(dict.fromkeys(quote for quote, _ in terms))
+    _require(len(distinct(quotes)) == len(quotes), "terms come from quotes that overlap")
+    unused = {quote: amounts_in(quote) for quote in quotes}
+    amounts = []
+    for quote, words in terms:
+        spellings = [each.words for each in unused[quote]]
+        _require(words in spellings, "a term is not a number of its quote")
+        amounts.append(unused[quote].pop(spellings.index(words)))
+    return amounts
+
+
+def _from_amounts(rule: str, amounts: Sequence[Amount]) -> Derived:
+    a, b = amounts[:2]
+    alike = len({each.measure for each in amounts}) == 1
+    currency, unit = a.currency, max((each.unit for each in amounts), key=len)  # "1 day" and "2 days"
+    if any(each.unit.removesuffix("s") != unit.removesuffix("s") for each in amounts):
+        unit = ""
+    if rule in ("product", "quotient"):
+        # The second is a plain multiplier, or a share. Money may also be multiplied or divided by anything else.
+        share = b.measure[1] in ("%", "percent")
+        ratio = rule == "quotient" and alike and a.unit == b.unit
+        plain = not any(b.measure) or share or (bool(a.currency) and not b.currency)
+        _require((ratio or plain) and (b.value != 0 or rule == "product"), "the units of the terms do not fit")
+        factor = b.value / 100 if share and not ratio else b.value
+        value = a.value * factor if rule == "product" else a.value / factor
+        currency, unit = ("", "") if ratio else (a.currency, a.unit if any(a.measure) else "")
+    else:
+        _require(alike, "the units of the terms do not fit")
+        if rule == "compare":
+            relation = "less than" if a.value < b.value else "more than" if a.value > b.value else "equal to"
+            return Derived(f"{a.words} is {relation} {b.words}", "a comparison of two quoted numbers")
+        value = sum((each.value for each in amounts), Fraction()) if rule == "sum" else a.value - b.value
+    text = _spell_amount(value, currency, unit)
+    return Derived(text, ARITHMETIC[rule].join(each.words for each in amounts) + " = " + text)
+
+
+# Paraphrases: what can be checked of one without a model.
+
+NEGATION = r"(?i)\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|without|cannot)\b(?!\. ?\d| only)|n['’]t\b"
+
+
+def oracle_objection(claim: str, evidence: Sequence[Evidence]) -> str | None:
+    """Why no model's judgement can close this claim. A label's title, author and date count as part of its quote."""
+    quoted = "\n".join(quote.text for quote in evidence)
+    dates = [written_on(quote.time) for quote in evidence] + [d.period for q in evidence for d in dates_in(q)]
+    known = "\n".join([quoted, *(quote.about for quote in evidence), *(each.text for each in dates if each)])
+    if not _words(claim):
+        return "has no words"
+    numbers = _numbers(known) | {Fraction(n) for word, n in _NUMBER_WORDS.items() if word in _words(known)}
+    numbers |= {each.value for each in amounts_in(Evidence(known))}
+    spelt = {each.value for each in amounts_in(Evidence(claim)) if each.words[0].isalpha() and each.value > 1}
+    if (_numbers(claim) | spelt) - numbers:
+        return "has a number that its quotes do not"
+    # A capital that only opens a sentence makes no name.
+    names = [word for word in re.findall(r"(?<=[^.!?:\s\"“'‘(])[\s\"“'‘(]+(\w{2,})", claim) if word[0].isupper()]
+    if {word.removesuffix("s") for word in _words(" ".join(names))} - {w.removesuffix("s") for w in _words(known)}:
+        return "has a name that its quotes do not"
+    if re.search(NEGATION, claim) and not re.search(NEGATION, quoted):
+        return "has a negation that its quotes do not"
+    return None
+
+
+def _numbers(text: str) -> set[Fraction]:
+    return {Fraction(each.replace(",", "")) for each in re.findall(r"\d{1,99}(?:,\d{3}\b)*(?:\.\d{1,99})?", text)}
+
+
+def _words(text: str) -> set[str]:
+    """Without case or accents."""
+    return set(re.findall(r"\w+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))))
+
+
+# Connections.
+
+_BECAUSE = (
+    r"because(?:\s+of)?|due\s+to|owing\s+to|thanks\s+to|as\s+a\s+result\s+of|(?:(?:is|was|are|were)\s+)?caused\s+by"
+)
+_THEREFORE = r"(?:and\s+)?(?:so|therefore|as\s+a\s+result),?|(?:which\s+)?(?:caused|led\s+to|resulted\s+in|is\s+why)"
+
+
+def both_mention(name: str, first: Statement, second: Statement) -> str:
+    shared = all(any(find_span(name, quote.text) for quote in claim.evidence) for claim in (first, second))
+    _require(shared, "a name is not in the quotes of both claims")
+    return f"Both mention “{name}”."
+
+
+def event_date(claim: Statement) -> Period:
+    """The date that a claim derives, or else the only one in its first quote, or else that quote's record's."""
+    if claim.basis and claim.basis.get("rule") == "date":
+        [(n, words)] = claim.basis["terms"]
+        return _date_of(claim.evidence[n], words)
+    quote = claim.evidence[0]
+    dates = dates_in(quote)
+    if not dates:
+        written = _written(quote)
+        return written._replace(text=f"{written.text} (when it was written)")
+    meant = [each for each in dates if find_span(each.words, claim.text)] or dates
+    _require(len({each.period for each in meant}) == 1, "a claim's quote has more than one date")
+    return _date_of(quote, meant[0].words)
+
+
+def in_order(first: Period, second: Period) -> tuple[str, str]:
+    """ "before" or "after", and the sentence that says so."""
+    _require(
+        first.last < second.first or second.last < first.first, "two dates overlap, so neither is before the other"
+    )
+    order = "before" if first.last < second.first else "after"
+    return order, f"{first.text} is {order} {second.text}"
+
+
+def stated_cause(effect: str, cause: str, text: str) -> str | None:
+    """The words of `text` that join these two with nothing between them but "because", "so" or the like."""
+    e, c = (r"\s+".join(map(re.escape, each.rstrip(".").split())) for each in (effect, cause))
+    forms = rf"{e},?\s+(?:{_BECAUSE})\s+{c}|{c}[,;.]?\s+(?:{_THEREFORE})\s+{e}|\b(?:{_BECAUSE})\s+{c},\s+{e}"
+    return next((match[0] for match in _matches_in("(?i)" + forms, Evidence(text))), None)
+
+
+def because(effect: str, cause: str) -> str:
+    """The sentence that a model must find borne out, for a cause to close as a paraphrase."""
+    return f"{effect.rstrip('.')} because {cause.rstrip('.')}."
+
+
+def gives_a_cause(text: str) -> bool:
+    return bool(re.search(rf"(?i)\b(?:{_BECAUSE}|{_THEREFORE}|since|why|reasons?|caus\w+|hence|thus)\b", text))
 
 
 # Merkle trees, as in RFC 9162, section 2.1.
@@ -307,13 +856,12 @@ def verdict(file: str | Path, root: str | None = None, key: str | None = None, c
     try:
         certificate = load(file)
         verify(certificate, root, key, consistency)
-        quotes = [(claim["text"], quote) for claim in certificate["claims"] for quote in claim["quotes"]]
-        proved = [
-            {"claim": claim, "quote": quote["text"], "passage": _context(quote), "label": dict(quote["label"])}
-            for claim, quote in quotes
-        ]
+        claims, connections = certificate["claims"], certificate.get("connections", [])
+        rows = [row for each in [*claims, *connections] for row in _rows(each, claims)]
         attested = {name: certificate[name] for name in ("question", "refusal", "issued", "report", "lock")}
-        attested["sources"] = [{"source": quote["source"], "line": quote["line"]} for _, quote in quotes]
+        attested.update({name: certificate[name] for name in ("plan", "estimate") if name in certificate})
+        quotes = [quote for each in [*claims, *connections] for quote in each["quotes"]]
+        attested["sources"] = [{"source": quote["source"], "line": quote["line"]} for quote in quotes]
     except Invalid as problem:
         return {"valid": False, "reason": str(problem)}
     except (LookupError, TypeError, ValueError) as error:
@@ -323,25 +871,57 @@ def verdict(file: str | Path, root: str | None = None, key: str | None = None, c
         "root": (root or certificate["tape"]["root"]).lower(),
         "key": certificate["key"],
         "taken_on_trust": [name for name, given in (("root", root), ("key", key)) if given is None],
-        "proved": proved,
+        "proved": [row for row in rows if row["closure"] != "oracle"],
+        "judged": [row for row in rows if row["closure"] == "oracle"],
         "attested": attested,
     }
+
+
+def _rows(claim: Json, claims: Sequence[Json]) -> list[Json]:
+    """A claim or a connection, once for each of its quotes."""
+    said = {"claim": claim["text"], "closure": claim["closure"]}
+    if claim["closure"] == "oracle":
+        said["judge"] = {field: claim["basis"][field] for field in ("model", "revision", "score")}
+    if not any(claim is each for each in claims):
+        said["between"] = [claims[claim["first"]]["text"], claims[claim["second"]]["text"]]
+    elif claim["closure"] == "derived":
+        said["working"] = recompute(claim["basis"], _evidence(claim)).working
+    quotes = [{"quote": q["text"], "passage": _context(q), "label": dict(q["label"])} for q in claim["quotes"]]
+    return [{**said, **quote} for quote in quotes] or [said]
+
+
+def _describe_row(row: Json) -> list[str]:
+    lines = [f"  claim     {row['claim']}"]
+    lines += [f"  connects  {text}" for text in row.get("between", [])]
+    if "working" in row:
+        lines.append(f"  derived   {row['working']}")
+    if "judge" in row:
+        lines.append(f"  judge     {_scalar(row['judge'])}")
+    if "quote" in row:
+        lines.append(f"  quote     {row['quote']}")
+        if row["passage"].split() != row["quote"].split():
+            lines.append(f"  passage   {row['passage']}")
+        label = {name: value for name, value in row["label"].items() if name not in ("kind", "extracted")}
+        if label:
+            lines.append(f"  label     {_scalar(label)}")
+        if row["label"].get("extracted"):
+            lines.append("  The proof covers the text extracted from the file, not the file's own bytes.")
+    return [*lines, ""]
 
 
 def describe(result: Json) -> str:
     if not result["valid"]:
         return _one_line(f"NOT VALID: {result['reason']}.")
-    lines = ["VALID", "", f"Proved: these words are under root {result['root']}"]
-    for item in result["proved"]:
-        lines += [f"  claim     {item['claim']}", f"  quote     {item['quote']}"]
-        if item["passage"].split() != item["quote"].split():
-            lines.append(f"  passage   {item['passage']}")
-        label = {name: value for name, value in item["label"].items() if name not in ("kind", "extracted")}
-        if label:
-            lines.append(f"  label     {_scalar(label)}")
-        if item["label"].get("extracted"):
-            lines.append("  The proof covers the text extracted from the file, not the file's own bytes.")
-        lines.append("")
+    lines = ["VALID", ""]
+    if result["proved"]:
+        derived = any(row["closure"] == "derived" for row in result["proved"])
+        what = "are under, or were re-computed from quotes under," if derived else "are under"
+        lines.append(f"Proved: these words {what} root {result['root']}")
+        lines += [line for row in result["proved"] for line in _describe_row(row)]
+    if result["judged"]:
+        lines.append("Not proven: that these claims follow from their quotes is only the named model's judgement.")
+        lines.append(f"The quotes are under root {result['root']}, and the claims add no number, name or negation.")
+        lines += [line for row in result["judged"] for line in _describe_row(row)]
     lines.append(f"Only attested, by key {result['key']}")
     lines += [f"  {name:<9} {_scalar(value)}" for name, value in result["attested"].items() if value is not None]
     lines += ["  That the claims answer the question is the signer's word too.", ""]

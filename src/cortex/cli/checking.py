@@ -43,7 +43,7 @@ def verify(
         text = printable(verifier.describe(result))
         text.highlight_regex(r"\AVALID", "bold green")
         text.highlight_regex(r"\ANOT VALID", "bold red")
-        text.highlight_regex(r"(?m)^(Proved|Only attested)", "bold")
+        text.highlight_regex(r"(?m)^(Proved|Not proven|Only attested)", "bold")
         stdout.print(text, soft_wrap=True)
     if not result["valid"]:
         raise typer.Exit(shell.REFUSED)
