@@ -48,3 +48,8 @@ def task(description: str, total: int | None = None, unit: Unit = "steps") -> Ab
 def note(message: str) -> None:
     """Something the user should know even if nobody draws bars."""
     _watcher.get().note(message)
+
+
+def current_watcher() -> Watcher:
+    """Whoever is watching now, for a new watcher that passes things on."""
+    return _watcher.get()

@@ -1,0 +1,73 @@
+"""cortex-memory: the last thing that the user said, put to the memory as a question."""
+
+import json
+import re
+
+from cortex.memory import Answer, Claim, Quote
+from cortex.server.chat.replies import Ending, FinishReason, Piece, Pieces
+from cortex.server.chat.request import ChatRequest, unsupported
+from cortex.server.operations import Operations
+from cortex.server.problems import Problem
+
+# No tokenizer takes part, so words stand for tokens.
+_WORD = re.compile(r"\S+")
+# Chat programs draw replies as Markdown, where these would let a document load an image or forge a link.
+_MARKUP = re.compile(r"(?<=\])[(:]|(?<=!)\[|<(?=[A-Za-z/!?])")
+
+
+async def answer(operations: Operations, request: ChatRequest) -> Pieces:
+    if request.response_format and request.response_format.json_schema:
+        raise unsupported("response_format.json_schema", "With cortex-memory, json_object gives the whole answer.")
+    if request.messages[-1].role != "user":
+        raise Problem(400, "For cortex-memory, the last message must be the user's question.", param="messages")
+    result = await operations.ask(request.messages[-1].text, request.budget)
+    record = result.to_dict()
+    text, finish_reason = _cut(json.dumps(record) if request.required_schema else cited(result), request)
+    ending = Ending(text, finish_reason, len(result.question.split()), 0, len(text.split()), record)
+    return _at_once([(index, piece) for index in range(request.choices) for piece in (text, ending)])
+
+
+def cited(answer: Answer) -> str:
+    """The answer or the refusal, then the numbered quotes, then how much was read."""
+    supported: dict[Quote, list[Claim]] = {}
+    for claim in answer.claims:
+        for quote in claim.quotes:
+            supported.setdefault(quote, []).append(claim)
+    if answer.refusal:
+        lines = [f"No answer. {_inert(answer.refusal.message)}"]
+    else:
+        lines = [" ".join([_inert(answer.text or ""), *(f"[{number}]" for number in range(1, len(supported) + 1))])]
+    for number, (quote, claims) in enumerate(supported.items(), 1):
+        judged = any(claim.closure == "oracle" for claim in claims)
+        lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged))})")
+    share = answer.report.coverage
+    read = "under 0.001%" if 0 < share < 1e-5 else f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+    unseen = f" {len(answer.report.unseen):,} file(s) could not be read in full." * bool(answer.report.unseen)
+    return "\n\n".join([*lines, f"Read {read} of your text.{unseen}"])
+
+
+def _citation(quote: Quote, judged: bool) -> str:
+    details = [
+        f"{quote.source}:{quote.line}" if quote.line else quote.source,
+        quote.page and f"page {quote.page}",
+        quote.time and quote.time[:10],
+        quote.model_written and "written by a model",
+        judged and "supports the answer in a model's judgement",
+    ]
+    return ", ".join(detail for detail in details if isinstance(detail, str))
+
+
+def _inert(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()).replace("\\", "\\\\"))
+
+
+def _cut(text: str, request: ChatRequest) -> tuple[str, FinishReason]:
+    text = text[: min((text.index(stop) for stop in request.stops if stop in text), default=None)]
+    words = list(_WORD.finditer(text))
+    if request.token_limit and len(words) > request.token_limit:
+        return text[: words[request.token_limit - 1].end()], "length"
+    return text, "stop"
+
+
+async def _at_once(pieces: list[Piece]) -> Pieces:
+    yield pieces

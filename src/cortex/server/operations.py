@@ -1,0 +1,106 @@
+"""What a client may do with the memory. Each method is both a REST route and an MCP tool.
+
+Its signature is their schema, and its docstring their description. None takes a path to read or a model's name.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cortex.memory import Added, Answer, Hit, Memory, Quote, Status
+from cortex.server.activity import Activity
+from cortex.server.lanes import Lane
+from cortex.settings import ServerSettings
+
+# Much of a search holds Python's lock, so more threads would only take it from an ingest.
+_LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE = 2, 4
+
+Question = Annotated[str, Field(description="A full question that makes sense by itself.")]
+AsOf = Annotated[
+    str | None, Field(description="Use the memory as it stood then: 2026-02-11, or 2026-02-11T09:30+01:00.")
+]
+Budget = Annotated[
+    Annotated[int, Field(strict=True)] | str | None,
+    Field(description='How much to read: a number of tokens, a time such as "30s", or "all".'),
+]
+Note = Annotated[str, Field(description="The note, written so that it makes sense by itself.")]
+When = Annotated[str | None, Field(description="When it was written, as 2026-02-11, if not now.")]
+
+
+class Arguments(BaseModel):
+    """A misspelt argument is an error, since ignoring it would change the result."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+@dataclass(frozen=True)
+class Hits:
+    query: str
+    hits: list[Hit]
+
+
+class Operations:
+    def __init__(self, memory: Memory, settings: ServerSettings) -> None:
+        self.memory, self.settings, self.activity = memory, settings, Activity()
+        self.lookups = self.lane("searches", _LOOKUPS_AT_ONCE)
+        self.questions = self.lane("questions", _QUESTIONS_AT_ONCE)
+        self.writes = self.lane("writes", 1)
+
+    def lane(self, what: str, width: int) -> Lane:
+        return Lane(what, width, self.settings.max_queue, self.activity)
+
+    async def search(
+        self,
+        query: Annotated[str, Field(description="Words that the passages would use, or a question.")],
+        k: Annotated[int, Field(ge=1, le=1000, description="How many passages.")] = 10,
+        rerank: Annotated[bool, Field(description="Reorder with a cross-encoder: slower, better.")] = False,
+        as_of: AsOf = None,
+    ) -> Hits:
+        """Find the passages of the user's documents that best match a query, each with its source."""
+        lane = self.questions if rerank else self.lookups
+        return Hits(query, await lane.run(self.memory.search, query, k, rerank, as_of=as_of))
+
+    async def ask(self, question: Question, budget: Budget = None, as_of: AsOf = None) -> Answer:
+        """Answer a question from the user's documents, with quotes and a certificate, or refuse and say why.
+
+        `report` says how much was read. If that was too little, ask again with a larger `budget`.
+        """
+        model = self.settings.ask_model
+        return await self.questions.run(self.memory.ask, question, model=model, budget=budget, as_of=as_of)
+
+    async def check(self, claim: Annotated[str, Field(description="One statement.")], as_of: AsOf = None) -> Answer:
+        """Find out whether the user's documents bear a statement out. Gives its quotes, or a refusal."""
+        return await self.questions.run(self.memory.check, claim, as_of=as_of)
+
+    async def show(
+        self,
+        reference: Annotated[str, Field(description="SOURCE:LINE, SOURCE#PAGE or a record_id, from a hit or a quote.")],
+        as_of: AsOf = None,
+    ) -> Quote:
+        """Read the text around a hit or a quote. Only what was added to the memory can be shown."""
+        return await self.lookups.run(self.memory.show, reference, as_of=as_of)
+
+    async def status(self) -> Status:
+        """Say what the memory holds and what it could not read, with its root and its public key."""
+        return await self.lookups.run(self.memory.status)
+
+    async def remember(
+        self,
+        text: Note,
+        title: str | None = None,
+        author: str | None = None,
+        time: When = None,
+        model_written: Annotated[bool, Field(description="A model wrote this, so it is no source.")] = False,
+    ) -> Added:
+        """Add a note."""
+        remember = self.memory.remember
+        return await self.writes.run(remember, text, title=title, author=author, time=time, model_written=model_written)
+
+    async def remember_as_model(self, text: Note, title: str | None = None, time: When = None) -> Added:
+        """Store a note for later conversations. It is marked as model-written, and never counts as a source."""
+        return await self.remember(text, title, time=time, model_written=True)
+
+    async def retire(self, source: Annotated[str, Field(description="A file or a note, as quotes name it.")]) -> Added:
+        """Stop serving a file or a note. It stays on the tape as history."""
+        return await self.writes.run(self.memory.retire, source)

@@ -1,0 +1,97 @@
+// Ask a question, check a statement, or search.
+
+import { get, loader, post } from "../api.js";
+import { count, empty, fill, form, h, heading, number, percent, save, segments } from "../dom.js";
+import { closureBadge, emphasised, marked, quoteButton, unseenList } from "../quotes.js";
+
+const KINDS = {
+  ask: { label: "Ask", prompt: "Ask a question about your files" },
+  check: { label: "Check", prompt: "Write a statement to check against your files" },
+  search: { label: "Search", prompt: "Search for passages" },
+};
+const BUDGETS = { "": "Standard", "10s": "10 seconds", "60s": "A minute", all: "Everything" };
+
+export default function mount(root) {
+  const result = h("div.stack", { "aria-live": "polite" });
+  const load = loader(result);
+  const field = h("input", { name: "text", required: true, autocomplete: "off", dir: "auto", "data-first": true });
+  const submit = h("button.primary");
+  const budget = h("label.choice", "Read", h("select", { name: "budget" },
+    Object.entries(BUDGETS).map(([value, label]) => h("option", { value }, label))));
+
+  const ask = (question, amount) =>
+    load("Reading…", async (signal) =>
+      answerCards(await post("api/ask", { question, budget: amount }, signal), (more) => ask(question, more)));
+
+  function run({ kind, text, budget }) {
+    if (kind === "ask") ask(text, budget || null);
+    else if (kind === "check") load("Checking…", async (signal) => answerCards(await post("api/check", { claim: text }, signal)));
+    else load("Searching…", async (signal) => hitList(await post("api/search", { query: text }, signal)));
+  }
+
+  function choose(kind) {
+    field.placeholder = field.ariaLabel = KINDS[kind].prompt;
+    submit.textContent = KINDS[kind].label;
+    budget.hidden = kind !== "ask";
+  }
+
+  const labels = Object.fromEntries(Object.entries(KINDS).map(([kind, { label }]) => [kind, label]));
+  choose("ask");
+  fill(root, heading("Ask your files", "Every answer is quoted from your own text, and says how much of it was read."),
+    form("form.stack.tight", run, h("div.bar", field, submit), h("div.row.spread", segments("kind", "What to do", labels, choose), budget)),
+    result);
+
+  return {
+    async enter() {
+      const { files } = await get("api/status").catch(() => ({}));
+      if (files) result.querySelector(".empty")?.remove();
+      else if (files === 0) fill(result, empty("Nothing here yet", "Drop files anywhere on this page, or ", h("a", { href: "#/files" }, "choose some"), "."));
+    },
+  };
+}
+
+const hitList = ({ query, hits }) =>
+  hits.length ? hits.map((hit) => quoteButton(hit, (text) => emphasised(text, query))) : h("p.notice", "No passage has any of those words.");
+
+function answerCards(answer, readMore) {
+  const { refusal, claims, nearest } = answer;
+  const verdict = refusal
+    ? [h("p.eyebrow.warn", readMore ? "No answer" : "Not borne out"), h("p.refusal", refusal.message)]
+    : [h("p.eyebrow", readMore ? "Answer" : "Borne out"), h("p.answer", { dir: "auto" }, answer.text)];
+  const shown = !claims.length && nearest.length > 0;
+  return [
+    h("article.card.stack", h("div", verdict, estimateLine(answer.estimate)), claims.map((claim) => claimBlock(claim, answer)),
+      answer.connections.map((tie) => claimBlock(tie, answer)),
+      shown && [h("h2.eyebrow", "The nearest passages"), hitList({ query: answer.question, hits: nearest })]),
+    reportCard(answer, readMore),
+  ];
+}
+
+const estimateLine = (estimate) =>
+  estimate && h("p.faint", estimate.exact ? "An exact count." : `An estimate: between ${number(estimate.low)} and ${number(estimate.high)}.`);
+
+function claimBlock({ text, closure, quotes }, answer) {
+  const isRepeated = text === answer.text || (closure === "verbatim" && quotes.length > 0);
+  return h("div.stack.tight", !isRepeated && h("p", { dir: "auto" }, text),
+    quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text))),
+    h("p", closureBadge(closure)));
+}
+
+function reportCard({ report, certificate }, readMore) {
+  const next = readMore && report.next_step?.tokens ? report.next_step : null;
+  const facts = [
+    certificate && count(report.independent_sources, "independent source"),
+    report.residuum_lower_bound && `at least ${count(report.residuum_lower_bound, "matching passage")} not read`,
+    report.dropped_claims && `${count(report.dropped_claims, "unsupported claim")} dropped`,
+  ].filter(Boolean);
+  const download = () => save("certificate.json", new Blob([JSON.stringify(certificate, null, 1)], { type: "application/json" }));
+  return h("aside.card.stack.tight", { "aria-label": "How much was read" },
+    h("div.row.spread", h("strong", `Read ${percent(report.coverage)} of your text`), h("span.faint", facts.join(" · "))),
+    h("div.meter", { style: { "--share": report.coverage }, "aria-hidden": "true" }),
+    unseenList(report.unseen),
+    h("div.row.actions",
+      next && h("button", { onclick: () => readMore(next.tokens), title: `${number(next.tokens)} tokens in all` },
+        "Read more", h("span.faint", `about ${number(Math.ceil(next.seconds))} s`)),
+      next && h("button", { onclick: () => readMore("all") }, "Read everything"),
+      certificate && h("button.last", { onclick: download, title: "It shows each quote’s whole paragraph." }, "Download the certificate")));
+}

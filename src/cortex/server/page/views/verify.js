@@ -1,0 +1,63 @@
+// Re-check a certificate, and show what it proves apart from what rests on the signer's word.
+
+import { loader, request } from "../api.js";
+import { dropZone, fill, h, heading, notice } from "../dom.js";
+import { closureBadge, marked } from "../quotes.js";
+
+export default function mount(root) {
+  const result = h("div.stack", { "aria-live": "polite" });
+  const load = loader(result);
+  const expected = { root: hexField(), key: hexField() };
+  let last = null;
+
+  function hexField() {
+    const onchange = ({ target }) => target.reportValidity() && last && drop([last]);
+    return h("input", { pattern: "\\s*[0-9a-fA-F]{64}\\s*", placeholder: "64 hexadecimal digits", spellcheck: "false", onchange });
+  }
+
+  function drop([chosen]) {
+    if (!chosen) return;
+    last = chosen;
+    const given = Object.entries(expected).map(([name, field]) => [name, field.value.trim()]).filter(([, value]) => value);
+    // The file goes as it is: parsing it here would hide a field that is named twice.
+    load("Verifying…", async (signal) => {
+      const response = await request(`api/verify?${new URLSearchParams(given)}`, { method: "POST", body: chosen.file, signal });
+      return verdictCards(await response.json(), chosen.name);
+    });
+  }
+
+  fill(root, heading("Verify a certificate", "Check that its quotes are really on the tape, and that nothing was changed since it was signed."),
+    dropZone("Drop a certificate here, or choose one", "From this memory or from anybody else’s", drop, false),
+    h("details", h("summary.faint", "Expect a root or a key"),
+      h("div.stack.tight", h("label.stack.tight.faint", "Root", expected.root), h("label.stack.tight.faint", "Public key", expected.key))),
+    result);
+  return { drop };
+}
+
+function verdictCards(verdict, name) {
+  if (!verdict.valid) {
+    return h("article.card", h("p.eyebrow", name), h("p.answer.verdict.bad", "Not valid"), h("p.refusal", `Because ${verdict.reason}.`));
+  }
+  const { attested, taken_on_trust: trusted } = verdict;
+  const facts = {
+    Question: attested.question,
+    Refusal: attested.refusal,
+    Issued: attested.issued,
+    Sources: [...new Set(attested.sources.map(({ source }) => source))].join(", "),
+    Root: h("code", verdict.root),
+    "Signed by": h("code", verdict.key),
+  };
+  return [
+    h("article.card.stack", h("div", h("p.eyebrow", name), h("p.answer.verdict.good", "Valid")),
+      trusted.length > 0 && notice(`This trusts the certificate’s own ${trusted.join(" and ")}. Compare with what you hold from its issuer.`, "warn"),
+      h("h2.eyebrow", "Proved: these quotes are on the tape"), verdict.proved.map(provedQuote)),
+    h("aside.card.stack.tight", h("h2.eyebrow", "The signer’s word, as is that the claims answer the question"),
+      h("dl.facts", Object.entries(facts).map(([term, value]) => value && [h("dt", term), h("dd", value)]))),
+  ];
+}
+
+const provedQuote = ({ claim, closure, quote, passage, label }) =>
+  h("div.stack.tight", h("p.row", h("strong", claim), closureBadge(closure)),
+    h("div.quote", h("span.words", marked(passage, quote)),
+      label.model_written && h("span.faint", "Written by a model."),
+      label.extracted && h("span.faint", "The proof covers the text extracted from the file, not the file’s own bytes.")));

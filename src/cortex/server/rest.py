@@ -1,0 +1,93 @@
+"""The REST API: the memory's operations, and the routes that carry whole files."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import create_model
+
+from cortex import verify
+from cortex.errors import InputError
+from cortex.memory import Added, Memory
+from cortex.server.activity import Task
+from cortex.server.guard import UPLOADS
+from cortex.server.operations import Arguments, Operations
+
+_OPERATIONS = ("search", "ask", "check", "show", "remember", "retire")
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_CERTIFICATE = {"application/json": {"schema": {"type": "object"}}}
+
+Hex = Annotated[str | None, Query(pattern="^[0-9a-fA-F]{64}$", description="What you expect it to be.")]
+
+
+@dataclass(frozen=True)
+class Tasks:
+    tasks: list[Task]
+
+
+def router(operations: Operations) -> APIRouter:
+    routes, memory = APIRouter(tags=["Memory"]), operations.memory
+    routes.get("/api/status")(operations.status)
+    for name in _OPERATIONS:
+        operation = getattr(operations, name)
+        routes.post(f"/api/{name}", name=name, description=inspect.getdoc(operation))(_with_json_body(operation))
+
+    @routes.put(UPLOADS + "{name:path}", openapi_extra={"requestBody": {"required": True, "content": _BYTES}})
+    async def upload(name: str, request: Request) -> Added:
+        """Add the body as a file, in the format that its name gives. It replaces the last upload of that name."""
+        if not name.strip() or name.endswith("/"):
+            raise InputError(f"Give the file a name, as in {UPLOADS}notes.md.")
+        async with operations.writes.turn():  # first, so that uploads that wait take up no memory
+            return await operations.writes.call(memory.add_bytes, await request.body(), name)
+
+    @routes.get(UPLOADS + "{name:path}", response_class=Response, responses={200: {"content": _BYTES}})
+    async def download(name: str) -> Response:
+        """A file exactly as it was added, by the name that quotes give it."""
+        content = await operations.lookups.run(memory.original, name)
+        saved_as = f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2], safe='')}"
+        return Response(content, headers={"Content-Disposition": saved_as}, media_type="application/octet-stream")
+
+    @routes.post(
+        "/api/verify", name="verify", openapi_extra={"requestBody": {"required": True, "content": _CERTIFICATE}}
+    )
+    async def verify_certificate(request: Request, root: Hex = None, key: Hex = None) -> dict[str, Any]:
+        """Re-check a certificate, or an answer that holds one. This memory's own are checked against its tape too."""
+        return await operations.questions.run(_verdict, memory, await request.body(), root, key)
+
+    @routes.get("/api/activity")
+    async def activity() -> Tasks:
+        """The slow work in progress, such as a model's download or the reading of a watched folder."""
+        return Tasks(operations.activity.tasks())
+
+    return routes
+
+
+def _with_json_body(operation: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    """An endpoint whose body is the object that the MCP tool of the same name takes."""
+    signature = inspect.signature(operation)
+    fields: dict[str, Any] = {
+        name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in signature.parameters.items()
+    }
+
+    async def endpoint(arguments: Arguments) -> Any:
+        return await operation(**dict(arguments))
+
+    body = create_model(f"{operation.__name__.title()}Request", __base__=Arguments, **fields)
+    endpoint.__annotations__ = {"arguments": body, "return": signature.return_annotation}
+    return endpoint
+
+
+def _verdict(memory: Memory, content: bytes, root: str | None, key: str | None) -> dict[str, Any]:
+    proof = None
+    with suppress(verify.Invalid, InputError):  # the verdict then says what is wrong
+        certificate, status = verify.load(content), memory.status()
+        if certificate.get("key") == status.key and root in (None, status.root):
+            root, key = status.root, key or status.key
+            proof = memory.consistency_proof(certificate)
+            root = proof["root"]  # the tape may have grown in between
+    return verify.verdict(content, root, key, proof)

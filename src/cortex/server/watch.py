@@ -1,0 +1,77 @@
+"""Keeps folders current: adds each at the start, and again whenever something in it changes."""
+
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+
+import anyio
+from watchfiles import Change, awatch
+
+from cortex.errors import CortexError, InputError
+from cortex.memory import Added
+from cortex.server.operations import Operations
+
+_LOOK_MS = 500  # how often to see whether the folder itself was replaced, which ends its notifications
+_RETRY_SECONDS = 2
+
+
+def folders_to_watch(paths: Sequence[str | Path]) -> list[Path]:
+    folders = [Path(os.path.realpath(os.path.expanduser(path))) for path in paths]  # noqa: PTH111
+    for path, folder in zip(paths, folders, strict=True):
+        if not folder.is_dir():
+            raise InputError(f"{path} cannot be watched: it is not a folder.")
+    return folders
+
+
+@asynccontextmanager
+async def watching(folders: Sequence[Path], operations: Operations) -> AsyncIterator[None]:
+    async with anyio.create_task_group() as watchers:
+        for folder in folders:
+            watchers.start_soon(_keep_current, folder, operations)
+        yield
+        watchers.cancel_scope.cancel()
+
+
+async def _keep_current(folder: Path, operations: Operations) -> None:
+    note, last_problem = operations.activity.note, ""
+    while True:
+        try:
+            async with aclosing(_changes(folder, operations.memory.folder)) as changes:
+                async for _ in changes:
+                    if summary := _summary(await operations.writes.run(operations.memory.add, folder)):
+                        note(f"{folder.name}: {summary}.")
+                    last_problem = ""
+        except (CortexError, OSError, RuntimeError) as problem:  # watchfiles' own errors are RuntimeErrors
+            if str(problem) != last_problem:
+                note(f"{folder} is not being kept current, and will be tried again. {problem}")
+            last_problem = str(problem)
+            await anyio.sleep(_RETRY_SECONDS)
+
+
+async def _changes(folder: Path, memory: Path) -> AsyncGenerator[None, None]:
+    """Yields once the watch is set, so that nothing is missed between that first reading and the next."""
+
+    def matters(change: Change, name: str) -> bool:
+        # Adding writes to the memory, which may lie in the folder.
+        if (path := Path(name)).is_relative_to(memory / "tape") or path.is_relative_to(memory / "index"):
+            return False
+        return not any(part.startswith(".") and part != ".gitignore" for part in path.parts[len(folder.parts) :])
+
+    identity, first = folder.stat().st_ino, True
+    batches = awatch(
+        folder, watch_filter=None, rust_timeout=_LOOK_MS, yield_on_timeout=True, ignore_permission_denied=True
+    )
+    async with aclosing(batches):
+        async for batch in batches:
+            if folder.stat().st_ino != identity or (Change.deleted, str(folder)) in batch:
+                return
+            if first or any(matters(*change) for change in batch):
+                first = False
+                yield
+
+
+def _summary(added: Added) -> str:
+    counts = {"added": added.added, "changed": added.changed, "renamed": len(added.renamed)}
+    counts |= {"retired": len(added.retired)}
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
