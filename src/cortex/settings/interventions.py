@@ -44,8 +44,8 @@ class EvalSettings(Section):
     arms: Annotated[Annotated[tuple[ArmName, ...], Field(min_length=1)] | None, BeforeValidator(_listed)] = None
     """The kinds of help to choose from. Unset, it is all of them. Without no_action, no effect can be measured."""
 
-    window_seconds: float = Field(default=300, ge=1, le=3600)
-    """How long after a decision its outcome is measured."""
+    window_seconds: float = Field(default=600, ge=1, le=3600)
+    """How long after a decision its outcome is measured. A break must fit in the first half."""
 
     seed: NonNegativeInt | None = None
     """Makes the choices repeatable."""
@@ -55,5 +55,5 @@ class PlannerSettings(Section):
     model: str | None = None
     """The model that writes plans, or `rules` for none. Unset, it is Claude, once you have agreed to that."""
 
-    timeout_seconds: float = Field(default=20, gt=0, le=600)
+    timeout_seconds: float = Field(default=30, gt=0, le=600)
     """How long the model may take over a plan."""

@@ -99,7 +99,9 @@ class Drafting:
             raise ValueError("the plan has one of that kind already")
         if draft.kind == "next_step":
             return [NextStep(text=draft.text)]
-        return [(Timer if draft.kind == "timer" else Break)(minutes=draft.minutes, text=draft.text)]
+        if draft.kind == "timer":
+            return [Timer(minutes=draft.minutes, text=draft.text)]
+        return [Break(minutes=draft.minutes, text=draft.text)]
 
     def _second_thoughts(self, wanted: list[Tab]) -> list[Action]:
         """A tab is closed only if the rules find that safe and the model, asked again, does not want it kept."""

@@ -26,13 +26,13 @@ from cortex.focus.policy import Arm
 from cortex.folders import make_private
 from cortex.settings import Settings
 
-# For each provider: its name, its id for the quickest Claude, and the variable by which its SDK can be redirected.
+# For each provider: its name, its id for Claude, and the variable by which its SDK can be redirected.
 _PROVIDERS = {
-    "bedrock": ("Amazon Bedrock", "global.anthropic.claude-haiku-5-5", "ANTHROPIC_BEDROCK_BASE_URL"),
-    "vertex": ("Google Vertex", "claude-haiku-5-5", "ANTHROPIC_VERTEX_BASE_URL"),
-    "direct": ("Anthropic", "claude-haiku-5-5", "ANTHROPIC_BASE_URL"),
+    "bedrock": ("Amazon Bedrock", "global.anthropic.claude-sonnet-5-5", "ANTHROPIC_BEDROCK_BASE_URL"),
+    "vertex": ("Google Vertex", "claude-sonnet-5-5", "ANTHROPIC_VERTEX_BASE_URL"),
+    "direct": ("Anthropic", "claude-sonnet-5-5", "ANTHROPIC_BASE_URL"),
 }
-_MOST_TOKENS = 2048  # a model's thinking counts too
+_MOST_TOKENS = 4096  # a model's thinking counts too
 _EXAMPLE = Context(
     now=7200,
     goal="Fix the login redirect",

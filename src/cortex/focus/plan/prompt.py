@@ -29,7 +29,7 @@ TASKS = {
     Arm.DECOMPOSE_TASK: "Give one concrete next step towards the goal or on the latest error, and a short timer.",
     Arm.FLOW_SHIELD: "Set a timer for undisturbed work on the goal, and group the tabs that distract from it.",
     Arm.DEFUSION_PROMPT: "As a next step, ask one kind question that helps to step back from a frustrating thought.",
-    Arm.CIRCUIT_BREAKER: "Give a next step to come back to, and a break away from the screen.",
+    Arm.CIRCUIT_BREAKER: "Give a next step to come back to, and a five-minute break away from the screen.",
 }
 
 

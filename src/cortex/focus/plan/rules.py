@@ -69,7 +69,7 @@ def _defuse(context: Context) -> list[Action]:
 def _stop(context: Context) -> list[Action]:
     fault = latest_fault(context)
     note = f"When you are back: {fault.step}" if fault else f"First, note in one line where {_goal(context)} stands."
-    return [NextStep(text=note), Break(minutes=10, text="Stand up, and leave the screen behind.")]
+    return [NextStep(text=note), Break(minutes=5, text="Stand up, and leave the screen behind.")]
 
 
 def _outside(_: Context) -> list[Action]:
@@ -84,5 +84,5 @@ _PLANS: dict[Arm, tuple[str, str | None, Callable[[Context], list[Action]]]] = {
     Arm.NATURE_BREAK: ("Look at something far away", None, _outside),
     Arm.FLOW_SHIELD: ("Keep the next 25 minutes clear", "tabs", _shield),
     Arm.DEFUSION_PROMPT: ("Step back from the thought", "errors", _defuse),
-    Arm.CIRCUIT_BREAKER: ("Stop for ten minutes", "errors", _stop),
+    Arm.CIRCUIT_BREAKER: ("Stop for five minutes", "errors", _stop),
 }

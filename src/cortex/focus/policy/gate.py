@@ -4,7 +4,7 @@ import time
 
 from cortex.focus.policy.situation import Receptivity
 from cortex.focus.sense import Activity
-from cortex.settings.interventions import TriggerSettings
+from cortex.settings import TriggerSettings
 
 _BURST_KEYS_A_MINUTE = 150
 _BURST_PAUSE_SECONDS = 2

@@ -2,11 +2,12 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -59,14 +60,8 @@ class Log:
         try:
             make_private(self._folder)
             with file.open("a+b") as lines:
-                lines.seek(0)
-                written = lines.read()
-                # A crash can leave half a line, to which this one must not be glued.
-                tail = written[written.rfind(b"\n") + 1 :]
-                if tail and _parse(tail, file) is None:
-                    lines.truncate(len(written) - len(tail))
-                elif tail:
-                    lines.write(b"\n")
+                if written := lines.seek(0, os.SEEK_END):
+                    _mend(lines, file)
                 lines.write(event.model_dump_json().encode() + b"\n")
                 lines.flush()
                 os.fsync(lines.fileno())
@@ -85,7 +80,7 @@ def read_log(folder: Path) -> History:
 
 def _events(file: Path) -> Iterator[Event]:
     try:
-        lines = file.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+        lines = file.read_bytes().split(b"\n")
     except OSError as error:
         raise StorageError(f"The policy log {file} cannot be read: {error.strerror}.") from error
     for number, line in enumerate(lines, 1):
@@ -99,11 +94,23 @@ def _events(file: Path) -> Iterator[Event]:
 
 def _parse(line: bytes, file: Path) -> Event | None:
     try:
-        return _EVENT.validate_json(line)
+        return _EVENT.validate_json(line.removeprefix(BOM_UTF8))
     except ValidationError:
         if (stated := _FORMAT.search(line)) and int(stated[1]) > FORMAT:
             raise StorageError(f"{file} was written by a newer release of Cortex. Upgrade to read it.") from None
         return None
+
+
+def _mend(lines: BinaryIO, file: Path) -> None:
+    """A crash can leave half a line, to which the next must not be glued."""
+    lines.seek(-1, os.SEEK_END)
+    if lines.read() == b"\n":
+        return
+    whole, newline, tail = file.read_bytes().rpartition(b"\n")
+    if _parse(tail, file):
+        lines.write(b"\n")
+    else:
+        lines.truncate(len(whole + newline))
 
 
 def _sync_names(*folders: Path) -> None:

@@ -17,7 +17,7 @@ from cortex.focus.policy.log import History, Log
 from cortex.focus.policy.reward import Window, measure
 from cortex.focus.policy.situation import FULL_STRESS, Receptivity, Sensed, Workspace, features, trigger
 from cortex.focus.policy.welcome import Welcome
-from cortex.settings.interventions import EvalSettings, TriggerSettings
+from cortex.settings import EvalSettings, TriggerSettings
 
 _HOUR = 3600
 _RECEPTIVE, _NO_BROWSER = Receptivity(), Workspace(possible=frozenset(ARMS) - {Arm.SIMPLIFY_WORKSPACE})

@@ -9,6 +9,7 @@ from cortex.focus.sense import ramp
 from cortex.focus.state import Estimate, State
 
 _WEIGHTS = {"recovery": 0.6, "engagement": 0.2, "tidiness": 0.2}
+_NOTHING_SENSED = 0.8  # signals that fit no state leave `unknown` at 0.75 at most
 _PASSING_ALERTS = set(ALERTS) - {FULL_STRESS}  # strain drains too slowly for any one window to clear it
 
 
@@ -17,7 +18,7 @@ def measure(estimate: Estimate, workspace: Workspace) -> dict[str, float]:
     found, chances = {}, estimate.probabilities
     if workspace.complexity is not None:
         found["complexity"] = workspace.complexity
-    if chances[State.UNKNOWN] < 0.999:  # with nothing sensed, the user has not been seen to recover
+    if chances[State.UNKNOWN] < _NOTHING_SENSED:  # with nothing sensed, the user has not been seen to recover
         alerted = not _PASSING_ALERTS.isdisjoint(estimate.alerts)
         found["recovery"] = 0 if alerted else 1 - sum(chances[state] for state in TROUBLED)
         found["engagement"] = 0 if alerted else chances[State.FLOW] + chances[State.RECOVERY]
@@ -25,7 +26,7 @@ def measure(estimate: Estimate, workspace: Workspace) -> dict[str, float]:
 
 
 class Window:
-    """Watches what follows a decision. Only its second half counts, which gives any help time to work."""
+    """Watches what follows a decision. Only its second half counts, by when a user is back from a break."""
 
     def __init__(self, decision: Decision) -> None:
         self.decision = decision
