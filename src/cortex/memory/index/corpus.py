@@ -10,14 +10,17 @@ from tantivy import Occur, Query, Searcher
 
 from cortex.errors import StorageError
 from cortex.memory.index.lexical import ORDINALS, SCHEMA
+from cortex.memory.index.mapped import mapped
 from cortex.memory.index.words import terms
 from cortex.memory.ingest import Passage, passages_of
 from cortex.memory.tape import Damaged, Placement, Unseen, View
 
 Scores = dict[Passage, float]
 
+KEY_BITS = 16  # a record has at most 16,384 characters
 _FULL_RECORD = 15  # the fewest paragraphs, of 1 KB at most, that fill a record of 16 KB
 _RETIRED = Query.term_query(SCHEMA, "retired", True, "basic")
+UNMAPPED = Unseen("recent changes", "searched by their words, but not on the map until `cortex consolidate`")
 
 
 class IndexDamaged(StorageError):
@@ -25,15 +28,19 @@ class IndexDamaged(StorageError):
 
 
 class Corpus:
-    def __init__(self, view: View, searcher: Searcher | None, indexed: int, folder: Path) -> None:
+    def __init__(
+        self, view: View, searcher: Searcher | None, indexed: int, folder: Path, learning: bool = False
+    ) -> None:
         self.view = view
         self.folder = folder
         """Where the indexes are. Any of it may be deleted at any time."""
+        self.learning = learning
+        """Whether ties that were learnt from earlier answers count."""
         self.sought: set[str] = set()
         self.searcher = searcher
         self.is_lagging = indexed < view.size
         self._passages: dict[int, list[Passage]] = {}
-        self._damaged: list[Unseen] = []
+        self._unseen: list[Unseen] = []
         self._frequencies: dict[tuple[str, str], int] = {}
         self._records_at: dict[tuple[int, int], int | None] = {}
 
@@ -46,8 +53,20 @@ class Corpus:
                 try:
                     self._passages[record] = passages_of(self.view.tape.record(record), place, version)
                 except Damaged:
-                    self._damaged.append(Unseen(version.source, "damaged: run `cortex audit`", (f"r{record}",)))
+                    self._unseen.append(Unseen(version.source, "damaged: run `cortex audit`", (f"r{record}",)))
         return self._passages[record]
+
+    def at(self, record: int, offset: int) -> Passage | None:
+        """The served passage that holds a character of a record."""
+        return next((each for each in self.passages(record) if each.start <= offset < each.end), None)
+
+    def keyed(self, key: int) -> Passage | None:
+        return self.at(*divmod(key, 1 << KEY_BITS))
+
+    def forget(self, records: Iterable[int] | None = None) -> None:
+        """Let go of these records' passages, or of all, as a walk over the whole corpus must."""
+        for record in list(self._passages if records is None else records):
+            self._passages.pop(record, None)
 
     def copies(self, passage: Passage, versions: Collection[int]) -> Iterator[Passage]:
         """The same passage as it stands in those of these other files that also hold it."""
@@ -138,7 +157,12 @@ class Corpus:
 
     def unseen(self) -> list[Unseen]:
         lag = [Unseen("recent additions", "another process is still indexing them")] if self.is_lagging else []
-        return [*self.view.unseen(), *self._damaged, *lag]
+        if (state := mapped(self.folder, self.view.tape)) and state["size"] < self.view.size:
+            lag.append(UNMAPPED)
+        return [*self.view.unseen(), *dict.fromkeys([*self._unseen, *lag])]
+
+    def report(self, unseen: Unseen) -> None:
+        self._unseen.append(unseen)
 
     def _record_at(self, version: int, position: int) -> int | None:
         if (version, position) not in self._records_at:
@@ -153,6 +177,11 @@ class Corpus:
     def _filter(self) -> tuple[Occur, Query]:
         only = self.view.only
         return (Occur.MustNot, _RETIRED) if only is None else (Occur.Must, _unscored(in_records(only)))
+
+
+def lasting_key(passage: Passage) -> int:
+    """Names a passage by its record and first character, which outlast any change in how passages are cut."""
+    return passage.record.entry << KEY_BITS | passage.start
 
 
 def best_first(scores: Scores) -> Scores:

@@ -13,6 +13,7 @@ _PARTICLES = "of|the|de|del|della|der|di|da|du|la|le|van|von|al|bin|&"
 _NAME = re.compile(
     rf"(?<!\w){_CAPITALISED}(?:(?:(?<=\.)|(?: |\r?\n)(?:(?:{_PARTICLES}) ){{0,2}}){_CAPITALISED}){{0,7}}"
 )
+_COMPOUND = re.compile(rf"\b[{_CAPITALS}]\w++(?:\s[{_CAPITALS}]\w++){{1,3}}+")
 # "Night and Day (1946) ..." or "Night and Day is a ...".
 _DEFINED = re.compile(rf"""["“]? ?([{_CAPITALS}\d][^\s(]*+(?: [^\s(]++){{0,9}}?)(?: ?\(| (?:is|was) (?:an?|the) )""")
 # "Ada: hello", but not the row "Name: Ada; Role: engineer".
@@ -32,6 +33,11 @@ _CLAUSE_END = re.compile(r"[;()\"“”]|(?<=[a-z]{3})\.\s")
 def names(text: str) -> list[str]:
     """Runs of capitalised words, except lone words that only open a sentence."""
     return [name[0] for name in _NAME.finditer(text) if not _only_opens_sentence(name)]
+
+
+def compound_names(text: str) -> list[str]:
+    """Two to four capitalised words in a row, less an opening "The". Several times quicker than `names`."""
+    return [name for each in _COMPOUND.findall(text) if " " in (name := " ".join(each.split()).removeprefix("The "))]
 
 
 def identifiers(text: str) -> list[str]:

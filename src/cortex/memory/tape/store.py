@@ -119,11 +119,11 @@ class Tape:
 
     # Placements
 
-    def serving(self, record: int, size: int) -> list[Placement]:
-        """The newest few places where a record is served."""
+    def serving(self, record: int, size: int, every: bool = False) -> list[Placement]:
+        """The newest few places where a record is served, or `every` one."""
         rows = self.rows(
             f"""SELECT p.* FROM placements p JOIN versions v ON v.entry = p.version
-                WHERE p.record = :record AND {_UNREPLACED} ORDER BY p.version DESC LIMIT {_PLACES}""",
+                WHERE p.record = :record AND {_UNREPLACED} ORDER BY p.version DESC LIMIT {-1 if every else _PLACES}""",
             record=record,
             size=size,
         )
@@ -146,6 +146,35 @@ class Tape:
             if len(rows) < _PAGE:
                 return
             start = rows[-1][1] + 1
+
+    def first_placements(self, start: int, end: int) -> Iterator[Placement]:
+        """Where each record among these entries first stood, in the order of the tape."""
+        sql = f"""SELECT p.* FROM records r JOIN placements p ON p.record = r.entry AND (p.version, p.position) = (
+                      SELECT version, position FROM placements WHERE record = r.entry ORDER BY 1, 2 LIMIT 1)
+                  WHERE r.entry >= :start AND r.entry < :end ORDER BY r.entry LIMIT {_PAGE}"""
+        while rows := self.rows(sql, start=start, end=end):
+            yield from map(Placement._make, rows)
+            start = rows[-1][2] + 1
+
+    def service_changes(self, since: int, size: int) -> dict[int, bool]:
+        """The records that may have been retired or brought back between two sizes, and whether each is served."""
+        sql = f"""
+            SELECT record, EXISTS (SELECT 1 FROM placements p JOIN versions v ON v.entry = p.version
+                                   WHERE p.record = touched.record AND {_UNREPLACED})
+            FROM (SELECT record FROM placements WHERE version >= :since AND version < :size AND record < :since
+                  UNION SELECT p.record FROM versions new JOIN placements p ON p.version = (
+                      SELECT max(entry) FROM versions WHERE path = new.path AND entry < new.entry)
+                  WHERE new.entry >= :since AND new.entry < :size) touched"""
+        return {record: bool(served) for record, served in self.rows(sql, since=since, size=size)}
+
+    def text_bytes(self, start: int, end: int, most: int) -> int:
+        """How much text these entries hold. The count stops soon after `most`."""
+        sql = f"""SELECT max(entry), sum(text_bytes) FROM (
+                  SELECT entry, text_bytes FROM records WHERE entry >= :start AND entry < :end LIMIT {_PAGE})"""
+        total = 0
+        while total <= most and (row := self.rows(sql, start=start, end=end)[0])[0] is not None:
+            start, total = row[0] + 1, total + row[1]
+        return total
 
     def records_in(self, version: int) -> list[int]:
         return [row[0] for row in self.rows("SELECT record FROM placements WHERE version = :it", it=version)]

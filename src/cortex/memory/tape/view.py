@@ -52,10 +52,10 @@ class View:
             places.setdefault(place.record, []).append(place)
         return places
 
-    def places(self, record: int) -> list[Placement]:
-        """Where a record is served, newest first."""
+    def places(self, record: int, every: bool = False) -> list[Placement]:
+        """Where a record is served, newest first: the first few places, or `every` one."""
         if self.only is None:
-            return self.tape.serving(record, self.size)
+            return self.tape.serving(record, self.size, every)
         return self.only.get(record, [])
 
     def version(self, entry: int) -> Version:

@@ -1,0 +1,24 @@
+"""Says how much of the tape is on the map, without loading any of the map."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import Tape
+
+# Raise this when the map's files or the way passages are read into them change: the map is then rebuilt.
+_LAYOUT = f"1 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
+
+
+def mapped(folder: Path, tape: Tape, name: str = "chart") -> dict[str, Any] | None:
+    """One of the map's manifests, if it is whole and belongs to this tape."""
+    try:
+        state: dict[str, Any] = json.loads((folder / "map" / f"{name}.json").read_bytes())
+        return state if state["size"] <= tape.size() and stamp(tape, state["size"]).items() <= state.items() else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def stamp(tape: Tape, size: int) -> dict[str, Any]:
+    return {"layout": _LAYOUT, "size": size, "root": tape.root(size).hex()}
