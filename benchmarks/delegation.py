@@ -10,7 +10,6 @@ from gsm8k import final_number, paired, percent
 from harness import Scoreboard, arguments, interleaved, read_jsonl
 
 from cortex.engine import AdaptiveGenerator, EntropyRouter
-from cortex.engine.modes.council import INSTRUCTION
 from cortex.engine.probe import KINDS, Example, labelled_states, probe_for, read_examples
 from cortex.engine.votes import answer_in
 from cortex.settings import load_settings
@@ -158,7 +157,7 @@ def timing(board, options):
         engine = AdaptiveGenerator(options.model, mode=mode, council_size=5, settings=settings)
 
         def write():
-            result = engine.generate(prompt, length, seed=0, system=INSTRUCTION if mode == "council" else None)
+            result = engine.generate(prompt, length, seed=0)
             assert result.total_tokens == length * (5 if mode == "council" else 1) and not result.delegation_events
 
         write()

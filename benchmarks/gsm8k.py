@@ -13,7 +13,6 @@ from harness import Scoreboard, arguments, read_jsonl
 
 import cortex.engine
 from cortex.engine import AdaptiveGenerator
-from cortex.engine.modes.council import INSTRUCTION
 from cortex.engine.votes import answer_in, normalised
 from cortex.folders import make_private, user_folder
 
@@ -22,11 +21,22 @@ TARGETS = {"orchestrated": 0, "council": 8}  # points above single
 MAX_TOKENS = 400
 
 
-def final_number(result):
-    """A council's verdict, else the #### line, else the last number in the reply."""
-    marked = next(iter(result.tally), None) or answer_in(result.text) or ""
-    numbers = re.findall(r"(?:(?<![\w)])-)?\d[\d,]*(?:\.\d+)?", marked if re.search(r"\d", marked) else result.text)
-    return normalised(numbers[-1].rstrip(",")) if numbers else None
+def numbers_in(text):
+    found = re.findall(r"(?:(?<![\w)])-)?\d[\d,]*+(?:\.\d+)?(?!(?:st|nd|rd|th)\b)", text)
+    return [normalised(number.rstrip(",")) for number in found]
+
+
+def final_number(result, question=""):
+    """A council's verdict, else the #### line, else a boxed number, else the last number in the reply.
+
+    A closing sentence may repeat the question, as in "5 hours to read 120 pages", so its new numbers come first.
+    """
+    boxed = re.findall(r"\\boxed(\{.*?\})", result.text)
+    for marked in next(iter(result.tally), None), answer_in(result.text), *boxed[-1:]:
+        if numbers := numbers_in(marked or ""):
+            return numbers[-1]
+    closing = next(filter(None, map(numbers_in, reversed(re.split(r"\n|(?<=[.!?]) |=", result.text)))), [None])
+    return ([number for number in closing if number not in numbers_in(question)] or closing)[-1]
 
 
 def paired(ours, theirs):
@@ -57,15 +67,16 @@ def solve(engine, questions, journal):
     lines = journal.read_text(encoding="utf-8").splitlines() if journal.exists() else []
     done = {row["question"]: row for row in map(json.loads, (line for line in lines if line.endswith("}")))}
     left = [question for question in questions if question not in done]
-    # All modes get the same instruction. A council's batch is as wide, with fewer problems in it.
-    width = 24 // (engine.settings.council_size if engine.mode == "council" else 1)
+    # All modes get the bare question. A council's batch is as wide, with fewer problems in it.
+    width = 60 // (engine.settings.council_size if engine.mode == "council" else 1)
     with journal.open("a", encoding="utf-8") as out:
-        for number, result in engine.generate_many(left, MAX_TOKENS, at_once=width, system=INSTRUCTION, seed=0):
+        for number, result in engine.generate_many(left, MAX_TOKENS, at_once=width, seed=0):
             done[left[number]] = row = {
                 "question": left[number],
-                "answer": final_number(result),
+                "answer": final_number(result, left[number]),
                 "tokens": result.total_tokens,
                 "delegations": len(result.delegation_events),
+                "votes": {vote.agent: vote.answer for vote in result.votes},
                 "reply": result.transcript,
             }
             print("\n" + json.dumps(row), end="", file=out, flush=True)

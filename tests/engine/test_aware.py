@@ -108,6 +108,14 @@ def test_a_reply_that_ends_with_a_block_shows_the_result(scripted):
     assert AdaptiveGenerator(scripted(f"It is {SUM}")).generate("Go").text == "It is 391"
 
 
+@pytest.mark.parametrize(
+    ("after", "shown"),
+    [(" pages.", "391 pages."), (".", "391."), ("\nNext", "391\nNext"), (" $391", "$391"), (" about 400", "about 400")],
+)
+def test_a_result_that_the_model_takes_for_a_part_of_its_sentence_is_shown(scripted, after, shown):
+    assert AdaptiveGenerator(scripted(f"It is {SUM} so", ANSWERED + after)).generate("Go").text == f"It is {shown}"
+
+
 def test_a_block_that_the_token_limit_cuts_short_is_not_run(scripted):
     result = AdaptiveGenerator(scripted(f"It is {SUM}")).generate("Go", max_tokens=12)
     assert (result.text, result.finish_reason, result.worker_results) == ("It is ", "length", [])

@@ -2,8 +2,9 @@
 
 from cortex.backends import BitNetBackend
 from cortex.engine.generator import AdaptiveGenerator, DelegationMode
-from cortex.engine.results import DelegationEvent, EntropySignal, Event, GenerationResult, ReplyStream, Vote
+from cortex.engine.results import DelegationEvent, EntropySignal, Event, GenerationResult, Vote
 from cortex.engine.router import EntropyRouter, Spike
+from cortex.engine.streams import Replies, ReplyStream
 from cortex.engine.trace import trace_page
 from cortex.engine.workers import WorkerResult
 from cortex.inference import Constraint
@@ -18,6 +19,7 @@ __all__ = [
     "EntropySignal",
     "Event",
     "GenerationResult",
+    "Replies",
     "ReplyStream",
     "Spike",
     "Vote",

@@ -1,7 +1,7 @@
 """The model that answers, on this machine or behind an API. It turns a conversation into drafts."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from hashlib import sha256
 
@@ -32,7 +32,7 @@ class RemoteAuthor:
     def takes(self, messages: list[Message]) -> bool:
         return True
 
-    def drafts(self, messages: list[Message], rules: Iterable[Rules], lesson: Lesson | None = None) -> list[Draft]:
+    def drafts(self, messages: list[Message], rules: Iterable[Rules], *local_only: object) -> list[Draft]:
         return [RemoteDraft(self.backend, messages, each) for each in rules]
 
 
@@ -54,24 +54,38 @@ class LocalAuthor:
         except InputError:
             return False
 
-    def drafts(self, messages: list[Message], rules: Iterable[Rules], lesson: Lesson | None = None) -> list[Draft]:
-        """Drafts on one reading of the prompt. The lesson that it begins with is read once for all replies."""
+    def drafts(
+        self,
+        messages: list[Message],
+        rules: Iterable[Rules],
+        lesson: Lesson | None,
+        check: Callable[[], None],
+        again: bool = False,
+    ) -> list[Draft]:
+        """Drafts on one reading of the prompt. The lesson that it begins with is read once for all replies.
+
+        `check` may raise to give up a long reading. `again` says that the same prompt is about to come again.
+        """
         prompt, rules = self._encode(messages), list(rules)
         sequence = self.prefixes.resume(prompt)
         reused = len(sequence)
         if lesson and len(sequence) < (length := self.length_of(lesson)):
-            sequence, reused = self._learnt(prompt[:length], lesson.stock)
-        pending = self.prefixes.read_ahead(sequence, prompt[len(sequence) :])
-        if len(rules) > 1 and len(pending) > 1:
+            sequence, reused = self._learnt(prompt[:length], lesson.stock, check)
+        pending = self.prefixes.read_ahead(sequence, prompt[len(sequence) :], check)
+        if (again or len(rules) > 1) and len(pending) > 1:
             sequence.append(pending[:-1], outputs=0)
+            self.prefixes.remember(sequence)
             pending = pending[-1:]
         return [LocalDraft(sequence.fork(), pending, each, reused) for each in rules]
 
     def length_of(self, lesson: Lesson | None) -> int:
         """The tokens that every prompt behind this lesson begins with."""
-        return _shared(*(self._encode([*lesson.messages, _said("user", text)]) for text in "a1")) - 1 if lesson else 0
+        if not lesson:
+            return 0
+        one, other = (self._encode([*lesson.messages, _said("user", text)]) for text in "a1")
+        return PrefixCache.common_length(one, other) - 1
 
-    def _learnt(self, tokens: list[int], stock: bool) -> tuple[Sequence, int]:
+    def _learnt(self, tokens: list[int], stock: bool, check: Callable[[], None]) -> tuple[Sequence, int]:
         """A sequence that holds a lesson's tokens, and how many of them did not have to be read."""
         # One file for each model, so the folder does not grow as the workers or the settings change.
         path = (
@@ -86,7 +100,7 @@ class LocalAuthor:
             if self._holds(tokens):
                 return self._lesson.fork(), len(tokens)
             sequence = self.decoder.start(self._compression)
-            sequence.append(self.prefixes.read_ahead(sequence, tokens), outputs=0)
+            sequence.append(self.prefixes.read_ahead(sequence, tokens, check), outputs=0)
             self._lesson = sequence.fork()
             if stock:
                 with suppress(StorageError, OSError):  # it would only have saved time
@@ -112,7 +126,7 @@ class LandmarkBackend(Backend):
         task = _said("user", "\n\n".join(message["content"] for message in request.messages))
         tokenizer = self._sequence.decoder.tokenizer
         one, other = (tokenizer.encode_chat([_said("user", "?"), _said("assistant", text), task]) for text in "a1")
-        turn = one[len(one) - _shared(one[::-1], other[::-1]) :]  # from where the main reply is closed
+        turn = one[len(one) - PrefixCache.common_length(one[::-1], other[::-1]) :]  # from the end of the main reply
         view = self._synapse.view(self._sequence, turn)
         sampling = self._settings.sampling.model_copy(update=request.model_dump(include={"temperature", "seed"}))
         seen, written = len(view) + len(turn), 0
@@ -125,8 +139,3 @@ class LandmarkBackend(Backend):
 
 def _said(role: str, content: str) -> Message:
     return {"role": role, "content": content}
-
-
-def _shared(one: list[int], other: list[int]) -> int:
-    """How many tokens two lists begin with in common."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

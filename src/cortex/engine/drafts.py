@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from cortex import inference
 from cortex.backends import Backend, Stream
@@ -27,6 +27,18 @@ class Rules:
     stop: tuple[str, ...] = ()
     constraint: Constraint | None = None
     speculate: bool = True
+    json_schema: Mapping[str, Any] | None = None  # for a server to enforce; a local model has it as its constraint
+
+    @property
+    def formed(self) -> bool:
+        return self.constraint is not None or self.json_schema is not None
+
+    def seeded(self, offset: int) -> "Rules":
+        """The same rules with another seed, if they have one."""
+        seed = self.sampling.seed
+        return (
+            self if seed is None else replace(self, sampling=self.sampling.model_copy(update={"seed": seed + offset}))
+        )
 
 
 class Draft(ABC):
@@ -68,14 +80,12 @@ class LocalDraft(Draft):
 
     def completion(self) -> Completion:
         if self._completion is None:
-            rules, sampling = self.rules, self.rules.sampling
+            rules = self.rules.seeded(self.written)
             self._completion = Completion(
                 self.sequence,
                 self._tokens[len(self.sequence) :],
                 max_tokens=rules.max_tokens - self.written,
-                sampling=sampling.model_copy(
-                    update={"seed": None if sampling.seed is None else sampling.seed + self.written}
-                ),
+                sampling=rules.sampling,
                 stop=rules.stop,
                 constraint=rules.constraint,
                 speculate=rules.speculate,
@@ -149,6 +159,7 @@ class RemoteDraft(Draft):
             temperature=rules.sampling.temperature,
             seed=rules.sampling.seed,
             stop=rules.stop,
+            json_schema=rules.json_schema,
         )
 
     def pull(self) -> None:

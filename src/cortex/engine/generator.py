@@ -1,7 +1,7 @@
 """AdaptiveGenerator: from a prompt or a conversation to a reply."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from cortex import progress
-from cortex.backends import Backend, LocalBackend, backend_for
+from cortex.backends import Backend, LocalBackend, Request, backend_for
 from cortex.engine import modes
 from cortex.engine.authors import LocalAuthor, RemoteAuthor
 from cortex.engine.drafts import Rules
-from cortex.engine.job import Job, run
+from cortex.engine.job import Job
 from cortex.engine.lesson import taught
 from cortex.engine.modes.council import instructed
-from cortex.engine.results import Event, GenerationResult, ReplyStream
+from cortex.engine.results import GenerationResult
+from cortex.engine.streams import Replies, ReplyStream
 from cortex.engine.workers import WorkerPool
 from cortex.errors import InputError, ModelError
 from cortex.inference import Constraint, Decoder, Message, decoder_for
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 Section = TypeVar("Section", bound=BaseModel)
 Prompt = str | Iterable[Message]
 
+MOST_SAMPLES = 128
+
 
 class DelegationMode(StrEnum):
     AWARE = "aware"
@@ -37,7 +40,7 @@ class DelegationMode(StrEnum):
 
 
 class AdaptiveGenerator:
-    """Threads may share one. An argument left as None takes its value from the settings."""
+    """Threads may share one, and their replies then share a batch. An argument left as None comes from the settings."""
 
     def __init__(
         self,
@@ -74,11 +77,7 @@ class AdaptiveGenerator:
         self.mode = DelegationMode(self.settings.mode)
         self._author = _author(model, tokenizer, settings, self.settings)
         self.name = self._author.backend.name
-        if self.mode is DelegationMode.SILENT and isinstance(self._author, RemoteAuthor):
-            raise ModelError(
-                f"Silent mode watches a model's logits and hidden states, and {self.name} does not show them. "
-                "Choose a local model, or another mode."
-            )
+        self._check_mode(self.mode)
         self.workers = WorkerPool(
             settings,
             main_backend=self._author.backend,
@@ -110,10 +109,20 @@ class AdaptiveGenerator:
     def stream(self, prompt: Prompt, max_tokens: int | None = None, **options: Any) -> ReplyStream:
         """Reply to a question or to a conversation.
 
-        `options` are any of system, stop, constraint, temperature, top_p, top_k, min_p and seed.
+        `options` are any of mode, system, stop, constraint, json_schema, temperature, top_p, top_k, min_p and seed.
         """
+        return ReplyStream(self.sample(prompt, 1, max_tokens, **options))
+
+    def sample(self, prompt: Prompt, n: int, max_tokens: int | None = None, **options: Any) -> Replies:
+        """Stream `n` replies to one prompt, which is read once. Each one's seed is one more than the last's."""
+        if not isinstance(n, int) or not 1 <= n <= MOST_SAMPLES:
+            raise InputError(f"Bad n: ask for between 1 and {MOST_SAMPLES} replies.")
         job = self._job(prompt, max_tokens, **options)
-        return ReplyStream(_events(job), job.result)
+        twins = [
+            replace(job, rules=job.rules.seeded(index), result=GenerationResult(mode=job.result.mode), has_twins=n > 1)
+            for index in range(n)
+        ]
+        return Replies(twins, n)
 
     def generate_many(
         self, prompts: Iterable[Prompt], max_tokens: int | None = None, *, at_once: int = 12, **options: Any
@@ -121,9 +130,8 @@ class AdaptiveGenerator:
         """Reply to many prompts, several in each batch. Gives each one's index and result as it is finished."""
         if isinstance(prompts, str) or at_once < 1:
             raise InputError("Give a list of prompts, and let at least one be answered at once.")
-        jobs = [self._job(prompt, max_tokens, **options) for prompt in prompts]
-        numbers = {id(job): number for number, job in enumerate(jobs)}
-        return ((numbers[id(job)], job.result) for job, event in run(jobs, at_once) if event is None)
+        replies = Replies([self._job(prompt, max_tokens, **options) for prompt in prompts], at_once)
+        return ((index, replies.results[index]) for index, event in replies if event is None)
 
     def close(self) -> None:
         """Stop the workers."""
@@ -135,51 +143,53 @@ class AdaptiveGenerator:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _check_mode(self, mode: DelegationMode) -> None:
+        if mode is DelegationMode.SILENT and isinstance(self._author, RemoteAuthor):
+            raise ModelError(
+                f"Silent mode watches a model's logits and hidden states, and {self.name} does not show them. "
+                "Choose a local model, or another mode."
+            )
+
     def _job(
         self,
         prompt: Prompt,
         max_tokens: int | None,
         *,
+        mode: DelegationMode | str | None = None,
         system: str | None = None,
-        stop: str | Iterable[str] = (),
+        stop: str | Iterable[str] | None = None,
         constraint: Constraint | None = None,
+        json_schema: Mapping[str, Any] | type[BaseModel] | None = None,
         **sampling: float | None,
     ) -> Job:
-        conversation = _conversation(prompt, system)
-        settings = _changed(self.settings, max_tokens=max_tokens, sampling=_changed(self.settings.sampling, **sampling))
+        conversation, local = _conversation(prompt, system), isinstance(self._author, LocalAuthor)
+        drawing = _changed(self.settings.sampling, **sampling)
+        settings = _changed(self.settings, mode=mode, max_tokens=max_tokens, sampling=drawing)
+        self._check_mode(mode := DelegationMode(settings.mode))
         stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
-        rules = Rules(settings.max_tokens, settings.sampling, stops, constraint, settings.speculate)
-        # A reply that is held to a form has no room for a block or a correction.
-        mode = DelegationMode.DIRECT if constraint and self.mode is not DelegationMode.COUNCIL else self.mode
+        rules = Rules(settings.max_tokens, drawing, stops, constraint, settings.speculate)
+        if json_schema is not None:
+            if constraint:
+                raise InputError("Give a constraint or a json_schema, and not both.")
+            request = Request.of(conversation, {"json_schema": json_schema})
+            rules = replace(rules, json_schema=request.plain_schema)
+            if local:
+                conversation = list(request.briefed_messages)
+                rules = replace(rules, constraint=Constraint.json_schema(request.plain_schema or {}))
+        if rules.formed and mode is not DelegationMode.COUNCIL:
+            mode = DelegationMode.DIRECT  # a reply that is held to a form has no room for a block or a correction
         self._author.check(conversation, rules)
         messages, lesson = conversation, None
         if mode is DelegationMode.AWARE:
             messages, lesson = taught(conversation, self.workers.kinds)
-        elif mode is DelegationMode.COUNCIL and not constraint:
+        elif mode is DelegationMode.COUNCIL and not local and not rules.formed:
             messages = instructed(conversation)
-        if messages is not conversation and not self._author.takes(messages):
-            messages, lesson = conversation, None
-            if mode is DelegationMode.AWARE:
-                mode = DelegationMode.DIRECT
-                progress.note(
-                    f"{self.name} cannot take the lesson on delegation with this prompt, so it answers alone."
-                )
-        return Job(
-            getattr(modes, mode),
-            self._author,
-            self.workers,
-            settings,
-            conversation,
-            messages,
-            rules,
-            GenerationResult(mode=mode.value),
-            lesson,
-        )
-
-
-def _events(job: Job) -> Generator[Event, None, None]:
-    with closing(run([job])) as events:
-        yield from (event for _, event in events if event is not None)
+        if lesson and not self._author.takes(messages):
+            mode, messages, lesson = DelegationMode.DIRECT, conversation, None
+            progress.note(f"{self.name} cannot take the lesson on delegation with this prompt, so it answers alone.")
+        result = GenerationResult(mode=mode.value)
+        author, write = self._author, getattr(modes, mode)
+        return Job(write, author, self.workers, settings, conversation, messages, rules, result, lesson)
 
 
 def _conversation(prompt: Prompt, system: str | None) -> list[Message]:

@@ -1,12 +1,14 @@
 """One reply's work, and the loop that drives it.
 
-A mode is a generator. It yields events for the user, and a list of drafts whenever it needs more of them written.
-So the modes know nothing of batching, and any number of replies can share each pass through the model.
+A mode is a generator. It yields events for the user, a list of drafts whenever it needs more of them written, and a
+future while it waits for a worker. So the modes know nothing of batching, and any number of replies can share each
+pass through the model.
 """
 
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -20,7 +22,14 @@ from cortex.engine.workers import Task, WorkerPool, WorkerResult
 from cortex.inference import Message
 from cortex.settings import AdaptiveEngineSettings
 
-Steps = Generator[Event | list[Draft], None, None]
+Step = Event | list[Draft] | Future[WorkerResult]
+Steps = Generator[Step, None, None]
+
+_POLL = 0.05  # seconds between looks at whether a reply that waits for a worker has been closed
+
+
+class GivenUpError(Exception):
+    """The reply was closed by another thread."""
 
 
 @dataclass
@@ -34,28 +43,37 @@ class Job:
     rules: Rules
     result: GenerationResult
     lesson: Lesson | None = None
+    has_twins: bool = False  # other jobs have the same prompt
+    closed: threading.Event = field(default_factory=threading.Event)
     drafts: list[Draft] = field(default_factory=list)
-    synapse: Synapse = field(init=False)
+    synapse: Synapse = field(init=False, repr=False)
     lead: int = 0  # the draft that is the reply
 
     def begin(self, rules: Iterable[Rules] | None = None) -> list[Draft]:
-        self.drafts = self.author.drafts(self.messages, rules or [self.rules], self.lesson)
         author = self.author
+        self.drafts = author.drafts(self.messages, rules or [self.rules], self.lesson, self.check_open, self.has_twins)
         start = author.length_of(self.lesson) if isinstance(author, LocalAuthor) else 0
         self.synapse = Synapse(self.settings.landmarks, start)
         return self.drafts
 
+    def check_open(self) -> None:
+        if self.closed.is_set():
+            raise GivenUpError
+
     def submit(self, task: Task) -> Future[WorkerResult]:
-        draft = self.drafts[self.lead]
+        draft, landmarks = self.drafts[self.lead], None
         if isinstance(draft, LocalDraft) and self.pool.uses_main_backend(task.kind):
-            return self.pool.submit(task, LandmarkBackend(draft.sequence, self.synapse, self.settings))
-        return self.pool.submit(task)
+            landmarks = LandmarkBackend(draft.sequence, self.synapse, self.settings)
+        return self.pool.submit(task, landmarks, self.closed)
 
     def announce(self, event: DelegationEvent) -> DelegationEvent:
         self.result.delegation_events.append(event)
         return event
 
-    def receive(self, event: DelegationEvent, result: WorkerResult) -> WorkerResult:
+    def receive(self, event: DelegationEvent, future: Future[WorkerResult]) -> Generator[Step, None, WorkerResult]:
+        while not future.done():
+            yield future
+        result = future.result()
         event.accepted = gate.passes(result)
         self.result.worker_results.append(result)
         return result
@@ -100,23 +118,28 @@ class Job:
             self.author.prefixes.remember(lead.sequence)
 
 
-def run(jobs: Iterable[Job], at_once: int = 1) -> Generator[tuple[Job, Event | None], None, None]:
-    """Each job's events as they happen, and None as it ends. A waiting job starts as soon as there is room."""
-    waiting, live = iter(jobs), list[tuple[Job, Steps]]()
+def run(jobs: Iterable[Job], at_once: int) -> Generator[tuple[int, Event | None], None, None]:
+    """Each job's events by its index, and None as it ends. A waiting job starts as soon as there is room."""
+    waiting, live = enumerate(jobs), dict[int, tuple[Job, Steps]]()
     try:
-        while live := live + [(job, job.steps()) for job in islice(waiting, at_once - len(live))]:
-            wanted, unfinished = list[Draft](), []
-            for job, steps in live:
+        while live := live | {index: (job, job.steps()) for index, job in islice(waiting, at_once - len(live))}:
+            wanted, awaited = list[Draft](), list[Future[WorkerResult]]()
+            for index, (job, steps) in list(live.items()):
+                job.check_open()
                 for step in steps:
                     if isinstance(step, list):
                         wanted += step
-                        unfinished.append((job, steps))
                         break
-                    yield job, step
+                    if isinstance(step, Future):
+                        awaited.append(step)
+                        break
+                    yield index, step
                 else:
-                    yield job, None
-            live = unfinished
+                    del live[index]
+                    yield index, None
             advance(wanted)
+            if awaited and not wanted:
+                wait(awaited, _POLL, FIRST_COMPLETED)
     finally:
-        for _, steps in live:
+        for _, steps in live.values():
             steps.close()

@@ -1,8 +1,7 @@
 """What the engine gives back: a reply as it is written, and the record of it."""
 
-from collections.abc import Generator
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from cortex.engine.router import Spike
 from cortex.engine.workers import WorkerResult
@@ -66,23 +65,3 @@ class GenerationResult:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-class ReplyStream:
-    """The pieces of a reply's text, written as they are asked for. `result` covers the reply so far.
-
-    Iterate over `events` instead to get delegations, their results and votes as well, as they happen.
-    """
-
-    def __init__(self, events: Generator[Event, None, None], result: GenerationResult) -> None:
-        self.events, self.result = events, result
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str:
-        return next(event for event in self.events if isinstance(event, str))
-
-    def close(self) -> None:
-        """Give up the rest of the reply, and free its cache."""
-        self.events.close()

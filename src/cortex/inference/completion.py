@@ -117,8 +117,11 @@ class Completion:
 def advance(completions: list[Completion]) -> list[list[Token]]:
     """One step of one decoder for all that are unfinished. Gives each one's new tokens."""
     live = [completion for completion in completions if not completion.finish_reason]
+    if not live:
+        return [[] for _ in completions]
+    decoder = live[0].sequence.decoder
     # A full batch already keeps the processor busy, so its drafts are shorter.
-    feeds = [completion._feed(longest=UNDO // len(live) - 1) for completion in live]
-    steps = live[0].sequence.decoder.step(feeds) if live else []
+    feeds = [completion._feed(longest=UNDO // max(len(live), decoder.shared.width) - 1) for completion in live]
+    steps = decoder.step(feeds)
     taken = {each: each._take(feed, step) for each, feed, step in zip(live, feeds, steps, strict=True)}
     return [taken.get(completion, []) for completion in completions]

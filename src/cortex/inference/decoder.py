@@ -4,6 +4,7 @@ import copy
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from cortex.errors import InputError
 from cortex.inference import snapshots
 from cortex.inference.cache import Cache, Store
 from cortex.inference.chat import ChatTokenizer
+from cortex.inference.sharing import SharedPasses
 from cortex.settings import TurboQuantSettings
 
 Floats = NDArray[np.float32]
@@ -47,7 +49,7 @@ def token_ids(tokens: Iterable[int]) -> list[int]:
 
 
 class Decoder(ABC):
-    """Threads may share a decoder. A sequence belongs to one thread at a time."""
+    """Threads may share a decoder, and then share its passes. A sequence belongs to one thread at a time."""
 
     name: str
     tokenizer: ChatTokenizer
@@ -56,6 +58,10 @@ class Decoder(ABC):
     fingerprint: str  # the same for the same weights
     rope = ""  # the same for the same RoPE settings, where they are known
     store: Store
+
+    @cached_property
+    def shared(self) -> SharedPasses:
+        return SharedPasses(PASS_ROWS)
 
     def start(self, compression: TurboQuantSettings | None = None) -> "Sequence":
         """An empty sequence. Its cache is compressed to 4 bits unless `compression` says otherwise."""
@@ -74,7 +80,8 @@ class Decoder(ABC):
         while shares := _next_pass(feeds, done):
             for share in shares.values():
                 share.sequence.cache.reserve(len(share.tokens))
-            for (number, share), step in zip(shares.items(), self._run(list(shares.values())), strict=True):
+            results = self.shared.run(list(shares.values()), self._run)
+            for (number, share), step in zip(shares.items(), results, strict=True):
                 share.sequence.cache.commit(len(share.tokens))
                 share.sequence.tokens += share.tokens
                 done[number] += len(share.tokens)

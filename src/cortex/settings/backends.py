@@ -52,3 +52,5 @@ class LlmSettings(Section):
     """The Google Cloud project on Vertex. Unset, it is ANTHROPIC_VERTEX_PROJECT_ID."""
     base_url: Address | None = None
     """An address to use in place of the provider's own, such as a gateway's."""
+    fallback_mode: Literal["rule_based", "none"] = "rule_based"
+    """What focus does when its model fails: use the rule-based plan, or show no card."""

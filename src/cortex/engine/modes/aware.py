@@ -5,12 +5,14 @@ from collections.abc import Generator
 from concurrent.futures import Future
 
 from cortex.engine import blocks, sums
-from cortex.engine.drafts import Draft
-from cortex.engine.job import Job, Steps
-from cortex.engine.results import DelegationEvent, Event
+from cortex.engine.job import Job, Step, Steps
+from cortex.engine.results import DelegationEvent
 from cortex.engine.workers import Task, WorkerResult
 
 _NO_MORE = "No more work can be delegated. Answer with what you have."
+# In "3 * 2 = [block] pages a week", the model takes the result for a part of its sentence.
+_MID_SENTENCE = re.compile(r"[^\s.!?] *\Z")
+_GOES_ON = re.compile(r" *(?:[\n,;)%]|\.(?!\d)|(?!about|approx|rough|equal|is\b)[a-z])")
 
 
 def aware(job: Job) -> Steps:
@@ -25,6 +27,7 @@ class _Aware:
         self._running: list[tuple[DelegationEvent, Future[WorkerResult]]] = []
         self._unsaid = ""  # the last results, which are shown if the model writes nothing after them
         self._just_told = False
+        self._inline = False  # they are one short value, which can stand in a sentence
 
     def write(self) -> Steps:
         draft = self._draft
@@ -35,7 +38,7 @@ class _Aware:
         if self._unsaid:
             yield self._spaced(self._unsaid)
 
-    def _scan(self) -> Generator[Event | list[Draft], None, bool]:
+    def _scan(self) -> Generator[Step, None, bool]:
         """Show text and start blocks. Gives whether the model now needs its results.
 
         Blocks with only white space between them cannot depend on each other, so they run at the same time.
@@ -62,9 +65,11 @@ class _Aware:
                 return False
 
     def _spaced(self, text: str) -> str:
-        """Text to show, without the second space that hiding a block would leave."""
+        """Text to show, without the gap in a sentence or the second space that hiding a block would leave."""
         shown = self._job.result.text
-        if self._just_told:
+        if self._just_told and self._inline and _MID_SENTENCE.search(shown[-80:]) and _GOES_ON.match(text):
+            text = self._unsaid + " " * text[0].isalpha() + text
+        elif self._just_told:
             text = text.lstrip(" ") if shown[-1:].isspace() else text if shown else text.lstrip()
         if text.strip():
             self._unsaid, self._just_told = "", False
@@ -89,13 +94,15 @@ class _Aware:
         job, draft, outputs = self._job, self._draft, []
         draft.cut(self._read)
         for event, future in self._running:
-            result = job.receive(event, future.result())
+            result = yield from job.receive(event, future)
             self._quotations.add(result.error or result.output)
             positions = draft.add(blocks.reported(result))
             if event.accepted:
                 job.synapse.admit(positions)
             outputs.append(result.error or result.output.strip())
             yield result
+        worked_out = [event.kind in ("math", "code") and event.accepted for event, _ in self._running]
+        self._inline = worked_out == [True] and "\n" not in outputs[0]
         self._running, self._read = [], len(draft.text)
         self._unsaid, self._just_told = "\n".join(outputs), True
         if self._excess > 1:  # it was told, and asked again

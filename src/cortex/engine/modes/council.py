@@ -8,17 +8,21 @@ from cortex.engine.job import Job, Steps
 from cortex.engine.results import Vote
 from cortex.inference import Message
 
-INSTRUCTION = f"Solve the problem step by step. Then write {votes.MARK} followed by the final result."
+_INSTRUCTION = f"Solve the problem step by step. Then write {votes.MARK} followed by the final result."
 _ANSWER_TOKENS = 16
 
 
 def instructed(messages: list[Message]) -> list[Message]:
-    """The conversation, with a request for a #### line unless it has one."""
+    """The conversation, with a request for a #### line unless it has one.
+
+    This is for a model behind an API. A small one that is told of the line often writes it first, and guesses, so a
+    local model is told nothing, and has the line begun for it at the end.
+    """
     if any(votes.MARK in message["content"] for message in messages if message["role"] == "system"):
         return messages
     if messages[0]["role"] == "system":
-        return [{"role": "system", "content": f"{messages[0]['content']}\n\n{INSTRUCTION}"}, *messages[1:]]
-    return [{"role": "system", "content": INSTRUCTION}, *messages]
+        return [{"role": "system", "content": f"{messages[0]['content']}\n\n{_INSTRUCTION}"}, *messages[1:]]
+    return [{"role": "system", "content": _INSTRUCTION}, *messages]
 
 
 def council(job: Job) -> Steps:
@@ -52,21 +56,20 @@ def council(job: Job) -> Steps:
 
 def _rules_of(agent: int, job: Job) -> Rules:
     """Agent 0 samples as a lone model would. The others are spread evenly over the upper half of the range."""
-    sampling, others = job.rules.sampling, job.settings.council_size - 1
+    rules, others = job.rules.seeded(agent * 1_000_003), job.settings.council_size - 1
     hotter = job.settings.council_temperature * (1 + agent / others) / 2 if agent else 0
-    seed = None if sampling.seed is None else sampling.seed + agent * 1_000_003
-    changes = {"temperature": round(sampling.temperature + hotter, 4), "seed": seed}
-    return replace(job.rules, sampling=sampling.model_copy(update=changes))
+    temperature = round(rules.sampling.temperature + hotter, 4)
+    return replace(rules, sampling=rules.sampling.model_copy(update={"temperature": temperature}))
 
 
 def _answer_of(agent: Draft) -> str | None:
     if agent.finish_reason != "stop":
         return None  # a reply that was cut short may have been cut inside its answer
-    return agent.text if agent.rules.constraint else votes.answer_in(agent.text)
+    return agent.text if agent.rules.formed else votes.answer_in(agent.text)
 
 
 def _prompted(agent: Draft) -> bool:
-    """Small models often forget the #### line. Begin it for one that did, and let it write the rest."""
+    """Begin the #### line for a local agent that has ended without one, and let it write the rest."""
     if not isinstance(agent, LocalDraft) or agent.finish_reason != "stop":
         return False
     agent.rules = replace(agent.rules, max_tokens=agent.written + _ANSWER_TOKENS, stop=("\n",))

@@ -12,10 +12,10 @@ from math import isclose
 from cortex.engine import blocks, sums
 from cortex.engine.authors import LocalAuthor
 from cortex.engine.drafts import Draft, LocalDraft
-from cortex.engine.job import Job, Steps
+from cortex.engine.job import Job, Step, Steps
 from cortex.engine.lesson import taught
 from cortex.engine.probe import probe_for
-from cortex.engine.results import DelegationEvent, Event
+from cortex.engine.results import DelegationEvent
 from cortex.engine.router import EntropyRouter, Spike
 from cortex.engine.workers import Task
 
@@ -27,7 +27,7 @@ _NEAR = 0.25  # a guess at a sum that the reply does not spell out is usually th
 _TASK_TOKENS = 96
 _OPENING = 40  # tokens. A program answers the question as a whole, which is no use in the middle of other working.
 
-Attempt = Generator[Event | list[Draft], None, bool]
+Attempt = Generator[Step, None, bool]
 
 
 def silent(job: Job) -> Steps:
@@ -155,7 +155,7 @@ class _Silent:
         rules = replace(job.rules, max_tokens=_TASK_TOKENS, sampling=sampling, stop=(blocks.CLOSE,))
         if not self._author.takes(messages):
             return None
-        [aside] = self._author.drafts(messages, [rules], lesson)
+        [aside] = self._author.drafts(messages, [rules], lesson, job.check_open)
         aside.cut(0)
         aside.add(opening := f"{blocks.OPEN}:{kind}]")
         while not aside.finish_reason:
@@ -165,9 +165,9 @@ class _Silent:
             task.payload if aside.finish_reason == "stop" and task not in blocks.Quotations(job.conversation) else None
         )
 
-    def _delegate(self, event: DelegationEvent) -> Generator[Event, None, str | None]:
+    def _delegate(self, event: DelegationEvent) -> Generator[Step, None, str | None]:
         """The worker's output, if it passes the gate."""
         yield self._job.announce(event)
-        result = self._job.receive(event, self._job.submit(Task(event.kind, event.payload)).result())
+        result = yield from self._job.receive(event, self._job.submit(Task(event.kind, event.payload)))
         yield result
         return result.output.strip() if event.accepted else None

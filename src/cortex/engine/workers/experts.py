@@ -1,7 +1,7 @@
 """The workers that are models: llm, the custom experts, and any other kind that was given a backend."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 
 from cortex.backends import Backend, Message, backend_for
@@ -47,15 +47,15 @@ class Experts:
     def named_for(self, kind: str) -> Backend | str | None:
         return self.routes.get(kind) or self.routes.get(kind.partition(":")[0]) or self._fallback
 
-    def answer(self, task: Task, main_backend: Backend | None, abandoned: threading.Event) -> str:
+    def answer(self, task: Task, main_backend: Backend | None, check: Callable[[], None]) -> str:
+        """`check` is called as the reply comes, and may raise to give up."""
         skill, question = self._brief(task)
         backend = self._open(self.named_for(task.kind) or main_backend)
         max_tokens = skill.max_tokens or self._settings.workers.max_tokens
         stream = backend.stream(_chat(skill, question), max_tokens=max_tokens, temperature=skill.temperature)
         with closing(stream):
             for _ in stream:
-                if abandoned.is_set():
-                    raise WorkerError("The workers were closed.")
+                check()
         text, ending = stream.reply.text.strip(), stream.reply.finish_reason
         if ending == "refusal":
             raise WorkerError(f"{backend.name} refused. {text}".strip())

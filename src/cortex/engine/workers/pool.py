@@ -72,12 +72,17 @@ class WorkerPool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def submit(self, task: Task, main_backend: Backend | None = None) -> Future[WorkerResult]:
-        """`main_backend` stands in for the pool's own in this task, as one that sees the landmarks would."""
+    def submit(
+        self, task: Task, main_backend: Backend | None = None, unwanted: threading.Event | None = None
+    ) -> Future[WorkerResult]:
+        """`main_backend` stands in for the pool's own in this task, as one that sees the landmarks would.
+
+        Once `unwanted` is set, the task does not start, and a model that is at work on it stops.
+        """
         try:
             self._admit(task)
             # The context carries the caller's progress bars, for a worker that has to load a model.
-            return self._threads.submit(contextvars.copy_context().run, self._run, task, main_backend)
+            return self._threads.submit(contextvars.copy_context().run, self._run, task, main_backend, unwanted)
         except Exception as failure:
             refused = Future[WorkerResult]()
             refused.set_result(WorkerResult(task.kind, task.payload, "", self._explain(failure), 0.0))
@@ -105,18 +110,18 @@ class WorkerPool:
         if needs_consent and not (self._confirm and self._confirm(task.payload.strip())):
             raise WorkerError("Not searched: once the memory has been read, the user must confirm each query.")
 
-    def _run(self, task: Task, main_backend: Backend | None) -> WorkerResult:
+    def _run(self, task: Task, main_backend: Backend | None, unwanted: threading.Event | None) -> WorkerResult:
         start, output, error = time.perf_counter(), "", None
         try:
-            self._check_open()
-            output = self._clipped(self._work(task, main_backend or self._main_backend))
+            self._check_open(unwanted)
+            output = self._clipped(self._work(task, main_backend or self._main_backend, unwanted))
         except Exception as failure:
             error = self._explain(failure)
         return WorkerResult(task.kind, task.payload, output, error, time.perf_counter() - start)
 
-    def _work(self, task: Task, main_backend: Backend | None) -> str:
+    def _work(self, task: Task, main_backend: Backend | None, unwanted: threading.Event | None) -> str:
         if _is_for_a_model(task.kind) or task.kind in self._experts.routes:
-            return self._experts.answer(task, main_backend, self._closed)
+            return self._experts.answer(task, main_backend, lambda: self._check_open(unwanted))
         if task.kind == "math":
             return calculate(task.payload)
         if task.kind == "code":
@@ -128,9 +133,11 @@ class WorkerPool:
         self.has_quoted_memory = True
         return quotes
 
-    def _check_open(self) -> None:
+    def _check_open(self, unwanted: threading.Event | None = None) -> None:
         if self._closed.is_set():
             raise WorkerError("The workers were closed.")
+        if unwanted and unwanted.is_set():
+            raise WorkerError("The reply was closed.")
 
     def _explain(self, failure: Exception) -> str:
         named = "" if isinstance(failure, CortexError) else f"{type(failure).__name__}: "
