@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
@@ -15,15 +15,17 @@ from cortex.folders import make_private, user_folder
 from cortex.memory import arguments, recall, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.fences import public_key
-from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex
+from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, join_if_small, mapped
 from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
+from cortex.memory.recall.views import Connections, Consolidated, Map
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
 from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from cortex.backends import Backend
     from cortex.memory.recall.calibration import Calibration
+    from cortex.memory.recall.dial import Budget
     from cortex.memory.recall.timeline import Timeline
 
 T = TypeVar("T")
@@ -108,6 +110,20 @@ class Memory:
         """Stop serving a file, a folder or a note, by its path or as quotes name it. It stays on the tape."""
         return self._write(lambda intake: intake.retire(os.fspath(path)))
 
+    def consolidate(self, model: "str | Backend | None" = None) -> Consolidated:
+        """Bring the map and the timeline up to date. It can be stopped at any moment, and goes on from there.
+
+        With a `model`, that also writes a gist for each community. Only lines that close against the text are kept.
+        """
+        from cortex.memory.index import chronicle
+        from cortex.memory.recall.consolidating import consolidate
+
+        writer = (self._stem.gist_writer(model), model if isinstance(model, str) else model.name) if model else None
+        with self._consolidating(self._settings.writer_wait_seconds):
+            done = self._read(lambda corpus: consolidate(corpus, writer), None)
+        self._read(chronicle.update, None)
+        return done
+
     def _write(self, work: Callable[[Intake], None]) -> Added:
         with (
             tape.writing(self._tape.folder, self._settings.writer_wait_seconds) as writer,
@@ -116,7 +132,15 @@ class Memory:
             writer.on_record = follower.take
             intake = Intake(writer, self._settings.max_file_mb, after_commit=partial(follower.follow, taken=True))
             work(intake)
-            return intake.finish()
+            added = intake.finish()
+        if mapped(self.folder / "index", self._tape):
+            with suppress(Busy), self._consolidating(wait_seconds=0):
+                self._read(join_if_small, None)
+        return added
+
+    def _consolidating(self, wait_seconds: float) -> AbstractContextManager[None]:
+        """The map has a lock of its own, so adding goes on while it is built."""
+        return tape.write_lock(self._tape.folder, wait_seconds, "map")
 
     # Reading
 
@@ -130,7 +154,7 @@ class Memory:
         question: str,
         *paths: Pathish,
         model: "str | Backend | None" = None,
-        budget: int | str | None = None,
+        budget: "int | str | Budget | None" = None,
         as_of: Moment | None = None,
     ) -> Answer:
         """Answer with quotes and a certificate, or refuse. With `paths`, add them and answer from them alone.
@@ -166,8 +190,27 @@ class Memory:
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit)
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
+    def map(self, topic: str | None = None, *, limit: int = 40, depth: int = 1) -> Map:
+        """What is in the memory: its regions, what is at an address such as "@1.4", or what is there about a topic.
+
+        With a `depth` of 2, each region comes with its communities. It consolidates first if it needs to.
+        """
+        from cortex.memory.recall.mapping import draw
+
+        topic, limit = _optional(topic), arguments.hit_count(limit)
+        if depth not in (1, 2):
+            raise InputError("depth is 1 for regions, or 2 for regions with their communities.")
+        return self._on_map(lambda corpus: draw(corpus, topic, limit, depth))
+
+    def connections(self, a: str | None = None, b: str | None = None, *, limit: int = 20) -> Connections:
+        """The quoted path between two things. With one or none, surprises: near in meaning, far in structure."""
+        from cortex.memory.recall.relations import connections
+
+        (a, b), limit = (_optional(a), _optional(b)), arguments.hit_count(limit)
+        return self._on_map(lambda corpus: connections(corpus, a or b, a and b, limit))
+
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
-        """A record by its id, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
+        """A record by its id, a passage by its address on the map, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
         return recall.show(self._view(as_of), arguments.text(reference, "reference"))
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:
@@ -216,6 +259,14 @@ class Memory:
                 self._index.discard()
             return work(self._corpus(as_of, paths))
 
+    def _on_map(self, work: Callable[[Corpus], T]) -> T:
+        from cortex.memory.index.map import is_current, update
+
+        if not self._read(is_current, None):
+            with self._consolidating(self._settings.writer_wait_seconds):
+                self._read(update, None)
+        return self._read(work, None)
+
     def _corpus(self, as_of: Moment | None, paths: list[str] | None) -> Corpus:
         searcher, indexed = self._index.current(self._tape)
         while indexed < self._tape.size():
@@ -225,7 +276,7 @@ class Memory:
             searcher, indexed = self._index.current(self._tape)
             if searcher:
                 break
-        return Corpus(self._view(as_of, paths), searcher, indexed, self.folder / "index")
+        return Corpus(self._view(as_of, paths), searcher, indexed, self.folder / "index", self._settings.learning)
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (
@@ -234,6 +285,10 @@ class Memory:
             self._index.following(self._tape),
         ):
             pass
+
+
+def _optional(words: str | None) -> str | None:
+    return None if words is None else arguments.question(words)
 
 
 def _claim(folder: Path) -> None:

@@ -6,6 +6,7 @@ Nothing is built in advance. Ties are read from the few passages that a query re
 import math
 from collections.abc import Callable, Iterator
 
+from cortex.memory.index.association import with_learnt, with_meaning
 from cortex.memory.index.bridges import Bridges
 from cortex.memory.index.corpus import Corpus, Scores, best_first
 from cortex.memory.index.matching import Matcher
@@ -24,16 +25,18 @@ def fire(corpus: Corpus, query: str, judge: Callable[[Scores], Scores] | None = 
     like an answer to the whole query.
     """
     matcher = Matcher(corpus, query)
-    scores = _direct(matcher)
-    return settle(_spread(matcher, _out_of_one(judge(scores)) if judge else scores))
+    scores = _direct(matcher, query)
+    return with_learnt(corpus, settle(_spread(matcher, _out_of_one(judge(scores)) if judge else scores)))
 
 
-def _direct(matcher: Matcher) -> Scores:
-    """How well each passage matches by its own words and those around it. The best has 1."""
-    scores = {}
+def _direct(matcher: Matcher, query: str) -> Scores:
+    """How well each passage matches by its own words, those around it and, failing those, meaning. The best has 1."""
+    scores, matched = {}, 0.0
     for passage, evidence in in_context(matcher).items():
         scores[passage] = sum(evidence.values()) * (1 + LOCK.matching.speaker * matcher.names_speaker_of(passage))
-    return _out_of_one(scores)
+        matched = max(matched, sum(matcher.weights.get(term, 0.0) for term in evidence))
+    share = matched / sum(matcher.weights.values()) if matcher.weights else 1.0
+    return _out_of_one(with_meaning(matcher.corpus, query, _out_of_one(scores), share))
 
 
 def _spread(matcher: Matcher, own: Scores) -> Scores:

@@ -13,6 +13,7 @@ from cortex.memory.index.lexical import ORDINALS, SCHEMA
 from cortex.memory.index.mapped import mapped
 from cortex.memory.index.words import terms
 from cortex.memory.ingest import Passage, passages_of
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Damaged, Placement, Unseen, View
 
 Scores = dict[Passage, float]
@@ -20,7 +21,7 @@ Scores = dict[Passage, float]
 KEY_BITS = 16  # a record has at most 16,384 characters
 _FULL_RECORD = 15  # the fewest paragraphs, of 1 KB at most, that fill a record of 16 KB
 _RETIRED = Query.term_query(SCHEMA, "retired", True, "basic")
-UNMAPPED = Unseen("recent changes", "searched by their words, but not on the map until `cortex consolidate`")
+_UNMAPPED = Unseen("recent changes", "searched by their words, but not on the map until `cortex consolidate`")
 
 
 class IndexDamaged(StorageError):
@@ -155,11 +156,25 @@ class Corpus:
             return _served_characters(self.searcher)
         return _characters(self.searcher, self.served(Query.all_query()))
 
-    def unseen(self) -> list[Unseen]:
+    def mapped_size(self) -> int | None:
+        """How much of the tape is on the map, if there is one."""
+        state = mapped(self.folder, self.view.tape)
+        return state["size"] if state else None
+
+    def has_embeddings(self) -> bool:
+        """Is there a map, or so little text that it can be embedded on the spot?"""
+        most = LOCK.meaning.unmapped_bytes
+        return self.mapped_size() is not None or 0 < self.view.tape.text_bytes(0, self.view.size, most) <= most
+
+    def lags(self) -> list[Unseen]:
+        """What is on the tape and not yet in an index."""
         lag = [Unseen("recent additions", "another process is still indexing them")] if self.is_lagging else []
-        if (state := mapped(self.folder, self.view.tape)) and state["size"] < self.view.size:
-            lag.append(UNMAPPED)
-        return [*self.view.unseen(), *dict.fromkeys([*self._unseen, *lag])]
+        if (size := self.mapped_size()) is not None and size < self.view.size:
+            lag.append(_UNMAPPED)
+        return lag
+
+    def unseen(self) -> list[Unseen]:
+        return [*self.view.unseen(), *dict.fromkeys(self._unseen), *self.lags()]
 
     def report(self, unseen: Unseen) -> None:
         self._unseen.append(unseen)

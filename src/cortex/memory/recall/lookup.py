@@ -1,9 +1,10 @@
-"""Finds text by where it is, and not by what it says: a record's id, a line of a file or a page."""
+"""Finds text by where it is, and not by what it says: a record's id, an address, a line of a file or a page."""
 
 import re
 
 from cortex.errors import InputError
 from cortex.memory.fences import Span
+from cortex.memory.index import KEY_BITS, Address
 from cortex.memory.ingest import Passage, passages_of, path_key, resolved, served_by_name
 from cortex.memory.recall.results import Quote
 from cortex.memory.tape import Placement, View
@@ -18,6 +19,8 @@ def show(view: View, reference: str) -> Quote:
         if len(sources) > 1:
             raise InputError(f"{len(sources)} files have a record {reference}. Use SOURCE:LINE, as in {sources[0]}:1.")
         passages = _passages(view, min(places))
+    elif address := Address.parse(reference):
+        passages = [_addressed(view, address)]
     else:
         passages = _passages_at(view, reference)
     return Quote.of(Span(passages[0], passages[0].start, passages[-1].end).stripped(), view.tape)
@@ -32,6 +35,14 @@ def find_version(view: View, name: str) -> int:
     if not entries:
         raise InputError(f"This memory serves no record or file called {name}. If it once did, use --as-of.")
     return next(iter(entries.values()))
+
+
+def _addressed(view: View, address: Address) -> Passage:
+    """The passage at an address, or the most central of those under it."""
+    for record, start in (divmod(key, 1 << KEY_BITS) for key in address.keys(view.tape)):
+        for place in view.places(record)[:1]:
+            return next(each for each in _passages(view, place) if each.end > start)
+    raise InputError(f"The text at {address} has been retired or replaced. Use --as-of to see it as it was.")
 
 
 def _passages_at(view: View, reference: str) -> list[Passage]:

@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import islice
 
+from cortex import progress
 from cortex.memory.fences import Span
 from cortex.memory.index import Corpus, Scores, content_terms, fire, settle
 from cortex.memory.recall.models import Models
@@ -15,6 +16,8 @@ def search(corpus: Corpus, query: str, k: int, models: Models | None) -> list[Hi
     found = fire(corpus, query, partial(rerank, corpus, query, models=models) if models else None)
     if 0 < len(found) < k:
         found |= _further_matches(corpus, query, found, k)
+    for lag in corpus.lags():
+        progress.note(f"{lag.source.capitalize()}: {lag.cause}.")
     return hits(corpus, found, k)
 
 

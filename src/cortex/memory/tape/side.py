@@ -128,5 +128,5 @@ class SideTape:
         except sqlite3.Error as error:
             raise StorageError(
                 f"The side tape at {self.file} cannot be used: {error}. If it is damaged, restore it from a backup, "
-                "or delete it and lose old addresses, learnt ties and a model's gists. None of your text is in it."
+                "or delete it and lose old addresses, learnt ties and a model's gists. Your text stays on the tape."
             ) from error

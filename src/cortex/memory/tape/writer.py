@@ -38,9 +38,9 @@ class Busy(StorageError):
 
 
 @contextmanager
-def write_lock(folder: Path, wait_seconds: float) -> Iterator[None]:
+def write_lock(folder: Path, wait_seconds: float, name: str = "write") -> Iterator[None]:
     """The operating system releases it when its holder dies, so a killed writer leaves nothing to clean up."""
-    lock = FileLock(folder / "write.lock", mode=0o600)
+    lock = FileLock(folder / f"{name}.lock", mode=0o600)
     try:
         try:
             lock.acquire(timeout=min(wait_seconds, 1))

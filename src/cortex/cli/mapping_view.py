@@ -1,0 +1,124 @@
+"""How the map and its connections look in a terminal."""
+
+from collections.abc import Iterable
+
+from rich.padding import Padding
+from rich.text import Text
+
+from cortex.cli.render import _citation, _count, _flowed, _quoted, _unseen
+from cortex.cli.terminal import printable, stdout
+from cortex.memory import Quote, matching_words
+from cortex.memory.recall.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
+
+
+def drawn(result: Map) -> None:
+    if not result.passages:
+        stdout.print("This memory holds no text yet.")
+    elif result.trail:
+        size = printable(f" · {_count(result.passages, 'passage')}", "dim") if len(result.trail) == 1 else Text()
+        stdout.print(printable(" › ".join(_flowed(place.label) for place in result.trail), "bold") + size)
+    elif not (result.areas or result.cards):
+        stdout.print(printable(f"No passage is about {_flowed(result.topic or '')}."))
+    for area in result.areas:
+        _area(area, result.passages, in_full=len(result.areas) <= 12)
+    if result.cards:
+        stdout.print("\nPassages", style="bold")
+    for card in result.cards:
+        _card(card)
+    if result.areas:
+        more = f"{result.more:,} more: raise --limit. " if result.more else ""
+        step = f"show {result.cards[0].address}" if result.cards else f"map {result.areas[0].address}"
+        stdout.print(f"\n{more}To go further down: cortex {step}", style="dim")
+    _unseen(result.unseen)
+
+
+def connected(result: Connections) -> None:
+    if result.refusal:
+        stdout.print(printable("No connection. ", "bold yellow") + printable(result.refusal.message))
+    elif result.path:
+        _path(result)
+    elif not result.connections:
+        stdout.print("Nothing far apart was found to be near in meaning.")
+    for rank, connection in enumerate(result.connections if not result.path else (), 1):
+        _surprise(rank, connection)
+    if result.coverage and result.coverage.pairs:
+        pairs, verified = _count(result.coverage.pairs, "pair"), f"{100 * result.coverage.verified:.2g}%"
+        stdout.print(
+            f"\n{pairs} of communities: {result.coverage.coarse:.0%} compared coarsely, {verified} tied by quotes.",
+            style="dim",
+        )
+    _unseen(result.unseen)
+
+
+def consolidated(result: Consolidated) -> None:
+    if not result.passages:
+        stdout.print("This memory holds no text yet.")
+        return
+    communities = f"{result.communities:,} {'community' if result.communities == 1 else 'communities'}"
+    stdout.print(f"{_count(result.passages, 'passage')} in {communities} and {_count(result.regions, 'region')}.")
+    notes = [f"{result.added:,} new", f"{'new ' * result.repartitioned}partition @{result.version}"]
+    notes += [f"{_count(result.model_lines, 'line')} by the model"] * bool(result.model_lines)
+    stdout.print(" · ".join(notes), style="dim")
+
+
+def _area(area: Area, total: int, in_full: bool) -> None:
+    stdout.print()
+    stdout.print(_title(area, total))
+    others = [word for word in area.keywords if word.lower() not in area.label.lower()]
+    _indented(printable(_flowed(", ".join(others)), "italic"))
+    for line in area.gist[: None if in_full else 1]:
+        _indented(_line(line))
+    for part in area.areas:
+        _indented(_title(part, total))
+
+
+def _title(area: Area, total: int) -> Text:
+    share = f" · {area.passages / total:.0%}" if area.passages >= total / 100 else ""
+    size = printable(f"  {_count(area.passages, 'passage')}{share}", "not bold dim")
+    return Text.assemble((f"{area.address}  ", "green"), printable(_flowed(area.label), "bold"), size)
+
+
+def _line(line: GistLine) -> Text:
+    words = f"{_flowed(line.text)} " if line.model else f"“{_flowed(line.text)}” "
+    return (
+        printable(words)
+        + printable(f"(written by {line.model}) " * bool(line.model), "magenta")
+        + _citation(line.quotes[0])
+    )
+
+
+def _card(card: Card) -> None:
+    stdout.print(Text.assemble("\n", (f"{card.address}  ", "green"), _citation(card.quote)))
+    _indented(printable(_flowed(card.quote.text)))
+
+
+def _path(result: Connections) -> None:
+    names = [name for connection in result.connections for name in connection.shared]
+    stops = [result.a or "", *names, result.b or ""]
+    stdout.print(printable(" → ".join(map(_flowed, stops)), "bold"))
+    for place, quote in enumerate(result.path):
+        _marked(quote, stops[place : place + 2])
+    if names:
+        stdout.print("\nEach quote shares a name with the next. That is all that was checked.", style="dim")
+
+
+def _surprise(rank: int, connection: Connection) -> None:
+    tie = f"Both mention {', '.join(connection.shared)}" if connection.shared else "Near in meaning"
+    areas = dict.fromkeys(place.address for place in (connection.first_area, connection.second_area) if place)
+    stdout.print(
+        printable("\n" * (rank > 1) + f"{rank}. {tie}", "bold") + printable(f"  {' ↔ '.join(areas)}", "not bold green")
+    )
+    for quote in (connection.first, connection.second):
+        _marked(quote, connection.shared)
+
+
+def _marked(quote: Quote, names: Iterable[str]) -> None:
+    text = printable(_flowed(quote.text))
+    for span in matching_words(" ".join(names), text.plain):
+        text.stylize("bold", *span)
+    _quoted(text, quote)
+
+
+def _indented(text: Text) -> None:
+    if text:
+        stdout.print(Padding(text, (0, 0, 0, 4), expand=False))

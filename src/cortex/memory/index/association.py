@@ -1,0 +1,37 @@
+"""The layers of ranking that need more than words: nearness in meaning, and ties learnt from earlier answers."""
+
+from contextlib import suppress
+from itertools import islice
+
+from cortex.errors import StorageError
+from cortex.memory.index.corpus import Corpus, Scores, best_first, lasting_key
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import SideTape
+
+
+def with_meaning(corpus: Corpus, query: str, scores: Scores, matched: float) -> Scores:
+    """Add the passages nearest in meaning, if even the best match has only this small a share of the query."""
+    tuned = LOCK.meaning
+    if matched >= tuned.weak_match or not corpus.has_embeddings():
+        return scores
+    from cortex.memory.index.map import near  # a search that words can answer never loads numpy
+
+    close = near(corpus, query, tuned.matches)
+    scale = tuned.weight * (1 - matched / tuned.weak_match) / max(close.values(), default=1.0)
+    return scores | {passage: scores.get(passage, 0.0) + scale * cosine for passage, cosine in close.items()}
+
+
+def with_learnt(corpus: Corpus, ranked: Scores) -> Scores:
+    """Raise what closed an answer together with one of the first hits. Those hits keep their places."""
+    tuned, ties = LOCK.learning, []
+    origins = {lasting_key(passage): score for passage, score in islice(ranked.items(), tuned.origins)}
+    with suppress(StorageError):  # a search does not depend on the side tape
+        ties = SideTape(corpus.view.tape, patient=False).ties(origins) if corpus.learning and origins else []
+    # A passage that has been tied to many shares its pull among them.
+    uses = {origin: 1 + sum(count for first, _, count in ties if first == origin) for origin in origins}
+    pulls = sorted(((origins[first] * count / uses[first], second) for first, second, count in ties), reverse=True)
+    ceiling, raised = min(origins.values(), default=0.0), {}
+    for pull, key in pulls[: tuned.raised]:
+        if (passage := corpus.keyed(key)) and passage not in raised:
+            raised[passage] = max(ranked.get(passage, 0.0), min(pull, ceiling))
+    return best_first(ranked | raised) if raised else ranked

@@ -1,0 +1,38 @@
+"""The map: the Tower, the Locator, the stored Connectome and the Atlas. It loads numpy, so import it when needed."""
+
+from cortex.memory.index.map.atlas import cells, verified_pairs
+from cortex.memory.index.map.chart import Chart, Cite, Gist
+from cortex.memory.index.map.consolidation import Update, is_current, sketch, stored, update
+from cortex.memory.index.map.embedding import WORD, Lexicon
+from cortex.memory.index.map.locator import address_of, area_of, associated, near
+from cortex.memory.index.map.sentences import readability, telling
+from cortex.memory.index.map.surprises import Surprise, surprises
+from cortex.memory.index.map.tower import cite, cited, most_central, passages_at, write_gist
+
+__all__ = [
+    "WORD",
+    "Chart",
+    "Cite",
+    "Gist",
+    "Lexicon",
+    "Surprise",
+    "Update",
+    "address_of",
+    "area_of",
+    "associated",
+    "cells",
+    "cite",
+    "cited",
+    "is_current",
+    "most_central",
+    "near",
+    "passages_at",
+    "readability",
+    "sketch",
+    "stored",
+    "surprises",
+    "telling",
+    "update",
+    "verified_pairs",
+    "write_gist",
+]

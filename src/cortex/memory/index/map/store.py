@@ -1,0 +1,157 @@
+"""Keeps the map on disk. Columns only grow, and a manifest that is replaced last says how much of them counts."""
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cortex.folders import make_private
+from cortex.memory.index.map.chart import Chart, Gist
+from cortex.memory.index.map.embedding import DIMENSIONS
+from cortex.memory.index.map.sheet import Sheet
+from cortex.memory.index.map.web import Frame, Web
+from cortex.memory.index.mapped import mapped, stamp
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import Tape
+
+_COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
+    "keys": ("<i8", ()),
+    "vectors": ("i1", (DIMENSIONS,)),
+    "marks": ("<u4", (LOCK.sheet.marks,)),
+    "opens": ("?", ()),
+    "codes": ("u1", (DIMENSIONS // 8,)),
+    "cells": ("<i4", ()),
+    "neighbours": ("<i4", (LOCK.web.neighbours,)),
+    "nearness": ("<f2", (LOCK.web.neighbours,)),
+    "areas": ("<i4", ()),
+    "pins": ("<u8", ()),
+    "recent_pins": ("<u8", ()),
+    "retired": ("<i8", ()),
+    "centre": ("<f4", ()),
+    "anchors": ("<f4", (DIMENSIONS,)),
+}
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError)
+
+
+class Store:
+    """Anyone may read. Only the holder of the consolidation lock may write."""
+
+    def __init__(self, index_folder: Path, tape: Tape) -> None:
+        self._index, self._folder, self._tape = index_folder, index_folder / "map", tape
+
+    def chart(self) -> Chart | None:
+        for _ in range(2):  # a consolidation may finish, and clear away the old files, between two of these reads
+            if state := mapped(self._index, self._tape):
+                try:
+                    return _load(self._folder, json.dumps(state))
+                except _UNREADABLE:
+                    continue
+        return None
+
+    def sheet(self) -> tuple[Sheet, int]:
+        """The rows read so far, and the size of the tape that they cover. If they cannot be used, all is cleared."""
+        if state := mapped(self._index, self._tape, "sheet"):
+            try:
+                return _sheet(self._folder, state["rows"]), state["size"]
+            except _UNREADABLE:
+                pass
+        shutil.rmtree(self._folder, ignore_errors=True)
+        make_private(self._folder)
+        return _sheet(self._folder, 0), 0
+
+    def extend_sheet(self, start: int, parts: list[Sheet], size: int) -> int:
+        """Returns how many rows there now are."""
+        for name in Sheet._fields if parts else ():
+            _write(self._folder, {name: np.concatenate([getattr(part, name) for part in parts])}, start)
+        rows = start + sum(len(part.keys) for part in parts)
+        self._commit("sheet", size, rows=rows)
+        return rows
+
+    def begin_web(self, frame: Frame) -> str:
+        """A folder for all that depends on a frame. Readers go on using the old one until `save`."""
+        name = f"web-{os.urandom(6).hex()}"
+        _write(make_private(self._folder / name), frame._asdict())
+        return name
+
+    def extend_web(self, name: str, start: int, web: Web) -> Web:
+        _write(self._folder / name, web._asdict(), start)
+        return Web(*(_read(self._folder / name, each, start + len(web.cells)) for each in Web._fields))
+
+    def web_in_use(self) -> str:
+        return str((mapped(self._index, self._tape) or {})["web"])
+
+    def save(self, chart: Chart, web: str, start: int) -> None:
+        """Commit a chart whose rows before `start` are on disk already."""
+        folder, top = self._folder / web, f"top-{os.urandom(6).hex()}"
+        _write(folder, {"areas": chart.areas[start:]} | ({} if start else {"pins": chart.pins[0]}), start)
+        _write(make_private(folder / top), {"retired": chart.retired, "recent_pins": chart.pins[1]})
+        _write_synced(folder / top / "gists.json", json.dumps(chart.gists).encode())
+        self._commit("chart", chart.size, rows=len(chart.areas), version=chart.version, web=web, top=top)
+        for old in {*self._folder.glob("web-*"), *folder.glob("top-*")} - {folder, folder / top}:
+            shutil.rmtree(old, ignore_errors=True)
+
+    def _commit(self, name: str, size: int, **state: Any) -> None:
+        draft = self._folder / f"{name}.new"
+        draft.unlink(missing_ok=True)
+        _write_synced(draft, json.dumps(stamp(self._tape, size) | state).encode())
+        draft.replace(draft.with_suffix(".json"))
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path, manifest: str) -> Chart:
+    state = json.loads(manifest)
+    rows, web = state["rows"], folder / state["web"]
+    top = web / state["top"]
+    gists = {int(area): Gist(*gist) for area, gist in json.loads((top / "gists.json").read_bytes()).items()}
+    return Chart(
+        sheet=_sheet(folder, rows),
+        frame=Frame(*(_read(web, name) for name in Frame._fields)),
+        web=Web(*(_read(web, name, rows) for name in Web._fields)),
+        retired=_read(top, "retired"),
+        areas=_read(web, "areas", rows),
+        version=state["version"],
+        size=state["size"],
+        pins=(_read(web, "pins"), _read(top, "recent_pins")),
+        gists=gists,
+    )
+
+
+def _sheet(folder: Path, rows: int) -> Sheet:
+    return Sheet(*(_read(folder, name, rows) for name in Sheet._fields))
+
+
+def _read(folder: Path, name: str, rows: int | None = None) -> Any:
+    """A column, mapped and not loaded, so that a question pays only for the rows that it touches."""
+    kind, shape = _COLUMNS[name]
+    if rows is None:
+        rows = (folder / name).stat().st_size // _row_bytes(name)
+    return np.asarray(
+        np.memmap(folder / name, kind, "r", shape=(rows, *shape)) if rows else np.empty((0, *shape), kind)
+    )
+
+
+def _write(folder: Path, columns: Mapping[str, NDArray[Any]], start: int = 0) -> None:
+    for name, rows in columns.items():
+        _write_synced(folder / name, np.ascontiguousarray(rows, _COLUMNS[name][0]).data, start * _row_bytes(name))
+
+
+def _row_bytes(name: str) -> int:
+    kind, shape = _COLUMNS[name]
+    return np.dtype(kind).itemsize * math.prod(shape)
+
+
+def _write_synced(file: Path, content: bytes | memoryview, offset: int = 0) -> None:
+    """It never shortens a file, which a reader may have mapped."""
+    file.touch(mode=0o600)
+    with file.open("r+b") as stream:
+        stream.seek(offset)
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -1,0 +1,157 @@
+"""Finds surprises: two passages that are near in meaning, from settings that have little else to do with each other.
+
+Structure proposes pairs, from the nearest neighbours and from shared rare words. Their text decides.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cortex import progress
+from cortex.memory.fences import Span
+from cortex.memory.index import words
+from cortex.memory.index.corpus import Corpus, same_document
+from cortex.memory.index.map.arrays import Flags, Floats, Ints, chunks, largest, totals, unit
+from cortex.memory.index.map.chart import Chart
+from cortex.memory.index.map.embedding import Lexicon
+from cortex.memory.index.map.firing import ROW
+from cortex.memory.index.map.sentences import readability, sentences_of
+from cortex.memory.index.map.tower import passages_at
+from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
+
+_TUNED = LOCK.surprises
+
+
+class Surprise(NamedTuple):
+    first: Span
+    second: Span
+    score: float
+
+
+def surprises(corpus: Corpus, chart: Chart, count: int, touching: Ints | None = None) -> list[Surprise]:
+    """The best, with no passage twice. With `touching`, those that have one of these rows on a side."""
+    pairs, promise, distance = _proposed(chart, touching)
+    best = largest(promise * distance, max(_TUNED.read, 4 * count))
+    lexicon, found = Lexicon(corpus), []
+    with progress.task("Reading for surprises", len(best)) as advance:
+        for place in best.tolist():
+            sides = passages_at(corpus, chart, pairs[place])
+            if len(sides) == 2 and (meeting := _meeting(lexicon, *sides)):
+                found.append(meeting._replace(score=float((meeting.score + promise[place]) / 2 * distance[place])))
+            advance(1)
+    return list(_varied(sorted(found, key=lambda each: -each.score)))[:count]
+
+
+def _proposed(chart: Chart, touching: Ints | None) -> tuple[Ints, Floats, Floats]:
+    """Pairs of rows, with how far each stands out from its sides' other neighbours, and how far apart those are."""
+    count = len(chart.areas)
+    named, shared = totals(*_sharing_rare_words(chart))
+    kept = np.flatnonzero(_is_eligible(chart, *np.divmod(named, count), touching))
+    named, shared = named[kept], shared[kept]
+    keys = np.union1d(named[largest(shared, _TUNED.candidates)], _outstanding_neighbours(chart, touching))
+    pairs = np.column_stack(np.divmod(keys, count))
+    rare = np.zeros(len(keys))
+    rare[np.isin(keys, named)] = shared[np.isin(named, keys)]
+    nearness = np.einsum("ij,ij->i", chart.seen(pairs[:, 0]), chart.seen(pairs[:, 1]))
+    promise = _standing_out(chart, pairs[:, 0], pairs[:, 1], nearness) + _TUNED.shared * np.minimum(rare, 4)
+    runs = chart.runs[pairs].astype(np.int64)
+    _, between, crossings = np.unique(runs[:, 0] * count + runs[:, 1], return_inverse=True, return_counts=True)
+    alike = np.concatenate([np.empty(0), *(_settings_alike(chart, part) for part in chunks(pairs, 2048))])
+    return pairs, promise, (1 - alike.clip(0, 0.95)) / crossings[between] ** 0.25
+
+
+def _sharing_rare_words(chart: Chart) -> tuple[Ints, Floats]:
+    """Each pair of rows on a small hyperedge, as one number, and its share of that hyperedge."""
+    pins = np.sort(np.concatenate(chart.pins), kind="stable")
+    pins = pins[chart.live[pins & ROW] & (pins >> np.uint64(32) & np.uint64(1) == 0)]
+    marks = pins >> np.uint64(32)
+    starts = np.flatnonzero(np.diff(marks, prepend=np.uint64(0)))
+    sizes = np.diff(starts, append=len(marks))
+    pairs, shares = [np.empty(0, np.int64)], [np.empty(0)]
+    for size in range(2, _TUNED.rare + 1):
+        rows = (pins[starts[sizes == size, None] + np.arange(size)] & ROW).astype(np.int64)
+        first, second = np.triu_indices(size, 1)
+        pairs.append((rows[:, first] * len(chart.areas) + rows[:, second]).ravel())
+        shares.append(np.full(len(pairs[-1]), 1 / (size - 1)))
+    return np.concatenate(pairs), np.concatenate(shares)
+
+
+def _outstanding_neighbours(chart: Chart, touching: Ints | None) -> Ints:
+    rows = np.flatnonzero(chart.live) if touching is None else touching
+    reach = 3 if touching is None else LOCK.web.neighbours
+    first, second = np.repeat(rows, reach), chart.web.neighbours[rows, :reach].ravel()
+    margins = _standing_out(chart, first, second, chart.web.nearness[rows, :reach].ravel())
+    kept = np.flatnonzero(_is_eligible(chart, first, second, None))
+    kept = kept[largest(margins[kept], _TUNED.candidates)]
+    return np.minimum(first, second)[kept] * len(chart.areas) + np.maximum(first, second)[kept]
+
+
+def _standing_out(chart: Chart, first: Ints, second: Ints, nearness: Floats) -> Floats:
+    """Boilerplate is as near to many others as to its partner."""
+    usual = chart.web.nearness[:, -1]
+    return nearness.astype(np.float32) - (usual[first] + usual[second]) / 2
+
+
+def _is_eligible(chart: Chart, first: Ints, second: Ints, touching: Ints | None) -> Flags:
+    apart = (chart.runs[first] != chart.runs[second]) | (np.abs(first - second) > _TUNED.apart)
+    wanted = True if touching is None else np.isin(first, touching) | np.isin(second, touching)
+    eligible: Flags = apart & wanted & chart.live[first] & chart.live[second]
+    return eligible
+
+
+def _settings_alike(chart: Chart, pairs: Ints) -> Floats:
+    alike: Floats = np.einsum("ij,ij->i", _setting(chart, *pairs.T), _setting(chart, *pairs.T[::-1]))
+    return alike
+
+
+def _setting(chart: Chart, rows: Ints, partners: Ints) -> Floats:
+    """The direction of the text around each row. A row that stands alone has its other neighbours for a setting."""
+    steps = np.delete(np.arange(-_TUNED.setting, _TUNED.setting + 1), _TUNED.setting)
+    around = (rows[:, None] + steps).clip(0, len(chart.areas) - 1)
+    inside = (chart.runs[around] == chart.runs[rows, None]) & (around != rows[:, None])
+    setting = unit((chart.seen(around) * inside[..., None]).sum(axis=1))
+    alone = ~inside.any(axis=1)
+    others, nearness = chart.web.neighbours[rows[alone]], chart.web.nearness[rows[alone]].astype(np.float32)
+    weights = nearness * (others != partners[alone, None])
+    belonging = weights.max(axis=1, keepdims=True) / np.maximum(nearness[:, :1], 0.01)
+    setting[alone] = unit((chart.seen(others) * weights[..., None]).sum(axis=1)) * belonging
+    return setting
+
+
+def _meeting(lexicon: Lexicon, one: Passage, other: Passage) -> Surprise | None:
+    """The sentence from each that comes closest, unless either is a model's or repeats the other."""
+    if one.label.model_written or other.label.model_written or _is_copied(one.text, other.text):
+        return None
+    ours, theirs = list(sentences_of(one)), list(sentences_of(other))
+    if not (ours and theirs):
+        return None
+    texts = [span.text for span in (*ours, *theirs)]
+    vectors = lexicon.embed(texts)
+    worth = np.array([min(1.0, 1.25 * readability(text)) for text in texts])
+    scores = vectors[: len(ours)] @ vectors[len(ours) :].T * np.minimum.outer(worth[: len(ours)], worth[len(ours) :])
+    first, second = np.unravel_index(scores.argmax(), scores.shape)
+    if scores.max() < _TUNED.least or _is_copied(ours[first].text, theirs[second].text):
+        return None
+    return Surprise(ours[first], theirs[second], float(scores.max()))
+
+
+def _is_copied(one: str, other: str) -> bool:
+    ours, theirs = (set(zip(terms, terms[1:], terms[2:], strict=False)) for terms in map(words.terms, (one, other)))
+    return bool(len(ours & theirs) >= _TUNED.copied * min(len(ours), len(theirs)))
+
+
+def _varied(ranked: list[Surprise]) -> Iterator[Surprise]:
+    """No passage or sentence twice, and two long documents meet only once."""
+    shown: list[Surprise] = []
+    seen: set[object] = set()
+    for each in ranked:
+        marks = {each.first.passage, each.second.passage, each.first.text, each.second.text}
+        met = (
+            all(same_document(a.passage, b.passage) for a, b in zip(each[:2], old[:2], strict=True)) for old in shown
+        )
+        if seen.isdisjoint(marks) and (same_document(each.first.passage, each.second.passage) or not any(met)):
+            seen |= marks
+            shown.append(each)
+            yield each

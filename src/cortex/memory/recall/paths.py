@@ -1,0 +1,157 @@
+"""Finds the way from one thing to another: up to three quotes, each sharing a name with the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+from typing import NamedTuple
+
+from tantivy import Occur, Query
+
+from cortex.memory.fences import Span
+from cortex.memory.index import (
+    Corpus,
+    all_of,
+    are_function_words,
+    content_terms,
+    find_identifiers,
+    find_names,
+    find_speaker,
+    terms,
+)
+from cortex.memory.index.map import associated, readability
+from cortex.memory.ingest import Passage, sentence_spans
+from cortex.memory.lock import LOCK
+from cortex.verify import find_span
+
+_TUNED = LOCK.paths
+_CODE = re.compile(r"`[~!]?([\w.]{3,60})(?:\(\))?`")
+
+Mentions = list[Span]
+"""The sentences of one passage that name a thing."""
+
+
+class Path(NamedTuple):
+    quotes: list[Span]
+    names: list[str]
+    """What each quote shares with the next."""
+    strength: float
+
+
+class End:
+    """One of the two things, with the passages that mention it and the names in those."""
+
+    def __init__(self, corpus: Corpus, thing: str) -> None:
+        self.corpus, self.terms = corpus, content_terms(thing)
+        self.query = all_of(self.terms)
+        found = corpus.find(self.query, _TUNED.ends) if self.terms else {}
+        self.passages = [each for each in found if self.mentions(each)]
+
+    def mentions(self, passage: Passage) -> Mentions:
+        """In a passage whose title is the thing, any sentence may be about it."""
+        sentences, wanted = _sentences(passage), set(self.terms)
+        if naming := [each for each in sentences if _stand_together(wanted, terms(each.text))]:
+            return naming
+        about = terms(f"{passage.label.title or ''} {passage.label.author or ''}")
+        return sentences if wanted.issubset(about) else []
+
+    def exits(self, known: set[str]) -> dict[str, tuple[float, Span]]:
+        """The names that stand near it, each with its worth and a quote that has both."""
+        exits: dict[str, tuple[float, Span]] = {}
+        for rank, passage in enumerate(self.passages):
+            mentions = self.mentions(passage)
+            for sentence in _sentences(passage):
+                quote = _covering(min(mentions, key=lambda each: abs(each.start - sentence.start)), sentence)
+                for name, worth in names_in(self.corpus, sentence, known).items():
+                    worth *= _closeness(quote) * _TUNED.rank_decay**rank
+                    if worth > exits.get(name, (0.0,))[0]:
+                        exits[name] = worth, quote
+        return dict(sorted(exits.items(), key=lambda item: -item[1][0]))
+
+
+def find_path(corpus: Corpus, first: End, second: End) -> Path | None:
+    """The strongest of the shortest ways."""
+    both = Query.boolean_query([(Occur.Must, first.query), (Occur.Must, second.query)])
+    direct = [
+        Path([quote], [], _closeness(quote) * _TUNED.rank_decay**rank)
+        for rank, passage in enumerate(corpus.find(both, _TUNED.ends))
+        for quote in _shortest(first.mentions(passage), second.mentions(passage))
+    ]
+    if direct:
+        return _strongest(direct)
+    known = {*first.terms, *second.terms}
+    ours, theirs = first.exits(known), second.exits(known)
+    shared = [
+        Path([ours[name][1], theirs[name][1]], [name], ours[name][0] * theirs[name][0])
+        for name in ours
+        if name in theirs
+    ]
+    return _strongest([*shared, *_by_way_of_a_third(corpus, ours, theirs)])
+
+
+def names_in(corpus: Corpus, span: Span, known: Iterable[str] = ()) -> dict[str, float]:
+    """The names and identifiers in a span that are rare enough to tie it to another, with how rare."""
+    text, found, known = span.text, {}, set(known)
+    for name in (*find_names(text), *find_identifiers(text), *_CODE.findall(text)):
+        parts = content_terms(name)
+        if parts and not (known.issuperset(parts) or are_function_words(parts)) and any(map(str.isalpha, name)):
+            found[" ".join(name.split())] = corpus.specificity(parts)
+    found.pop(find_speaker(text), None)
+    return {name: worth**2 for name, worth in found.items() if worth >= _TUNED.weakest_name and find_span(name, text)}
+
+
+def _by_way_of_a_third(
+    corpus: Corpus, ours: dict[str, tuple[float, Span]], theirs: dict[str, tuple[float, Span]]
+) -> Iterator[Path]:
+    """A passage with a name from each end. The index proposes some, and the stored Connectome others."""
+    sides = [dict(islice(side.items(), _TUNED.names)) for side in (ours, theirs)]
+    if not all(sides):
+        return
+    either = (Query.disjunction_max_query([all_of(content_terms(name)) for name in side]) for side in sides)
+    middles = corpus.find(Query.boolean_query([(Occur.Must, each) for each in either]), _TUNED.ends)
+    origins = {quote.passage: worth for side in sides for worth, quote in side.values()}
+    for middle in middles | associated(corpus, origins, _TUNED.ends):
+        text = " ".join(middle.text.split())
+        held = [[name for name in side if name in text][: _TUNED.names_held] for side in sides]
+        for one, other in product(*held):
+            (worth, start), (their_worth, end) = ours[one], theirs[other]
+            if one != other and middle not in (start.passage, end.passage):
+                for quote in _shortest(_naming(middle, one), _naming(middle, other)):
+                    strength = worth * their_worth * _closeness(quote) * _TUNED.third
+                    yield Path([start, quote, end], [one, other], strength)
+
+
+def _strongest(paths: Iterable[Path]) -> Path | None:
+    def strength(path: Path) -> float:
+        return float(
+            path.strength * LOCK.search.model_written ** sum(q.passage.label.model_written for q in path.quotes)
+        )
+
+    return max(paths, key=strength, default=None)
+
+
+def _sentences(passage: Passage) -> list[Span]:
+    return [Span(passage, passage.start + start, passage.start + end) for start, end in sentence_spans(passage.text)]
+
+
+def _naming(passage: Passage, name: str) -> Mentions:
+    return [sentence for sentence in _sentences(passage) if find_span(name, sentence.text)]
+
+
+def _stand_together(wanted: set[str], found: list[str]) -> bool:
+    """ "Ada met Tom King" does not mention Ada King."""
+    width = len(wanted) + _TUNED.gap * (len(wanted) > 1)
+    return any(wanted.issubset(found[at : at + width]) for at, term in enumerate(found) if term in wanted)
+
+
+def _shortest(ones: Mentions, others: Mentions) -> list[Span]:
+    """The shortest quote with one of each, if there is any."""
+    return sorted((_covering(*pair) for pair in product(ones, others)), key=lambda each: each.end - each.start)[:1]
+
+
+def _covering(one: Span, other: Span) -> Span:
+    return Span(one.passage, min(one.start, other.start), max(one.end, other.end))
+
+
+def _closeness(quote: Span) -> float:
+    """Two things in one sentence of prose have more to do with each other than two in a long list."""
+    return readability(quote.text) / (1 + (quote.end - quote.start) / _TUNED.halving_characters)

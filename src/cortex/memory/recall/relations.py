@@ -1,0 +1,148 @@
+"""The Atlas as a user meets it: the path between two things, the surprises, and how much of it was verified."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import combinations, pairwise, permutations
+
+from cortex.errors import StorageError
+from cortex.memory.fences import ClosedConnection, Span
+from cortex.memory.fences.derived import both_mention
+from cortex.memory.index import WHOLE, Corpus, content_terms, lasting_key
+from cortex.memory.index.map import WORD, Chart, area_of, cells, cite, stored, surprises, verified_pairs
+from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
+from cortex.memory.recall.gists import Tower, as_claim
+from cortex.memory.recall.mapping import about
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.paths import End, Path, find_path, names_in
+from cortex.memory.recall.results import Quote, Refusal
+from cortex.memory.recall.views import Cell, Connection, Connections, PairCoverage
+from cortex.memory.tape import SideTape
+from cortex.verify import find_span
+
+_MOST_SHARED = 4
+
+
+def relate(corpus: Corpus, a: str, b: str) -> Outcome:
+    """The quotes that lead from one thing to another, as claims, and the name that ties each to the next."""
+    path = _path(corpus, a, b)
+    if isinstance(path, Refusal):
+        return Outcome(refusal=path)
+    claims = list(map(as_claim, path.quotes))
+    ties: list[ClosedConnection] = []
+    for place, name in enumerate(path.names):
+        if not (tie := both_mention(claims, place, place + 1, name)):
+            return Outcome(refusal=Refusal("not_closed", f"The quotes do not both mention {name}."), dropped=1)
+        ties.append(tie)
+    return Outcome(claims, ties, said=len(claims))
+
+
+def connections(corpus: Corpus, a: str | None, b: str | None, limit: int) -> Connections:
+    """With two things, the path between them. Otherwise the surprises, about one thing or about anything."""
+    chart = stored(corpus)
+    if chart is None or not chart.sizes:
+        refusal = Refusal("no_evidence", "There is no text to search.") if a else None
+        return Connections(a, b, [], [], [], None, refusal, corpus.unseen())
+    tower = Tower(corpus, chart)
+    quotes, ties, areas, refusal = _between(tower, a, b) if a and b else _surprising(tower, a, limit)
+    _keep(corpus, [(first, second) for first, second, shared, _ in ties if shared])
+    tape = corpus.view.tape
+    found = [
+        Connection(
+            "both_mention" if shared else "near_in_meaning",
+            shared,
+            *(Quote.of(span, tape) for span in (first, second)),
+            *(tower.place_of(span.passage) for span in (first, second)),
+            round(score, 4),
+        )
+        for first, second, shared, score in ties
+    ]
+    path = [Quote.of(span, tape) for span in quotes]
+    return Connections(a, b, path, found, _cells(tower, areas), _coverage(corpus, chart), refusal, corpus.unseen())
+
+
+def pair_coverage(corpus: Corpus) -> PairCoverage | None:
+    """None without a map, and for a view of only part of the tape, which the map does not describe."""
+    chart = stored(corpus) if corpus.view.only is None else None
+    with suppress(StorageError):  # an answer does not depend on the side tape
+        return _coverage(corpus, chart) if chart and chart.sizes else None
+    return None
+
+
+def learn(corpus: Corpus, passages: Iterable[Passage]) -> None:
+    """Tie the passages that closed one answer together. If the side tape is busy, the lesson is dropped."""
+    keys = list(dict.fromkeys(map(lasting_key, passages)))[: LOCK.learning.passages]
+    if len(keys) > 1:
+        with suppress(StorageError, OSError):
+            SideTape(corpus.view.tape, patient=False).strengthen(permutations(keys, 2))
+
+
+Tie = tuple[Span, Span, list[str], float]
+Found = tuple[list[Span], list[Tie], list[int], Refusal | None]
+"""A path's quotes, the ties, the areas whose cells are wanted, and why there is nothing."""
+
+
+def _path(corpus: Corpus, a: str, b: str) -> Path | Refusal:
+    ends = End(corpus, a), End(corpus, b)
+    if missing := [thing for thing, end in zip((a, b), ends, strict=True) if not end.passages]:
+        return Refusal("no_evidence", f"No passage mentions {' or '.join(missing)}.")
+    message = f"No chain of up to three passages was found from {a} to {b}. A longer or looser tie may exist."
+    return find_path(corpus, *ends) or Refusal("absence_unproven", message)
+
+
+def _between(tower: Tower, a: str, b: str) -> Found:
+    path = _path(tower.corpus, a, b)
+    ends = [next(iter(End(tower.corpus, thing).passages), None) for thing in (a, b)]
+    areas = [area for each in ends if each and (area := area_of(tower.chart, each))]
+    if isinstance(path, Refusal):
+        return [], [], areas, path
+    ties = [(*pair, [name], path.strength) for pair, name in zip(pairwise(path.quotes), path.names, strict=True)]
+    return path.quotes, ties, areas, None
+
+
+def _surprising(tower: Tower, topic: str | None, limit: int) -> Found:
+    corpus, chart, touching = tower.corpus, tower.chart, None
+    if topic:
+        rows = chart.sheet.rows_of(list(map(lasting_key, about(corpus, topic))))
+        if not len(touching := rows[rows >= 0]):
+            return [], [], [], Refusal("no_evidence", f"No passage is about {topic}.")
+    found = surprises(corpus, chart, limit, touching)
+    ties = [(first, second, _shared(corpus, first, second), score) for first, second, score in found]
+    return [], ties, [] if topic else tower.parts(WHOLE), None
+
+
+def _shared(corpus: Corpus, first: Span, second: Span) -> list[str]:
+    """The names and rare words that both spell alike, the most telling first, and none inside another."""
+    rare = {word: corpus.specificity(content_terms(word)) for word in WORD.findall(first.text) if word.isalpha()}
+    worth = {word: each**2 for word, each in rare.items() if each >= LOCK.paths.weakest_word} | names_in(corpus, first)
+    shared = [name for name in worth if find_span(name, first.text) and find_span(name, second.text)]
+    whole = [name for name in shared if not any(name != other and name in other for other in shared)]
+    return sorted(whole, key=lambda name: -worth[name])[:_MOST_SHARED]
+
+
+def _keep(corpus: Corpus, verified: Sequence[tuple[Span, Span]]) -> None:
+    """Put relations that were checked against the text on the side tape."""
+    ordered = (sorted(pair, key=lambda span: lasting_key(span.passage)) for pair in verified)
+    rows = [(lasting_key(one.passage), lasting_key(other.passage), [cite(one), cite(other)]) for one, other in ordered]
+    if rows:
+        SideTape(corpus.view.tape).relate(rows)
+
+
+def _cells(tower: Tower, areas: list[int]) -> list[Cell]:
+    if len(areas := list(dict.fromkeys(areas))) < 2:
+        return []
+    nearness, ties, verified = cells(tower.chart, SideTape(tower.corpus.view.tape), areas)
+    places = list(map(tower.place, areas))
+    return [
+        Cell(places[one], places[other], round(float(nearness[pair]), 3), int(ties[pair]), int(verified[pair]))
+        for pair in combinations(range(len(areas)), 2)
+        for one, other in [pair]
+    ]
+
+
+def _coverage(corpus: Corpus, chart: Chart) -> PairCoverage:
+    """A cell is computed from its two communities' rows when it is wanted, so every pair has one."""
+    pairs = math.comb(len(chart.sizes), 2)
+    verified = verified_pairs(chart, SideTape(corpus.view.tape))
+    return PairCoverage(pairs, 1.0, float(f"{verified / max(pairs, 1):.3g}"))
