@@ -120,7 +120,7 @@ def check_claim(closure: str, claim: Statement) -> None:
         # 5. A derived claim is what its rule makes of its quotes, and not a word more.
         _require(agrees(text, recompute(basis or {}, evidence).text), "a derived claim is not what its rule gives")
     elif closure == "oracle":
-        # 6. A paraphrase names the model that judged it, and adds no number, name or negation. Its sense is not proven.
+        # 6. A paraphrase names the model that judged it, and invents no number, name or negation. It is not proven.
         judge = basis or {}
         named = all(isinstance(judge.get(field), str) and judge[field] for field in ("model", "revision"))
         _require(named and type(judge.get("score")) in (int, float), "a paraphrase does not name its judge and score")
@@ -282,9 +282,8 @@ _DATE = rf"""(?ix)\b(?:
 )\b"""
 # What shifts or blurs the date after it: "two days before| 3 May", "more than| a week ago", "the| last year".
 _SHIFTED = r"(?i)\b(?:day|night|week|month|year)s?\s+(?:before|after|from|ago)\s+\Z"
-_BLURRED = (
-    r"(?i)(?:\b(?:over|under|than|least|almost|nearly|half|or|\w+ty|hundred(?:\s+and)?)\s+|\bto\s+|\d\s*[-–]\s*)\Z"
-)
+_BLURRED = rf"""(?ix)(?:\b(?:over|under|than|least|almost|nearly|half|or|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?:\s+and)?)\s+
+    | (?:\d|\b(?:{"|".join(_SMALL)}))\s*(?:[-–]|to)\s*)\Z"""
 _ANOTHERS = r"(?i)(?:\b(?:the|very|my|your|his|her|its|our|their)|['’]s)\s+\Z"
 
 
@@ -433,7 +432,7 @@ _NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
 _MEASURES = """% percent °C °F mm cm m km ft mi mg g kg lb oz ml l KB MB GB TB ms s min h kWh mph USD EUR GBP CHF JPY
     cent dollar euro pound yen second minute hour day week month year mile metre meter feet foot inch people""".split()
-_AMOUNT = rf"""(?x)(?<!\w)(?<!ty[ ])(?<!hundred[ ])(?<!hundred[ ]and[ ])
+_AMOUNT = rf"""(?x)(?<!\w)(?<!(?:en|ir|or|if|ix|gh|ne)ty[ ])(?<!hundred[ ])(?<!hundred[ ]and[ ])
     (?P<minus>[-−](?<![\w)%][-−]))? (?P<currency>[A-Z]{{0,2}}[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY)[ ])? [ ]??
     (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,27}})?|(?i:{"|".join(_SMALL[::-1])})\b)
     (?P<scale>(?:[ ](?:{"|".join(_SCALES)})\b)*)
@@ -615,29 +614,61 @@ def _from_amounts(rule: str, amounts: Sequence[Amount]) -> Derived:
 NEGATION = r"(?i)\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|without|cannot)\b(?!\. ?\d| only)|n['’]t\b"
 
 
+_IMPLIED_NEGATION = (
+    r"(?i)\b(?:lack|absen|refus|declin|fail|den[yi]|reject|ban(?:s|ned)?\b|prohibit|forb|prevent|stop|only\b|instead"
+    r"|un(?!der|til|i[tvo])\w{3}|non|\w+less\b)"
+)
+# "Over 200" and "the 1990s" are true of other numbers than their own.
+_INEXACT = r"""(?ix)\b(?:over|under|above|below|than|least|most|about|around|nearly|almost|roughly|approximately|top
+    |before|after)\s(?:the\s)?[$€£¥₹]?[\w.,]+ | \b\d+(?:['’]?s|(?:st|nd|rd|th)[-\s]century)\b"""
+_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_NATIONALITY = r"(?:ican|pean|ssian|alian|adian|erman|ish|ese|rench|utch)s?$"
+
+
 def oracle_objection(claim: str, evidence: Sequence[Evidence]) -> str | None:
-    """Why no model's judgement can close this claim. A label's title, author and date count as part of its quote."""
+    """Why no model's judgement can close this claim. A label's title, author and date count as part of its quote.
+
+    This is a floor, which catches plain inventions. It leaves all that needs understanding to the model.
+    """
     quoted = "\n".join(quote.text for quote in evidence)
     dates = [written_on(quote.time) for quote in evidence] + [d.period for q in evidence for d in dates_in(q)]
     known = "\n".join([quoted, *(quote.about for quote in evidence), *(each.text for each in dates if each)])
     if not _words(claim):
         return "has no words"
-    numbers = _numbers(known) | {Fraction(n) for word, n in _NUMBER_WORDS.items() if word in _words(known)}
-    numbers |= {each.value for each in amounts_in(Evidence(known))}
-    spelt = {each.value for each in amounts_in(Evidence(claim)) if each.words[0].isalpha() and each.value > 1}
-    if (_numbers(claim) | spelt) - numbers:
+    exact = re.sub(_INEXACT, " ", claim)
+    spelt = {each.value for each in amounts_in(Evidence(exact)) if each.words[0].isalpha() and each.value > 1}
+    if (_numbers(exact) | spelt) - _numbers(known) - _spelt_numbers(known):
         return "has a number that its quotes do not"
-    # A capital that only opens a sentence makes no name.
-    names = [word for word in re.findall(r"(?<=[^.!?:\s\"“'‘(])[\s\"“'‘(]+(\w{2,})", claim) if word[0].isupper()]
-    if {word.removesuffix("s") for word in _words(" ".join(names))} - {w.removesuffix("s") for w in _words(known)}:
-        return "has a name that its quotes do not"
-    if re.search(NEGATION, claim) and not re.search(NEGATION, quoted):
+    stems = {word[:4] for word in _words(known)} | {_initials(run) for run in _capitalised(known)}
+    for run in _capitalised(claim, openers=False):
+        if stems.isdisjoint([_initials(run), *(word[:4] for word in _words(run))]) and not re.search(_NATIONALITY, run):
+            return "has a name that its quotes do not"
+    if re.search(NEGATION, claim) and not (re.search(NEGATION, quoted) or re.search(_IMPLIED_NEGATION, quoted)):
         return "has a negation that its quotes do not"
     return None
 
 
 def _numbers(text: str) -> set[Fraction]:
     return {Fraction(each.replace(",", "")) for each in re.findall(r"\d{1,99}(?:,\d{3}\b)*(?:\.\d{1,99})?", text)}
+
+
+def _spelt_numbers(text: str) -> set[Fraction]:
+    words = _words(text)
+    small = {Fraction(n) for names in (_SMALL, _ORDINALS) for n, word in enumerate(names) if word in words}
+    tens = {10 * n + ones for n, word in enumerate(_TENS, 2) if word in words for ones in [Fraction(), *small]}
+    return small | tens | {each.value for each in amounts_in(Evidence(text))}
+
+
+def _capitalised(text: str, openers: bool = True) -> list[str]:
+    """Runs of capitalised words. Without `openers`, none that opens a sentence, where a capital makes no name."""
+    capitals = "".join(sorted(set(filter(str.isupper, text)))) or "A"
+    runs = re.finditer(rf"\b[{capitals}][\w.]*\w(?: (?:of )?[{capitals}]\w*)*", text)
+    return [run[0] for run in runs if openers or text[: run.start()].rstrip(" \"“'‘(")[-1:] not in ".!?:\n"]
+
+
+def _initials(name: str) -> str:
+    return "".join(filter(str.isupper, name)).casefold()[:4] if " " in name or name.isupper() else "?" + name
 
 
 def _words(text: str) -> set[str]:
@@ -920,7 +951,9 @@ def describe(result: Json) -> str:
         lines += [line for row in result["proved"] for line in _describe_row(row)]
     if result["judged"]:
         lines.append("Not proven: that these claims follow from their quotes is only the named model's judgement.")
-        lines.append(f"The quotes are under root {result['root']}, and the claims add no number, name or negation.")
+        lines.append(
+            f"The quotes are under root {result['root']}, and a simple check finds no invented number, name or negation."
+        )
         lines += [line for row in result["judged"] for line in _describe_row(row)]
     lines.append(f"Only attested, by key {result['key']}")
     lines += [f"  {name:<9} {_scalar(value)}" for name, value in result["attested"].items() if value is not None]
