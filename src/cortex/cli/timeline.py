@@ -1,5 +1,28 @@
 """The command that shows how things changed."""
 
+from typing import Annotated
+
 import typer
 
+from cortex.cli import shell
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
+
 commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Map")
+@command
+def timeline(
+    topic: Annotated[str | None, typer.Argument(help="A few words. Without them, the whole memory.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="The most changes to show.")] = 40,
+    memory: MemoryFolder = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Show what appeared, changed, was contradicted and ended, in time order."""
+    from cortex.cli import render_timeline
+
+    with open_memory(memory, settings_from(config, overrides)) as opened:
+        result = opened.timeline(topic, limit=limit)
+    shell.show(result, render_timeline.timeline, as_json)

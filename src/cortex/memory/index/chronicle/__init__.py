@@ -1,0 +1,26 @@
+"""The Chronicle: what dated text states, folded in time order into what appears, changes, contradicts and ends."""
+
+from cortex.memory.index.chronicle.fold import Step, Told, fold
+from cortex.memory.index.chronicle.sections import DAY, Section, moment_of, sections_of
+from cortex.memory.index.chronicle.statements import Statement, own_sentences, statements_in, subject_key, voice_of
+from cortex.memory.index.chronicle.store import Chronicle, records_about
+from cortex.memory.index.chronicle.updating import update, updated
+
+__all__ = [
+    "DAY",
+    "Chronicle",
+    "Section",
+    "Statement",
+    "Step",
+    "Told",
+    "fold",
+    "moment_of",
+    "own_sentences",
+    "records_about",
+    "sections_of",
+    "statements_in",
+    "subject_key",
+    "update",
+    "updated",
+    "voice_of",
+]

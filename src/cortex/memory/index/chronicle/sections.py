@@ -1,0 +1,54 @@
+"""Dates the parts of a record: all of it by its label, or each entry of a journal by its heading."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from cortex.memory.tape import Record
+from cortex.verify import Evidence, dates_in
+
+DAY = 86_400
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_HEADING = re.compile(r"(#{1,6}) [^\n]{1,100}$|[^\n]{1,100}\n[-=~]{3,}\r?$", re.MULTILINE)
+_BEFORE_ALL_TIME = datetime(1, 1, 1, tzinfo=UTC).timestamp() - 2 * DAY
+
+
+class Section(NamedTuple):
+    start: int
+    end: int
+    time: str
+
+
+def sections_of(record: Record) -> list[Section]:
+    """The dated parts, in order. A heading's date counts only where the label gives no day."""
+    time = record.label.time
+    entries = [] if time and len(time) >= len("2024-01-31") else list(_entries(record.text))
+    return entries or ([Section(0, len(record.text), time)] if time else [])
+
+
+@lru_cache(maxsize=256)
+def moment_of(time: str) -> int:
+    """Seconds, always above zero, for ordering. A time with no zone is taken as UTC, and a month as its first day."""
+    moment = datetime.fromisoformat(time + "0000-01-01"[len(time) :])
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() - _BEFORE_ALL_TIME)
+
+
+def _entries(text: str) -> Iterator[Section]:
+    headings = list(_dated_headings(text))
+    for number, (heading, day) in enumerate(headings, 1):
+        end = headings[number][0].start() if number < len(headings) else len(text)
+        sibling = re.compile(rf"\n#{{1,{len(heading[1] or '#')}}} ").search(text, heading.end(), end)
+        yield Section(heading.end(), sibling.start() if sibling else end, day)
+
+
+def _dated_headings(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    position = 0
+    while year := _YEAR.search(text, position):  # far rarer than the start of a line
+        heading = _HEADING.match(text, text.rfind("\n", 0, year.start()) + 1)
+        if heading:
+            days = [each.period for each in dates_in(Evidence(heading[0])) if each.period]
+            if len(days) == 1 and days[0].first == days[0].last:
+                yield heading, days[0].first.isoformat()
+        position = heading.end() if heading else text.find("\n", year.end()) + 1 or len(text)

@@ -1,0 +1,194 @@
+"""Keeps the Chronicle in SQLite: which records were folded, their statements, and what each was judged to be."""
+
+import json
+import sqlite3
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cortex.memory.index.chronicle.fold import CARRIED, RANKS, Kind, Step, Told, fold, judge
+from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
+from cortex.memory.index.chronicle.statements import Statement, subject_key
+from cortex.memory.index.corpus import Corpus
+
+# An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE progress (recipe TEXT, size INTEGER, root BLOB);
+CREATE TABLE sections (
+    record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT, PRIMARY KEY (record, start)) WITHOUT ROWID;
+CREATE INDEX sections_in_time ON sections (moment) WHERE moment > 0;
+CREATE TABLE days (day INTEGER PRIMARY KEY, sections INTEGER);
+CREATE TRIGGER counted AFTER INSERT ON sections BEGIN
+    INSERT INTO days VALUES (new.moment / {DAY}, 1) ON CONFLICT DO UPDATE SET sections = sections + 1; END;
+CREATE TRIGGER uncounted AFTER DELETE ON sections BEGIN
+    UPDATE days SET sections = sections - 1 WHERE day = old.moment / {DAY}; END;
+CREATE TABLE statements (
+    subject INTEGER, moment INTEGER, record INTEGER, position INTEGER, start INTEGER, end INTEGER,
+    name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, kind TEXT, rank INTEGER, prior TEXT,
+    PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
+CREATE INDEX statements_by_record ON statements (record);
+CREATE INDEX statements_by_rank ON statements (rank, moment) WHERE kind NOT NULL;
+CREATE TABLE edits (path TEXT PRIMARY KEY, version INTEGER);
+CREATE INDEX edits_in_order ON edits (version);
+COMMIT;
+"""
+_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight
+           FROM statements WHERE subject = ?"""
+
+Place = tuple[int, int, int]
+"""A moment, a record and a position in it."""
+Extent = tuple[int, int, int]
+"""A record, and a start and an end in it."""
+
+
+class StoredDelta(NamedTuple):
+    kind: Kind
+    rank: int
+    name: str
+    extent: Extent
+    prior: Extent | None
+
+
+def file_of(corpus: Corpus) -> Path:
+    return corpus.folder / "chronicle" / "chronicle.sqlite3"
+
+
+def records_about(corpus: Corpus, subject: str, limit: int) -> list[int]:
+    """The newest records with a delta about exactly this subject, as far as they are folded. It never waits."""
+    sql = "SELECT record FROM statements WHERE subject = ? AND kind NOT NULL ORDER BY moment DESC LIMIT ?"
+    try:
+        with closing(sqlite3.connect(f"{file_of(corpus).as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
+            return [record for (record,) in connection.execute(sql, (_number(subject_key(subject)), limit))]
+    except sqlite3.Error:  # there is none yet, or it is being rebuilt
+        return []
+
+
+class Chronicle:
+    """Changes become lasting, and visible to readers, at `commit`."""
+
+    def __init__(self, file: Path) -> None:
+        is_new = not file.exists()
+        file.touch(mode=0o600)
+        self._sql = sqlite3.connect(file, timeout=60)
+        self._unsettled: dict[int, list[Place]] = defaultdict(list)
+        try:
+            self._sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;" + _SCHEMA * is_new)
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._sql.close()
+
+    # Writing
+
+    def progress(self) -> tuple[str, int, bytes] | None:
+        """The rules that it was made with, and the size and root of the tape as far as that is wholly folded."""
+        return self._sql.execute("SELECT * FROM progress").fetchone()  # type: ignore[no-any-return]
+
+    def folded(self, records: Collection[int]) -> set[int]:
+        sql = "SELECT record FROM sections WHERE record IN (SELECT value FROM json_each(?))"
+        return {record for (record,) in self._sql.execute(sql, [json.dumps(list(records))])}
+
+    def add(self, record: int, sections: Sequence[Section], told: Iterable[Told]) -> None:
+        rows = [(record, start, end, moment_of(time), time) for start, end, time in sections]
+        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", rows or [(record, 0, 0, 0, "")])
+        for each in told:
+            said = each.statement
+            subject = _number(said.subject)
+            fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
+            row = (subject, *each[:3], *fields, *_verdict(judge(each)))
+            self._sql.execute(f"INSERT INTO statements VALUES (?{', ?' * 14})", row)
+            self._unsettled[subject].append(each[:3])
+
+    def remove(self, record: int) -> None:
+        sql = "SELECT subject, moment, position FROM statements WHERE record = ?"
+        for subject, moment, position in self._sql.execute(sql, [record]):
+            self._unsettled[subject].append((moment, record, position))
+        for table in ("statements", "sections"):
+            self._sql.execute(f"DELETE FROM {table} WHERE record = ?", [record])
+
+    def note_edit(self, path: str, version: int | None) -> None:
+        """That a file is served in an edited version, or with None, that it is not served."""
+        self._sql.execute("DELETE FROM edits WHERE path = ?", [path])
+        if version is not None:
+            self._sql.execute("INSERT INTO edits VALUES (?, ?)", [path, version])
+
+    def commit(self, recipe: str, size: int, root: bytes) -> None:
+        for subject, places in sorted(self._unsettled.items()):
+            self._refold(subject, deque(sorted(places)))
+        self._unsettled.clear()
+        self._sql.execute("DELETE FROM progress")
+        self._sql.execute("INSERT INTO progress VALUES (?, ?, ?)", [recipe, size, root])
+        self._sql.commit()
+
+    def _refold(self, subject: int, places: deque[Place]) -> None:
+        """Judge afresh from each place that gained or lost a statement, until the carried state has forgotten it."""
+        earlier = "AND (moment, record, position) < (?, ?, ?) ORDER BY moment DESC, record DESC, position DESC LIMIT ?"
+        later = "AND (moment, record, position) >= (?, ?, ?) ORDER BY moment, record, position"
+        verdicts = []
+        while places:
+            start, left = places.popleft(), CARRIED + 1
+            before = self._sql.execute(f"{_TOLD} {earlier}", [subject, *start, CARRIED]).fetchall()
+            with closing(self._sql.execute(f"{_TOLD} {later}", [subject, *start])) as rows:
+                for step in fold(map(_told, rows), map(_told, reversed(before))):
+                    verdicts.append((*_verdict(step), subject, *step.told[:3]))
+                    while places and places[0] <= step.told[:3]:
+                        places.popleft()
+                        left = CARRIED + 1
+                    if not (left := left - 1):
+                        break
+        sql = """UPDATE statements SET (kind, rank, prior) = (?1, ?2, ?3)
+                 WHERE (subject, moment, record, position) = (?4, ?5, ?6, ?7) AND (kind, rank, prior) IS NOT (?1, ?2, ?3)"""
+        self._sql.executemany(sql, verdicts)
+
+    # Reading. Days are counted as moments are, and day 0 holds what has no date.
+
+    def days(self) -> dict[int, int]:
+        return dict(self._sql.execute("SELECT * FROM days WHERE sections > 0 ORDER BY day"))
+
+    def deltas(self, days: range, limit: int) -> list[StoredDelta]:
+        """The most telling ones of these days."""
+        sql = f"""SELECT kind, rank, name, record, start, end, prior FROM statements INDEXED BY statements_by_rank
+                  WHERE kind NOT NULL AND rank = ? AND moment >= ? * {DAY} AND moment < ? * {DAY} LIMIT ?"""
+        rows: list[Any] = []
+        for rank in reversed(RANKS):
+            rows += self._sql.execute(sql, [rank, days.start, days.stop, limit - len(rows)])
+        return [
+            StoredDelta(kind, rank, name, (record, start, end), prior and json.loads(prior))
+            for kind, rank, name, record, start, end, prior in rows
+        ]
+
+    def sections_on(self, day: int, limit: int, latest: bool = False) -> list[tuple[int, Section]]:
+        sql = f"""SELECT record, start, end, time FROM sections WHERE moment > 0
+                  AND moment >= ?1 * {DAY} AND moment < (?1 + 1) * {DAY} ORDER BY moment {"DESC" * latest} LIMIT ?2"""
+        return [(row[0], Section(*row[1:])) for row in self._sql.execute(sql, [day, limit])]
+
+    def is_edited(self, version: int) -> bool:
+        return bool(self._sql.execute("SELECT 1 FROM edits WHERE version = ?", [version]).fetchone())
+
+    def edited(self, limit: int) -> list[int]:
+        """The served versions that replaced another, newest first."""
+        return [row[0] for row in self._sql.execute("SELECT version FROM edits ORDER BY version DESC LIMIT ?", [limit])]
+
+
+def _number(subject: str) -> int:
+    return int.from_bytes(blake2b(subject.encode(), digest_size=8).digest(), signed=True)
+
+
+def _told(row: Sequence[Any]) -> Told:
+    moment, record, position, start, end, name, slot, value, cue, negated, weight = row
+    return Told(moment, record, position, Statement("", name, slot, value, cue, negated, weight, "", start, end))
+
+
+def _extent(told: Told) -> Extent:
+    return told.record, told.statement.start, told.statement.end
+
+
+def _verdict(step: Step) -> tuple[Kind | None, int, str | None]:
+    return step.kind, step.rank, str(list(_extent(step.prior))) if step.kind and step.prior else None

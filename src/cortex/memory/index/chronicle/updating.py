@@ -1,0 +1,95 @@
+"""Brings the Chronicle up to the tape: folds each record that is new, and takes out each that is no longer served."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from filelock import FileLock
+
+from cortex import progress
+from cortex.errors import StorageError
+from cortex.folders import make_private
+from cortex.memory.index.chronicle.fold import Told
+from cortex.memory.index.chronicle.sections import sections_of
+from cortex.memory.index.chronicle.statements import statements_in
+from cortex.memory.index.chronicle.store import Chronicle, file_of
+from cortex.memory.index.corpus import Corpus
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import Damaged, Tape
+
+T = TypeVar("T")
+
+_RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}"
+
+
+def update(corpus: Corpus) -> int:
+    """Returns how many records it folded. If it is stopped, the next call goes on from its last batch."""
+    return _with_chronicle(corpus, lambda _, folded: folded)
+
+
+def updated(corpus: Corpus, read: Callable[[Chronicle], T]) -> T:
+    """Update it, and read it before anybody else can."""
+    return _with_chronicle(corpus, lambda chronicle, _: read(chronicle))
+
+
+def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
+    file, tape = file_of(corpus), corpus.view.tape
+    with FileLock(make_private(file.parent) / "update.lock", mode=0o600):
+        for is_fresh in (False, True):
+            try:
+                with closing(Chronicle(file)) as chronicle:
+                    recipe, size, root = chronicle.progress() or (_RECIPE, 0, tape.root(0))
+                    if recipe == _RECIPE and size <= tape.size() and root == tape.root(size):
+                        return then(chronicle, _follow(chronicle, tape, size))
+            except sqlite3.Error as error:
+                if is_fresh:
+                    raise StorageError(f"The timeline's index at {file} cannot be used: {error}.") from error
+            for stale in file.parent.glob(f"{file.name}*"):  # damaged, or made by other rules or from another tape
+                stale.unlink()
+    raise AssertionError("a new chronicle fits any tape")
+
+
+def _follow(chronicle: Chronicle, tape: Tape, done: int) -> int:
+    size = tape.size()
+    folded = waiting = 0
+    if done == size:
+        return 0
+    with progress.task("Putting the text in time order", size - done) as advance:
+        shown = done
+        for version in tape.version_entries(done, size):
+            for record in _settle(chronicle, tape, version, size):
+                with suppress(Damaged):  # `audit` reports it
+                    waiting += _fold(chronicle, tape, record)
+                    folded += 1
+                if waiting >= LOCK.chronicle.batch_characters:
+                    chronicle.commit(_RECIPE, done, tape.root(done))
+                    advance(max(record - shown, 0))
+                    waiting, shown = 0, max(record, shown)
+            done = version + 1
+        chronicle.commit(_RECIPE, size, tape.root(size))
+    return folded
+
+
+def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterator[int]:
+    """Take out what a version of a file retires, and yield what it brings that is served and not folded yet."""
+    path = tape.version(version).path
+    earlier, is_served = tape.latest(path, version), tape.latest(path, size) == version
+    records = set(tape.records_in(version))
+    if earlier is not None:
+        for record in chronicle.folded(set(tape.records_in(earlier)) - records):
+            if not tape.serving(record, size):
+                chronicle.remove(record)
+        chronicle.note_edit(path, version if is_served else None)
+    if is_served:
+        yield from sorted(records - chronicle.folded(records))
+
+
+def _fold(chronicle: Chronicle, tape: Tape, entry: int) -> int:
+    record = tape.record(entry)
+    sections = sections_of(record)
+    told = (
+        Told.of(statement, entry, section.time) for section in sections for statement in statements_in(record, section)
+    )
+    chronicle.add(entry, sections, told)
+    return len(record.text)

@@ -1,0 +1,141 @@
+"""Finds when something happened in dated messages, whose writers say "yesterday" and seldom the date."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import islice
+from math import fsum
+from typing import NamedTuple
+
+from cortex import verify
+from cortex.memory.fences import ClosedClaim, Span, derived
+from cortex.memory.index import Corpus, best_first, content_terms, fire, terms
+from cortex.memory.index.chronicle import own_sentences, voice_of
+from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
+from cortex.memory.recall.models import Models
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.subjects import Subjects
+from cortex.verify import Dated
+
+_TUNED = LOCK.temporal
+_PAST = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
+_AHEAD = re.compile(r"\b(?:plan\w*|going to|due|schedul\w+|start|begin|decide|intend)\b", re.IGNORECASE)
+_OWN = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
+_YOURS = re.compile(r"\b[Yy]our?\b")
+_JUST = re.compile(r"\bjust (?:\w+ed|got|had|went|took|made|came|won|bought|met|saw|found)\b|\bnow[.!]", re.I)
+
+
+class _Candidate(NamedTuple):
+    sentence: Span
+    """The one that tells of the event."""
+    quote: Span
+    """That, with the neighbour that holds the date if it has none of its own."""
+    dated: Dated | None
+    distance: int
+
+
+def is_about_the_past(question: str) -> bool:
+    return bool(_PAST.search(question))
+
+
+def happening(corpus: Corpus, question: str, models: Models) -> Outcome:
+    """The date that a message gives for the event, or else the message's own. No claim if none tells of it."""
+    found = fire(corpus, question)
+    if not any(map(_is_message, islice(found, _TUNED.leading))):
+        return Outcome()
+    subjects = Subjects(corpus, question, found)
+    reached = [each for each in islice(found, _TUNED.passages) if _is_message(each) and not subjects.missing_from(each)]
+    named = speakers_named(corpus, question, reached)
+    candidates = [each for passage in reached for each in _candidates(passage, question)]
+    candidates = [each for each in candidates if not is_anothers(each.quote, named)]
+    weights = {term: corpus.rarity(term) for term in set(content_terms(question)).difference(terms(" ".join(named)))}
+
+    def shared(each: _Candidate) -> float:
+        return fsum(weights[term] for term in weights.keys() & terms(each.quote.text)) / (fsum(weights.values()) or 1)
+
+    def promise(each: _Candidate) -> float:
+        """All of its score that needs no model."""
+        passage = each.sentence.passage
+        features = {
+            "search": found[passage],
+            "words": shared(each),
+            "dated": bool(each.dated),
+            "distance": each.distance,
+            "just": not each.dated and bool(_JUST.search(each.sentence.text)),
+            "speaker": not named or voice_of(passage.record) in named,
+        }
+        return fsum(_TUNED.weights[name] * value for name, value in features.items())
+
+    candidates = sorted(candidates, key=promise, reverse=True)[: _TUNED.sentences]
+    if not candidates:
+        return Outcome()
+    texts = list(dict.fromkeys(text for each in candidates for text in (_told(each), each.sentence.passage.text)))
+    logits = dict(zip(texts, models.reranker.score([(question, text) for text in texts]).tolist(), strict=True))
+    read = best_first({each.sentence.passage: logits[each.sentence.passage.text] for each in candidates})
+    scores = {
+        each: promise(each) + _TUNED.weights["model"] * (logits[_told(each)] + read[each.sentence.passage])
+        for each in candidates
+    }
+    best = max(scores, key=scores.__getitem__)
+    claim = _claim(best) if scores[best] > _TUNED.least_score else None
+    return Outcome([claim] if claim else [], read=read, nearest=read)
+
+
+def speakers_named(corpus: Corpus, question: str, passages: Sequence[Passage]) -> set[str]:
+    """Those whom the question names, of the people who speak in these passages or next to them."""
+    around = (each for passage in passages for step in (-1, 1) for each in islice(corpus.beside(passage, step), 1))
+    voices, wanted = {voice_of(each.record) for each in (*passages, *around)}, set(content_terms(question))
+    return {voice for voice in voices if wanted.intersection(terms(voice))}
+
+
+def is_anothers(quote: Span, named: set[str]) -> bool:
+    """Ann's "I went yesterday" does not say when Bob went."""
+    is_other = bool(named) and voice_of(quote.passage.record) not in {"", *named}
+    return is_other and bool(_OWN.search(quote.text)) and not _YOURS.search(quote.text)
+
+
+def _is_message(passage: Passage) -> bool:
+    label = passage.label
+    return len(label.time or "") >= len("2024-01-31") and not (label.model_written or label.page)
+
+
+def _candidates(passage: Passage, question: str) -> Iterator[_Candidate]:
+    spans = [Span(passage, *each) for each in own_sentences(passage.record, 0, passage.end) if each[0] >= passage.start]
+    dates = [[each for each in verify.dates_in(derived.evidence_of(span)) if each.period] for span in spans]
+    for n, span in enumerate(spans):
+        if span.text.endswith("?"):
+            continue
+        nearest = min((m for m in range(len(spans)) if dates[m]), key=lambda m: (abs(m - n), m), default=None)
+        if nearest is None or abs(nearest - n) > _TUNED.reach:
+            yield _Candidate(span, span, None, 0)
+            continue
+        quote = Span(passage, spans[min(n, nearest)].start, spans[max(n, nearest)].end)
+        for dated in dates[nearest]:
+            if _fits(dated, question, passage):
+                yield _Candidate(span, quote, dated, abs(nearest - n))
+
+
+def _fits(dated: Dated, question: str, passage: Passage) -> bool:
+    """Is it in a month that the question names, and not in the future if the question is about the past?"""
+    assert dated.period and passage.label.time
+    first, last, today = dated.period.first, dated.period.last, date.fromisoformat(passage.label.time[:10])
+    months = {number for number, name in enumerate(verify.MONTHS, 1) if re.search(rf"\bin {name}\b", question)}
+    if months and months.isdisjoint([first.month, last.month]):
+        return False
+    is_ahead = first > today and dated.reading != "stated"
+    return not (
+        is_ahead and is_about_the_past(question) and (dated.reading == "yearless" or not _AHEAD.search(question))
+    )
+
+
+def _told(candidate: _Candidate) -> str:
+    voice, text = voice_of(candidate.sentence.passage.record), candidate.sentence.text
+    return f"{voice}: {text}" if voice else text
+
+
+def _claim(candidate: _Candidate) -> ClosedClaim | None:
+    if candidate.dated:
+        return derived.derive("date", [candidate.quote], [(0, candidate.dated.words)])
+    # Only news that is told as it happens has the date of its telling.
+    return derived.derive("written" if _JUST.search(candidate.sentence.text) else "said", [candidate.sentence])

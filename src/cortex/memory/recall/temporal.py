@@ -1,0 +1,196 @@
+"""Answers questions about time: when, what holds now, how it changed, and which came first. None of them waits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from cortex import verify
+from cortex.memory.fences import ClosedClaim, Span, derived
+from cortex.memory.index import Corpus, content_terms, fire, terms, with_context
+from cortex.memory.index.chronicle import Step, moment_of, records_about, subject_key, voice_of
+from cortex.memory.lock import LOCK
+from cortex.memory.recall.extractive import extract
+from cortex.memory.recall.happenings import happening, is_about_the_past, is_anothers, speakers_named
+from cortex.memory.recall.models import Models
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.results import Refusal
+from cortex.memory.recall.story import best_first, passages_about, span_of, steps_in, story
+
+_TUNED = LOCK.temporal
+_NOW = re.compile(
+    r"\b(?:(?:right |as of )?now|currently|current|latest|nowadays|these days|at present|most recent(?:ly)?)\b ?", re.I
+)
+# The words with which a question may ask for each kind of value, without their being in the statement.
+_ASKING = {
+    "date": "when date day",
+    "day": "when date day",
+    "hour": "when time",
+    "place": "where live located place",
+    "job": "where work employer company",
+    "name": "who which name",
+    "status": "status state",
+    "figure": "much many cost price amount number",
+}
+_ASKS_FOR = {
+    r"\bwhen\b|\b(?:date|day|time)\b": {"date", "day", "hour"},
+    r"\b(?:work|works|employer)\b": {"job"},
+    r"\bwhere\b": {"place"},
+    r"\bwho\b": {"name"},
+    r"\bhow (?:much|many)\b|\b(?:cost|price)\b": {"figure"},
+    r"\bstatus\b": {"status"},
+}
+
+
+def when(corpus: Corpus, question: str, models: Models) -> Outcome:
+    """A relative date comes out as the date that it means. On undated text this is the plain look-up."""
+    is_past = is_about_the_past(question)
+    told = happening(corpus, question, models) if is_past else None
+    if told and any(map(_needs_its_record, told.claims)):
+        return told
+    plain = extract(corpus, question, models) if is_past else latest(corpus, question, models)
+    if plain.claims:
+        quote = plain.claims[0].quotes[0]
+        if is_anothers(quote, speakers_named(corpus, question, [quote.passage])) and quote.passage.label.time:
+            plain = replace(plain, claims=[], refusal=Refusal("no_evidence", "Only someone else says when they did."))
+        elif _date_in(plain.claims[0]) or not voice_of(quote.passage.record) or re.search(r"\d", plain.claims[0].text):
+            return _resolved(plain)
+    told = told or happening(corpus, question, models)
+    return replace(told, read=plain.read | told.read) if told.claims else plain
+
+
+def latest(corpus: Corpus, question: str, models: Models) -> Outcome:
+    """The newest statement, and behind it the one that it replaced."""
+    asked = re.sub(r"\s+(?=[?.]*$)", "", _NOW.sub("", question))
+    plain = extract(corpus, question, models)
+    if not plain.claims and asked != question:
+        plain = extract(corpus, asked, models)
+    step = _newest(corpus, asked)
+    # The reader understands wordings that the Chronicle's rules do not, so its answer stands if it is the later one.
+    times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
+    if step is None or any(time and moment_of(time) > step.told.moment for time in times):
+        return plain
+    sides = [step.told, step.prior] if step.prior else [step.told]
+    new, *old = (_value(span_of(corpus, each), each.statement.said, each.statement.negated) for each in sides)
+    if step.told.statement.cue == "end":
+        new = _verbatim(new.quotes[0])
+    if step.kind == "contradicts" and step.prior and step.told.moment == step.prior.moment:
+        refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
+        return replace(plain, claims=[new, *old], refusal=refusal)
+    return replace(plain, claims=[new, *(_as_said(each) for each in old)], refusal=None)
+
+
+def history(corpus: Corpus, topic: str, models: Models) -> Outcome:
+    """The few most telling statements about a topic, oldest first, each with its date."""
+    beats = story(corpus, topic, passages_about(corpus, topic))
+    if len({beat.time for beat in beats}) < 2:
+        return Outcome(refusal=Refusal("no_evidence", "No two statements about it have different dates."))
+    chosen = sorted(islice(best_first(beats), _TUNED.history), key=lambda beat: beat.order)
+    claims = [_as_said(_verbatim(beat.span)) for beat in chosen]
+    return Outcome(claims, said=len(claims), read=dict.fromkeys((beat.span.passage for beat in chosen), 0.0))
+
+
+def order(corpus: Corpus, first: str, second: str, models: Models) -> Outcome:
+    """Dates each event, and lets the dates decide. The answer is both quotes, earlier first, and the comparison."""
+    found = [_dated(corpus, event, models) for event in (first, second)]
+    read = found[0].read | found[1].read
+    for event, outcome in zip((first, second), found, strict=True):
+        if outcome.refusal or not outcome.claims:
+            refusal = Refusal("no_evidence", f"No passage gives one date for “{event}”.")
+            return Outcome(refusal=refusal, read=read, nearest=outcome.nearest)
+    dates = [outcome.claims[0] for outcome in found]
+    tie = derived.in_time(dates, 0, 1)
+    if tie and tie.kind == "after":
+        dates.reverse()
+        tie = derived.in_time(dates, 0, 1)
+    if tie is None:
+        return Outcome(dates, refusal=Refusal("not_closed", "Their dates do not show which came first."), read=read)
+    earlier, later = (each.quotes[0] for each in dates)
+    terms_ = [(n, each.basis["terms"][0][1]) for n, each in enumerate(dates) if each.basis]
+    verdict = derived.derive("order", [earlier, later], terms_)
+    claims = [_verbatim(earlier), *filter(None, [verdict]), *dates]
+    return Outcome(
+        claims, [tie._replace(first=len(claims) - 2, second=len(claims) - 1)], said=len(claims) - 2, read=read
+    )
+
+
+def _dated(corpus: Corpus, event: str, models: Models) -> Outcome:
+    """An event's date, as a derived claim. That a record merely mentions it does not date it."""
+    is_thing = re.match(r"(?:the|an?|my|our|\w+['’]s) ", event, re.IGNORECASE) or " " not in event
+    outcome = Outcome()
+    for question in (f"When was {event}?", f"When is {event}?") if is_thing else (f"When did {event}?",):
+        outcome = when(corpus, question, models)
+        for claim in outcome.claims[:1] if not outcome.refusal else ():
+            is_dated = claim.basis and claim.basis["rule"] in ("date", "written")
+            if date := claim if is_dated else _date_in(claim):
+                return replace(outcome, claims=[date])
+    return replace(outcome, claims=[])
+
+
+def _date_in(claim: ClosedClaim) -> ClosedClaim | None:
+    """What the one date in a verbatim claim means."""
+    quote = claim.quotes[0]
+    dates = [
+        each.words
+        for each in verify.dates_in(derived.evidence_of(quote))
+        if verify.find_span(each.words, claim.text) or verify.find_span(claim.text, each.words)
+    ]
+    return derived.derive("date", [quote], [(0, dates[0])]) if len(dates) == 1 and not claim.basis else None
+
+
+def _needs_its_record(claim: ClosedClaim) -> bool:
+    """Is it a date that no reader could take from the words alone? A note's "3 March" is left to the reader."""
+    if not claim.basis or claim.basis["rule"] != "date":
+        return False
+    [(_, words)], [quote] = claim.basis["terms"], claim.quotes
+    readings = {each.reading for each in verify.dates_in(derived.evidence_of(quote)) if each.words == words}
+    return "relative" in readings or ("yearless" in readings and bool(voice_of(quote.passage.record)))
+
+
+def _resolved(outcome: Outcome) -> Outcome:
+    """Put "7 May 2023" before "yesterday". A date that the text spells out is left as it is spelt."""
+    claim = outcome.claims[0]
+    dates = verify.dates_in(verify.Evidence(claim.text, claim.quotes[0].passage.label.time))
+    is_all_date = len(dates) == 1 and len(claim.text.split()) <= len(dates[0].words.split()) + 1
+    if outcome.refusal or not is_all_date or dates[0].reading != "relative" or not (date := _date_in(claim)):
+        return outcome
+    return replace(outcome, claims=[date, *outcome.claims])
+
+
+def _newest(corpus: Corpus, question: str) -> Step | None:
+    """The last delta of the one thread that the question is about, in all its words."""
+    wanted = set(content_terms(question))
+    passages = list(islice(fire(corpus, question), LOCK.answers.reached))
+    subjects = {step.told.statement.subject for step in steps_in(passages)}
+    subjects = {each for each in subjects if wanted.issuperset(each.split())}
+    records = (record for each in subjects for record in records_about(corpus, each, LOCK.chronicle.carried))
+    passages += [passage for record in records for passage in corpus.passages(record)]
+    slots = next((slots for pattern, slots in _ASKS_FOR.items() if re.search(pattern, question, re.IGNORECASE)), None)
+
+    def answers(step: Step) -> bool:
+        statement, span = step.told.statement, span_of(corpus, step.told)
+        slot = statement.slot if statement.slot in (*_ASKING, "", "words") else "figure"
+        about = f"{with_context(span.passage, span.text)} {voice_of(span.passage.record)} {_ASKING.get(slot, '')}"
+        is_asked_for = slot in slots | {""} if slots else slot != "words" or bool(statement.cue)
+        return is_asked_for and set(subject_key(question).split()) <= set(terms(about)) | set(statement.subject.split())
+
+    steps = [step for step in steps_in(passages) if step.told.statement.subject in subjects and step.kind]
+    steps = list(filter(answers, steps))
+    # Without a change there is nothing here that the reader does not do better.
+    is_one_thread = len({step.told.statement.subject for step in steps}) == 1
+    return steps[-1] if is_one_thread and steps[-1].prior else None
+
+
+def _verbatim(span: Span) -> ClosedClaim:
+    return ClosedClaim(span.text, "verbatim", [span])
+
+
+def _value(sentence: Span, words: str, negated: bool) -> ClosedClaim:
+    is_enough = words and not negated and verify.find_span(words, sentence.text)
+    return ClosedClaim(words, "verbatim", [sentence]) if is_enough else _verbatim(sentence)
+
+
+def _as_said(claim: ClosedClaim) -> ClosedClaim:
+    quotes: Sequence[Span] = claim.quotes
+    is_dated = len(quotes[0].passage.label.time or "") >= len("2024-01-31")
+    return (is_dated and derived.derive("said", quotes, [(0, claim.text)])) or claim
