@@ -9,9 +9,13 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from cortex.memory import Added, Answer, Hit, Memory, Quote, Status
+from cortex.memory.recall.history import Timeline
+from cortex.memory.recall.views import Connections, Consolidated, Map
 from cortex.server.activity import Activity
 from cortex.server.lanes import Lane
 from cortex.settings import ServerSettings
+
+READINGS = ("search", "ask", "check", "show", "map", "connections", "timeline")
 
 # Much of a search holds Python's lock, so more threads would only take it from an ingest.
 _LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE = 2, 4
@@ -24,6 +28,8 @@ Budget = Annotated[
     Annotated[int, Field(strict=True)] | str | None,
     Field(description='How much to read: a number of tokens, a time such as "30s", or "all".'),
 ]
+Limit = Annotated[int, Field(ge=1, le=1000, description="The most items to give.")]
+Thing = Annotated[str | None, Field(description="A name, or a few words.")]
 Note = Annotated[str, Field(description="The note, written so that it makes sense by itself.")]
 When = Annotated[str | None, Field(description="When it was written, as 2026-02-11, if not now.")]
 
@@ -81,6 +87,23 @@ class Operations:
         """Read the text around a hit or a quote. Only what was added to the memory can be shown."""
         return await self.lookups.run(self.memory.show, reference, as_of=as_of)
 
+    async def map(
+        self,
+        topic: Annotated[str | None, Field(description="Words, or an area's address such as @1.4.")] = None,
+        limit: Limit = 40,
+        depth: Annotated[int, Field(ge=1, le=2, description="2 also gives the areas inside each area.")] = 1,
+    ) -> Map:
+        """See what the user's documents are about: their subjects, each with a quoted gist and an address to open."""
+        return await self.questions.run(self.memory.map, topic, limit=limit, depth=depth)
+
+    async def connections(self, a: Thing = None, b: Thing = None, limit: Limit = 20) -> Connections:
+        """Find the chain of quotes from one thing to another. With one or none, find ties between distant documents."""
+        return await self.questions.run(self.memory.connections, a, b, limit=limit)
+
+    async def timeline(self, topic: Thing = None, limit: Limit = 50) -> Timeline:
+        """See how one topic, or everything, changed over time: eras, with dated quotes of what changed."""
+        return await self.questions.run(self.memory.timeline, topic, limit=limit)
+
     async def status(self) -> Status:
         """Say what the memory holds and what it could not read, with its root and its public key."""
         return await self.lookups.run(self.memory.status)
@@ -104,3 +127,7 @@ class Operations:
     async def retire(self, source: Annotated[str, Field(description="A file or a note, as quotes name it.")]) -> Added:
         """Stop serving a file or a note. It stays on the tape as history."""
         return await self.writes.run(self.memory.retire, source)
+
+    async def consolidate(self) -> Consolidated:
+        """Bring the map up to date now, so that the next request for it does not have to."""
+        return await self.questions.run(self.memory.consolidate)

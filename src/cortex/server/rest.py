@@ -15,9 +15,8 @@ from cortex.errors import InputError
 from cortex.memory import Added, Memory
 from cortex.server.activity import Task
 from cortex.server.guard import UPLOADS
-from cortex.server.operations import Arguments, Operations
+from cortex.server.operations import READINGS, Arguments, Operations
 
-_OPERATIONS = ("search", "ask", "check", "show", "remember", "retire")
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _CERTIFICATE = {"application/json": {"schema": {"type": "object"}}}
 
@@ -32,7 +31,7 @@ class Tasks:
 def router(operations: Operations) -> APIRouter:
     routes, memory = APIRouter(tags=["Memory"]), operations.memory
     routes.get("/api/status")(operations.status)
-    for name in _OPERATIONS:
+    for name in (*READINGS, "remember", "retire", "consolidate"):
         operation = getattr(operations, name)
         routes.post(f"/api/{name}", name=name, description=inspect.getdoc(operation))(_with_json_body(operation))
 

@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 
 from cortex.errors import CortexError
 from cortex.memory import Memory
-from cortex.server.operations import Operations
+from cortex.server.operations import READINGS, Operations
 from cortex.server.watch import folders_to_watch, watching
 from cortex.settings import Settings, load_settings
 
@@ -36,7 +36,7 @@ class Tools(MCPServer):
             "cortex", instructions=_INSTRUCTIONS, version=version("one-cortex"), log_level="WARNING", **options
         )
         self._arguments: dict[str, list[str]] = {}
-        for name in ("search", "ask", "check", "show", "status"):
+        for name in (*READINGS, "status"):
             self._offer(name, getattr(operations, name), read_only=True)
         self._offer("remember", operations.remember_as_model, read_only=False)
 

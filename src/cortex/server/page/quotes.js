@@ -36,16 +36,16 @@ export function emphasised(text, query) {
 
 export const closureBadge = (closure) => Object.hasOwn(CLOSURES, closure) && badge(...CLOSURES[closure]);
 
-const citation = (quote) =>
+const citation = (quote, closure) =>
   h("span.citation", h("span.source", quote.source + (quote.line ? `:${quote.line}` : "")),
     [quote.part, quote.page && `page ${quote.page}`, quote.author, quote.time?.slice(0, 10)]
       .filter(Boolean).map((detail) => h("span", detail)),
-    quote.model_written && badge("written by a model", "warn"));
+    quote.model_written && badge("written by a model", "warn"), closureBadge(closure));
 
 /** A quote that opens its source. `decorate` turns its text into what is shown. */
-export const quoteButton = (quote, decorate = (text) => text) =>
+export const quoteButton = (quote, decorate = (text) => text, closure = null) =>
   h("button.quote", { type: "button", onclick: () => openSource(quote) },
-    h("span.words", { dir: "auto" }, decorate(flowed(quote.text))), citation(quote));
+    h("span.words", { dir: "auto" }, decorate(flowed(quote.text))), citation(quote, closure));
 
 export function unseenList(unseen) {
   const item = ({ source, parts, cause }) => h("li", h("b", source), parts.length > 0 && ` (${parts.slice(0, 5).join(", ")})`, `: ${cause}`);

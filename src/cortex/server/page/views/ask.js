@@ -60,21 +60,23 @@ function answerCards(answer, readMore) {
     : [h("p.eyebrow", readMore ? "Answer" : "Borne out"), h("p.answer", { dir: "auto" }, answer.text)];
   const shown = !claims.length && nearest.length > 0;
   return [
-    h("article.card.stack", h("div", verdict, estimateLine(answer.estimate)), claims.map((claim) => claimBlock(claim, answer)),
-      answer.connections.map((tie) => claimBlock(tie, answer)),
+    h("article.card.stack", h("div", verdict, answer.estimate && estimateLine(answer.estimate)), [...claims, ...answer.connections].map(claimBlock),
       shown && [h("h2.eyebrow", "The nearest passages"), hitList({ query: answer.question, hits: nearest })]),
     reportCard(answer, readMore),
   ];
 }
 
-const estimateLine = (estimate) =>
-  estimate && h("p.faint", estimate.exact ? "An exact count." : `An estimate: between ${number(estimate.low)} and ${number(estimate.high)}.`);
+function estimateLine({ exact, low, high, of, read, population }) {
+  const [from, to] = [low, high].map((bound) => bound.toLocaleString("en", { maximumSignificantDigits: 3 }));
+  const certainty = exact ? "Exact" : `An estimate, between ${from} and ${to} with 95% confidence`;
+  return h("p.faint", `${certainty}: ${of}. Tested ${number(read)} of ${count(population, "passage")}.`);
+}
 
-function claimBlock({ text, closure, quotes }, answer) {
-  const isRepeated = text === answer.text || (closure === "verbatim" && quotes.length > 0);
-  return h("div.stack.tight", !isRepeated && h("p", { dir: "auto" }, text),
-    quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text))),
-    h("p", closureBadge(closure)));
+/** A verbatim claim is marked in its quotes. Any other is spelt out above them. */
+function claimBlock({ text, closure, quotes }) {
+  const isQuoted = closure === "verbatim" && quotes.length > 0;
+  return h("div.stack.tight", !isQuoted && h("p", { dir: "auto" }, text, " ", closureBadge(closure)),
+    quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text), isQuoted && closure)));
 }
 
 function reportCard({ report, certificate }, readMore) {
@@ -91,7 +93,7 @@ function reportCard({ report, certificate }, readMore) {
     unseenList(report.unseen),
     h("div.row.actions",
       next && h("button", { onclick: () => readMore(next.tokens), title: `${number(next.tokens)} tokens in all` },
-        "Read more", h("span.faint", `about ${number(Math.ceil(next.seconds))} s`)),
+        "Read more", next.seconds != null && h("span.faint", `about ${number(Math.ceil(next.seconds))} s`)),
       next && h("button", { onclick: () => readMore("all") }, "Read everything"),
       certificate && h("button.last", { onclick: download, title: "It shows each quote’s whole paragraph." }, "Download the certificate")));
 }

@@ -28,13 +28,16 @@ export default function mount(root) {
     if (running) return running.abort();
     if (!text.trim()) return;
     [running, field.value, send.textContent] = [new AbortController(), "", "Stop"];
-    const messages = [...history, { role: "user", content: text }];
+    // In aware mode the model has to see its own delegations, or it stops making them.
+    const earlier = history.flatMap(([said, record]) => [
+      { role: "user", content: said },
+      { role: "assistant", content: (mode === "aware" && record.transcript) || record.text },
+    ]);
+    const messages = [...earlier, { role: "user", content: text }];
     const reply = h("div.reply.stack.tight", { "aria-busy": "true" });
     log.append(h("p.said", { dir: "auto" }, text), reply);
     try {
-      const record = await write(reply, { model: `cortex-${mode}`, messages, stream: true }, running.signal);
-      // In aware mode the model has to see its own delegations, or it stops making them.
-      history = [...messages, { role: "assistant", content: record.transcript || record.text }];
+      history.push([text, await write(reply, { model: `cortex-${mode}`, messages, stream: true }, running.signal)]);
     } catch (error) {
       reply.querySelector(".waiting")?.remove();
       reply.append(error.name === "AbortError" ? h("p.faint", "Stopped.") : notice(error.message, "bad"));

@@ -50,14 +50,22 @@ function verdictCards(verdict, name) {
   return [
     h("article.card.stack", h("div", h("p.eyebrow", name), h("p.answer.verdict.good", "Valid")),
       trusted.length > 0 && notice(`This trusts the certificate’s own ${trusted.join(" and ")}. Compare with what you hold from its issuer.`, "warn"),
-      h("h2.eyebrow", "Proved: these quotes are on the tape"), verdict.proved.map(provedQuote)),
+      claims("Proved", verdict.proved), claims("Not proved: the quotes are on the tape, but a model judged what follows from them", verdict.judged)),
     h("aside.card.stack.tight", h("h2.eyebrow", "The signer’s word, as is that the claims answer the question"),
       h("dl.facts", Object.entries(facts).map(([term, value]) => value && [h("dt", term), h("dd", value)]))),
   ];
 }
 
-const provedQuote = ({ claim, closure, quote, passage, label }) =>
-  h("div.stack.tight", h("p.row", h("strong", claim), closureBadge(closure)),
-    h("div.quote", h("span.words", marked(passage, quote)),
-      label.model_written && h("span.faint", "Written by a model."),
-      label.extracted && h("span.faint", "The proof covers the text extracted from the file, not the file’s own bytes.")));
+/** A verdict has a row for each quote of each claim. */
+const claims = (title, rows) =>
+  rows.length > 0 && [
+    h("h2.eyebrow", title),
+    [...Map.groupBy(rows, ({ claim }) => claim)].map(([claim, own]) =>
+      h("div.stack.tight", h("p.row", h("strong", claim), closureBadge(own[0].closure), h("span.faint", own[0].working ?? own[0].judge?.model)),
+        own.filter(({ quote }) => quote).map(inPassage))),
+  ];
+
+const inPassage = ({ quote, passage, label }) =>
+  h("div.quote", h("span.words", marked(passage, quote)),
+    label.model_written && h("span.faint", "Written by a model."),
+    label.extracted && h("span.faint", "The proof covers the text extracted from the file, not the file’s own bytes."));

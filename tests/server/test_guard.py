@@ -1,0 +1,145 @@
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+from cortex import progress
+from cortex.errors import InputError, SettingsError
+from cortex.server import server_token
+from cortex.settings import load_settings
+
+
+def test_every_route_but_health_needs_the_token(server):
+    paths = server.client.get("/openapi.json").json()["paths"]
+    routes = [(method, path) for path in paths for method in paths[path] if path != "/health"]
+    assert len(routes) > 12
+    for method, path in [*routes, ("post", "/mcp"), ("get", "/no/such/path")]:
+        for header in ("", "Bearer", "Bearer wrong", f"Basic {server.token}", f"Bearer {server.token}x"):
+            response = server.client.request(method, path, headers={"Authorization": header})
+            assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer"), path
+
+
+def test_the_page_and_health_need_no_token_and_carry_the_policy(server):
+    for path in ("/", "/page/app.js", "/health"):
+        response = server.client.get(path, headers={"Authorization": ""})
+        assert response.status_code == 200
+        assert server.token not in response.text
+        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+        assert "unsafe" not in response.headers["Content-Security-Policy"]
+    assert server.client.get("/page/%2e%2e/guard.py").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:9000", 200),
+        ("LOCALHOST", 200),
+        ("[::1]:8411", 200),
+        ("elsewhere.example", 403),
+        ("localhost.elsewhere.example", 403),
+        ("127.0.0.1.elsewhere.example", 403),
+        ("localhost:80@elsewhere.example", 403),
+        ("192.0.2.1", 403),
+    ],
+)
+def test_host_header(server, host, status):
+    assert server.client.get("/api/status", headers={"Host": host}).status_code == status
+
+
+def test_only_its_own_origin_may_call(server):
+    assert server.client.get("/api/status", headers={"Origin": server.url}).status_code == 200
+    for origin in ("http://elsewhere.example", "null", "http://127.0.0.1:1", f"{server.url}.elsewhere.example"):
+        for method, path in (("GET", "/api/status"), ("OPTIONS", "/api/search"), ("POST", "/mcp")):
+            response = server.client.request(method, path, headers={"Origin": origin})
+            assert response.status_code == 403
+            assert "Access-Control-Allow-Origin" not in response.headers
+
+
+def test_an_allowed_host_and_origin_still_need_the_token(serve):
+    client = serve(server__allowed_hosts="cortex.example", server__allowed_origins="http://ui.example/").client
+    headers = {"Host": "cortex.example", "Origin": "http://ui.example"}
+    assert client.get("/api/status", headers=headers).headers["Access-Control-Allow-Origin"] == "http://ui.example"
+    headers["Authorization"] = ""
+    assert client.get("/api/status", headers=headers).status_code == 401
+    assert client.options("/api/ask", headers=headers | {"Access-Control-Request-Method": "POST"}).status_code == 200
+
+
+def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(serve):
+    server = serve(server__max_body_mb=1, server__max_upload_mb=2)
+    megabyte = b"word " * (2**20 // 5 + 1)
+    for path in ("/api/search", "/v1/chat/completions", "/mcp"):
+        for body in (megabyte, iter([megabyte[:9], megabyte])):
+            response = server.client.post(path, content=body, headers={"Content-Type": "application/json"})
+            assert response.status_code == 413
+            assert "server.max_body_mb" in response.json()["error"]["message"]
+    assert server.client.put("/api/files/large.txt", content=iter([megabyte] * 2)).status_code == 413
+    assert server.memory.status().files == 0
+    assert server.client.put("/api/files/fits.txt", content=megabyte).json()["added"] == 1
+
+
+def test_a_full_queue_is_refused_at_once_and_other_work_goes_on(serve, memory, monkeypatch):
+    client, entered, release = serve(server__max_queue=0).client, threading.Event(), threading.Event()
+    remember = memory.remember
+
+    def slowly(text, **options):
+        entered.set()
+        release.wait(30)
+        return remember(text, **options)
+
+    monkeypatch.setattr(memory, "remember", slowly)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(client.post, "/api/remember", json={"text": "First."})
+        assert entered.wait(30)
+        second = client.post("/api/remember", json={"text": "Second."})
+        assert client.post("/api/search", json={"query": "first"}).status_code == 200
+        release.set()
+    assert (second.status_code, second.headers["Retry-After"]) == (429, "1")
+    assert first.result().json()["added"] == 1
+    assert client.post("/api/remember", json={"text": "Third."}).status_code == 200
+
+
+def test_slow_work_shows_its_progress_and_stops_when_its_client_hangs_up(serve, memory, monkeypatch, eventually):
+    client, finished = serve().client, threading.Event()
+
+    def read_on(*arguments, **options):
+        with progress.task("Reading", 3000) as advance:
+            while not finished.wait(0.01):
+                advance(1)
+
+    monkeypatch.setattr(memory, "check", read_on)
+    try:
+        with ThreadPoolExecutor() as pool:
+            call = pool.submit(client.post, "/api/check", json={"claim": "Anything."}, timeout=1)
+            [task] = eventually(lambda: client.get("/api/activity").json()["tasks"])
+        assert (task["description"], task["total"]) == ("Reading", 3000)
+        assert isinstance(call.exception(), httpx2.ReadTimeout)
+        eventually(lambda: not client.get("/api/activity").json()["tasks"])
+    finally:
+        finished.set()
+
+
+def test_the_generated_token_is_private_and_lasts(home, monkeypatch):
+    token, file = server_token(load_settings()), home / "data" / "server-token"
+    assert len(token) > 40
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    monkeypatch.setenv("CORTEX_SERVER__TOKEN", "")
+    assert server_token(load_settings()) == token
+    file.chmod(0o644)
+    assert server_token(load_settings()) != token
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_token_from_the_environment(monkeypatch):
+    monkeypatch.setenv("CORTEX_SERVER__TOKEN", "chosen")
+    assert server_token(load_settings()) == "chosen"
+    monkeypatch.setenv("CORTEX_SERVER__TOKEN", "two words")
+    with pytest.raises(SettingsError, match="no spaces"):
+        server_token(load_settings())
+
+
+def test_it_listens_on_loopback_and_names_a_port_that_is_taken(server, serve):
+    assert server.url.startswith("http://127.0.0.1:")
+    with pytest.raises(InputError, match="already in use"):
+        serve(server__port=server.url.rpartition(":")[2])

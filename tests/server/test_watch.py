@@ -1,0 +1,42 @@
+import shutil
+import time
+
+import pytest
+
+from cortex.errors import InputError
+
+
+def test_a_watched_folder_is_kept_current(serve, memory, write, eventually, tmp_path):
+    def texts():
+        return sorted(hit.text.strip() for hit in memory.search("buoy"))
+
+    first = write("inbox/first.md", "The buoy is red.")
+    serve(watch=[first.parent])
+    eventually(lambda: texts() == ["The buoy is red."])
+    write("inbox/first.md", "The buoy is green.")
+    write("inbox/new/second.md", "A second buoy.")
+    eventually(lambda: texts() == ["A second buoy.", "The buoy is green."])
+    first.unlink()
+    eventually(lambda: texts() == ["A second buoy."])
+
+    shutil.rmtree(first.parent)
+    write("inbox/third.md", "The buoy came back.")
+    eventually(lambda: texts() == ["The buoy came back."])
+    write("inbox/third.md", "The buoy sank.")
+    eventually(lambda: texts() == ["The buoy sank."])
+
+
+def test_a_memory_inside_the_folder_does_not_set_the_watch_off(serve, memory, write, eventually, monkeypatch):
+    runs, add = [], memory.add
+    monkeypatch.setattr(memory, "add", lambda folder: runs.append(folder) or add(folder))
+    server = serve(watch=[write("note.md", "The buoy is red.").parent])
+    eventually(lambda: memory.search("buoy"))
+    server.client.post("/api/remember", json={"text": "This writes to the tape."}).raise_for_status()
+    write(".swap", "An editor's own file.")
+    time.sleep(0.5)
+    assert len(runs) == 1
+
+
+def test_only_a_folder_can_be_watched(serve, write):
+    with pytest.raises(InputError, match="not a folder"):
+        serve(watch=[write("note.md", "Text.")])
