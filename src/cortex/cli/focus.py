@@ -9,10 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from cortex import focus, progress
+from cortex.cli import focus_actions
+from cortex.cli.focus_actions import report
 from cortex.cli.shell import REFUSED, AsJson, Config, Overrides, command, print_json, settings_from
 from cortex.errors import InputError
 
-commands = typer.Typer(name="focus", help="Notice overload from your webcam, keyboard and mouse.", no_args_is_help=True)
+commands = typer.Typer(name="focus", help="Notice overload, and offer one reversible action.", no_args_is_help=True)
+commands.add_typer(focus_actions.commands)
 
 _NOT_RUNNING = "Focus is not running, and the camera is off."
 
@@ -51,19 +54,28 @@ def analyze(
 def start(
     source: Source = None,
     camera: UseCamera = True,
+    demo: Annotated[bool, typer.Option("--demo", help="See it all in a minute, on a simulated person.")] = False,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Show your state live, until Ctrl+C or `cortex focus stop`."""
-    from cortex.cli.focus_view import LiveView
+    """Show your state live and offer help, until Ctrl+C or `cortex focus stop`."""
+    from cortex.cli.focus_view import LiveView, show_report
 
+    if demo and source:
+        raise InputError("--demo plays its own simulation, so it takes no --source.")
     status: dict[str, Any] = {}
-    statuses = focus.watch(settings_from(config, overrides).focus, source, camera=camera)
-    with suppress(KeyboardInterrupt), _ended_by_signals(), closing(LiveView()) as view, closing(statuses):
+    settings, view = settings_from(config, overrides), LiveView()
+    if settings.focus.work_log and not demo:
+        progress.note(f'Ask your work log with: cortex ask QUESTION --memory "{focus.focus_folder() / focus.WORK_LOG}"')
+    statuses = focus.demonstrate(view.say) if demo else focus.assist(settings, source, camera=camera)
+    with suppress(KeyboardInterrupt), _ended_by_signals(), closing(view), closing(statuses):
         for status in statuses:
             view.show(status)
-    _report(status | {"running": False, "camera_on": False}, as_json, "Stopped. The camera is off.")
+    if "report" in status and not as_json:
+        show_report(status["report"])
+        typer.echo("\nThat was simulated, and nothing was kept. For real: `cortex focus pair`, then `start`.")
+    report(status | {"running": False, "camera_on": False}, as_json, "Stopped. The camera is off.")
 
 
 @commands.command()
@@ -99,28 +111,28 @@ def status(as_json: AsJson = False) -> None:
     if current["running"] and not as_json:
         stdout.print(status_panel(current))
     else:
-        _report(current, as_json, _NOT_RUNNING)
+        report(current, as_json, _NOT_RUNNING)
 
 
 @commands.command()
 @command
 def stop(as_json: AsJson = False) -> None:
     """End the running session."""
-    _report(focus.Control().stop(), as_json, _NOT_RUNNING)
+    report(focus.Control().stop(), as_json, _NOT_RUNNING)
 
 
 @commands.command()
 @command
 def pause(as_json: AsJson = False) -> None:
     """Turn the camera off and ignore input, until you resume."""
-    _report(_running(focus.Control().pause(), as_json), as_json, "Paused. The camera is off.")
+    report(_running(focus.Control().pause(), as_json), as_json, "Paused. The camera is off.")
 
 
 @commands.command()
 @command
 def resume(as_json: AsJson = False) -> None:
     """Go on after a pause."""
-    _report(_running(focus.Control().pause(False), as_json), as_json, "Resumed.")
+    report(_running(focus.Control().pause(False), as_json), as_json, "Resumed.")
 
 
 @commands.command()
@@ -129,9 +141,12 @@ def label(
     state: Annotated[str, typer.Argument(help="flow, hyper, hypo or recovery.")], as_json: AsJson = False
 ) -> None:
     """Tell the running session how you are now, for `train` to learn from."""
-    signals = _running(focus.Control().status(), as_json)["signals"]
+    current = _running(focus.Control().status(), as_json)
+    if current.get("simulated"):
+        raise InputError("The demo is running, and its signals are not yours to label.")
+    signals = current["signals"]
     focus.Profile().label(state, signals)
-    _report({"state": state.upper(), "signals": signals}, as_json, f"Labelled this moment {state.upper()}.")
+    report({"state": state.upper(), "signals": signals}, as_json, f"Labelled this moment {state.upper()}.")
 
 
 @commands.command()
@@ -139,7 +154,7 @@ def label(
 def train(as_json: AsJson = False) -> None:
     """Fit a classifier to your labels. It joins the rules only if it beats guessing."""
     classifier = focus.Profile().train()
-    _report(
+    report(
         classifier.model_dump(mode="json", exclude={"weights", "baseline"}) | {"used": classifier.useful},
         as_json,
         f"Trained on {classifier.labels} labels. Its Brier score on held-out labels is {classifier.brier:.2f}, "
@@ -162,13 +177,6 @@ def _ended_by_signals() -> Iterator[None]:
 
 def _running(status: dict[str, Any], as_json: bool) -> dict[str, Any]:
     if not status["running"]:
-        _report(status, as_json, _NOT_RUNNING)
+        report(status, as_json, _NOT_RUNNING)
         raise typer.Exit(REFUSED)
     return status
-
-
-def _report(document: dict[str, Any], as_json: bool, words: str) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        typer.echo(words)

@@ -32,6 +32,8 @@ _ALERTS = {
     "break_due": "Strain has been high for a while. Take a break.",
     "screen_apnea": "Your breathing has slowed and you hardly blink.",
     "shutdown": "It is late and you seem worn out.",
+    "zombie_reading": "You have been looking at this page without taking much in.",
+    "rabbit_hole": "You have been away from your goal for ten minutes.",
 }
 _WEAKNESSES = {
     "face": "skin seen in too few frames",
@@ -106,6 +108,9 @@ def status_panel(status: Status) -> Panel:
         + _filled(" a minute", status["input"], ""),
         "Strain": f"{status['stress']:.0f}",
     }
+    if "browser" in status:
+        rows["Browser"] = f"{status['tabs']} tabs" if status["browser"] else "not connected: see `cortex focus pair`"
+        rows["Goal"] = printable(status["goal"] or "-")
     lines = [printable(line, "yellow") for line in _remarks(status)]
     if "seconds_left" in status:
         del rows["Fit"], rows["Strain"]
@@ -114,7 +119,27 @@ def status_panel(status: Status) -> Panel:
         lines.append(Text("Not calibrated: `cortex focus calibrate` fits the state to you.", "dim"))
     style = "bold red" if status["camera_on"] else "default"
     title = printable(_camera(status), style)
-    return Panel(Group(_grid(rows), *lines), title=title, title_align="left", border_style=style, width=90)
+    card = [card_panel(status["card"])] if status.get("card") else []
+    return Panel(Group(_grid(rows), *lines, *card), title=title, title_align="left", border_style=style, width=90)
+
+
+def card_panel(card: dict[str, Any], every_tab: bool = False) -> Panel:
+    lines = [printable(line) for line in (card["text"], *(f"- {step}" for step in card["steps"])) if line]
+    for offer in card["offers"]:
+        lines.append(printable(f"- {offer['label']}"))
+        lines += [printable(f"    {tab['title']} ({tab['site']})", "dim") for tab in offer["tabs"] if every_tab]
+    if card["seconds"]:
+        lines.append(Text("{}:{:02} left".format(*divmod(math.ceil(card["seconds"]), 60))))
+    if card["buttons"]:
+        choices = " | ".join(button["choice"] for button in card["buttons"] + card["links"])
+        lines.append(Text(f"cortex focus answer [{choices}]", "dim"))
+    return Panel(Group(*lines), title=printable(card["title"], "bold"), title_align="left", border_style="cyan")
+
+
+def show_report(markdown: str) -> None:
+    from rich.markdown import Markdown
+
+    stdout.print(Markdown("\n".join(line for line in markdown.splitlines() if not line.startswith("!["))))
 
 
 class LiveView:
@@ -126,14 +151,19 @@ class LiveView:
 
     def show(self, status: Status) -> None:
         headline = f"{_camera(status)} | {status['state']}"
+        card = [f"Card: {status['card']['title']}"] if status.get("card") else []
         if stderr.is_interactive:
             self._live.start()
             self._live.update(status_panel(status), refresh=True)
             # The title still shows when the window is covered.
             stderr.set_window_title(f"{_camera(status | {'source': None})} | Cortex")
-        elif (headline := " | ".join([headline, *_remarks(status)])) != self._headline:
+        elif (headline := " | ".join([headline, *_remarks(status), *card])) != self._headline:
             stderr.print(printable(headline), soft_wrap=True)
         self._headline = headline
+
+    def say(self, words: str) -> None:
+        """Above the panel, where it stays."""
+        stderr.print(printable(words, "bold"))
 
     def close(self) -> None:
         if self._live.is_started:
@@ -142,6 +172,8 @@ class LiveView:
 
 
 def _camera(status: Status) -> str:
+    if status.get("simulated"):
+        return "SIMULATED, camera off"
     playing = f", playing {status['source']}" if status["source"] else ""
     return "● CAMERA ON" if status["camera_on"] else f"Camera off{playing}"
 
@@ -154,7 +186,8 @@ def _state(status: Status) -> Text:
 
 
 def _remarks(status: Status) -> list[str]:
-    return [*(_ALERTS[alert] for alert in status["alerts"]), *status["notices"]]
+    held = [f"No card for now. {status['held']}"] if status.get("held") else []
+    return [*(_ALERTS[alert] for alert in status["alerts"]), *status["notices"], *held]
 
 
 def _filled(template: str, values: dict[str, Any] | None, otherwise: str = "-") -> str:

@@ -1,4 +1,4 @@
-"""Focus: reads the user's pulse, eyes, posture and input, and estimates whether they are overloaded.
+"""Focus: reads the user's pulse, eyes, posture and input, notices overload, and offers one reversible action.
 
 Names load on first use, so that stopping a session or asking for its status imports no video code.
 """
@@ -10,27 +10,63 @@ from typing import TYPE_CHECKING, Any
 from cortex.errors import CortexError
 
 if TYPE_CHECKING:
+    from cortex.focus.act import WORK_LOG, Level, Records, install_extension
     from cortex.focus.analysis import Analysis, analyze
     from cortex.focus.calibration import calibrate
     from cortex.focus.chart import plot
+    from cortex.focus.client import NotRunning, post
     from cortex.focus.control import Control
+    from cortex.focus.demo import demonstrate
+    from cortex.focus.erasure import erase
+    from cortex.focus.files import focus_folder
     from cortex.focus.loop import FocusLoop, Reading
+    from cortex.focus.plan import Context, Planner
+    from cortex.focus.policy import write_report
     from cortex.focus.profile import Profile
-    from cortex.focus.session import watch
+    from cortex.focus.session import assist, watch
 
-__all__ = ["Analysis", "Control", "FocusLoop", "Profile", "Reading", "analyze", "calibrate", "plot", "watch"]
+__all__ = [
+    "WORK_LOG",
+    "Analysis",
+    "Context",
+    "Control",
+    "FocusLoop",
+    "Level",
+    "NotRunning",
+    "Planner",
+    "Profile",
+    "Reading",
+    "Records",
+    "analyze",
+    "assist",
+    "calibrate",
+    "demonstrate",
+    "erase",
+    "focus_folder",
+    "install_extension",
+    "plot",
+    "post",
+    "watch",
+    "write_report",
+]
 
-_MODULES = {
-    "Analysis": "analysis",
-    "analyze": "analysis",
-    "Control": "control",
-    "FocusLoop": "loop",
-    "Reading": "loop",
-    "plot": "chart",
-    "Profile": "profile",
-    "calibrate": "calibration",
-    "watch": "session",
+_EXPORTS = {
+    "act": ("WORK_LOG", "Level", "Records", "install_extension"),
+    "analysis": ("Analysis", "analyze"),
+    "calibration": ("calibrate",),
+    "chart": ("plot",),
+    "client": ("NotRunning", "post"),
+    "control": ("Control",),
+    "demo": ("demonstrate",),
+    "erasure": ("erase",),
+    "files": ("focus_folder",),
+    "loop": ("FocusLoop", "Reading"),
+    "plan": ("Context", "Planner"),
+    "policy": ("write_report",),
+    "profile": ("Profile",),
+    "session": ("assist", "watch"),
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 _EXTRA = ("ai_edge_litert", "cv2", "matplotlib", "pynput", "scipy")
 
 

@@ -46,20 +46,24 @@ class Control:
     def requested(self, request: Request) -> bool:
         return (self._folder / request).exists()
 
+    def request(self, request: Request, wanted: bool = True) -> None:
+        """Ask, and do not wait."""
+        if wanted:
+            (self._folder / request).touch()
+        else:
+            (self._folder / request).unlink(missing_ok=True)
+
     def status(self) -> Status:
         """The running session's latest status, or just {"running": False}."""
         return self._wait_for({"running": True}, "It is still starting")
 
     def stop(self) -> Status:
         """Like `pause`, it returns once the camera is off."""
-        (self._folder / "stop").touch()
+        self.request("stop")
         return self._wait_for({"running": False}, "Press Ctrl+C in its terminal")
 
     def pause(self, paused: bool = True) -> Status:
-        if paused:
-            (self._folder / "pause").touch()
-        else:
-            (self._folder / "pause").unlink(missing_ok=True)
+        self.request("pause", paused)
         return self._wait_for({"paused": paused}, "Try again, or stop it")
 
     def _wait_for(self, wanted: Status, advice: str) -> Status:

@@ -1,5 +1,7 @@
 """Where focus keeps its files, and how they are written."""
 
+import os
+import threading
 from pathlib import Path
 
 from cortex.folders import make_private, user_folder
@@ -11,6 +13,7 @@ def focus_folder() -> Path:
 
 def write_whole(file: Path, text: str) -> None:
     """A reader sees the old text or the new, never a part."""
-    draft = file.with_suffix(".draft")
+    draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}.draft")  # two writers must not share one
+    draft.touch(0o600)
     draft.write_text(text, encoding="utf-8")
     draft.replace(file)

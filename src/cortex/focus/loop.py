@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from cortex.focus.sense import WINDOW_SECONDS, Activity, ActivityMeter, Body, BodySensor, InputEvent, Sample
-from cortex.focus.state import Baseline, Classifier, Estimate, Signals, StateEngine, signals_from
+from cortex.focus.state import Baseline, Browsing, Classifier, Estimate, Signals, StateEngine, signals_from
 from cortex.settings import FocusSettings
 
 _STEP_SECONDS = 0.5
@@ -56,6 +56,7 @@ class FocusLoop:
         *,
         sees_windows: bool = True,
         complexity: float | None = None,
+        browsing: Browsing | None = None,
     ) -> Reading | None:
         """Take whatever has arrived, and give a reading every half second.
 
@@ -71,7 +72,7 @@ class FocusLoop:
         body = self._body if self._body and abs(now - self._body.t) <= _STALE_SECONDS else None
         activity = self._meter.summary(now, sees_windows) if self._meter else None
         signals = signals_from(body, activity) | ({} if complexity is None else {"complexity": complexity})
-        return Reading(now, body, activity, signals, self.engine.update(signals, now))
+        return Reading(now, body, activity, signals, self.engine.update(signals, now, browsing))
 
     def _count(self, events: Iterable[InputEvent] | None, now: float) -> None:
         if events is None:

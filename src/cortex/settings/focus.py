@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from cortex.settings.interventions import PlannerSettings, TriggerSettings
 from cortex.settings.section import Section
 
 
@@ -33,3 +34,16 @@ class FocusSettings(Section):
 
     face_models: Path | None = None
     """A folder with face_detection_short_range.tflite and face_landmark.tflite. Unset, they are downloaded once."""
+
+    trigger: TriggerSettings = TriggerSettings()
+
+    planner: PlannerSettings = PlannerSettings()
+
+    port: int = Field(default=0, ge=0, le=65535)
+    """The port on 127.0.0.1 for the browser extension and for hooks. At 0, it is any free one."""
+
+    work_log: bool = False
+    """Keep your goals, page titles and errors in a memory of their own, which `cortex ask` can search."""
+
+    leetcode_site: str = "leetcode.com"
+    """The site on whose problem pages LeetCode mode runs. Empty, it is off."""

@@ -15,6 +15,7 @@ _SPAN = 60  # seconds
 _LEAST_SECONDS = 15
 _LEAST_EVENTS = 10
 _TYPING_PAUSE = 2.0
+_BURST_KEYS, _BURST_SECONDS = 4, 3
 _MOVE_SECONDS = 0.05  # moves are pooled into steps this long, so a 1,000 Hz mouse reads like any other
 _LEAST_STEP = 5  # pixels
 _STROKE_PAUSE = 0.3
@@ -41,6 +42,7 @@ class Activity:
     mouse_reversals: float  # sharp turns within a stroke
     scroll_back_rate: float | None  # upward scrolls, as a share of all scrolls
     switch_rate: float | None  # None where windows cannot be watched
+    typing_burst: bool = False  # several keys in the last few seconds
 
 
 class ActivityMeter:
@@ -78,6 +80,7 @@ class ActivityMeter:
             mouse_reversals=turns * 60 / span,
             scroll_back_rate=_share(self._times("scroll_back"), self._times("scroll", "scroll_back")),
             switch_rate=len(self._times("switch")) * 60 / span if sees_windows else None,
+            typing_burst=sum(now - t <= _BURST_SECONDS for t in keys) >= _BURST_KEYS,
         )
 
     def _times(self, *kinds: Kind) -> list[float]:

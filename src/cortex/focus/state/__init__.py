@@ -2,12 +2,14 @@
 
 from cortex.focus.state.baseline import Baseline
 from cortex.focus.state.classifier import Classifier, add_label, train
+from cortex.focus.state.detectors import Browsing
 from cortex.focus.state.engine import Estimate, StateEngine
 from cortex.focus.state.rules import State
 from cortex.focus.state.signals import Signals, signals_from
 
 __all__ = [
     "Baseline",
+    "Browsing",
     "Classifier",
     "Estimate",
     "Signals",

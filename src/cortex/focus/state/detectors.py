@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cortex.focus.state.rules import State
 from cortex.focus.state.signals import Signals
+
+
+@dataclass(frozen=True)
+class Browsing:
+    """What the browser adds, while it is in front."""
+
+    off_goal: bool | None = None  # None without a goal
 
 
 @dataclass(frozen=True)
@@ -11,6 +19,8 @@ class Moment:
     signals: Signals
     scores: Signals
     hour: int  # local
+    state: State = State.UNKNOWN
+    browsing: Browsing | None = None
 
 
 def _screen_apnea(now: Moment) -> bool:
@@ -24,9 +34,21 @@ def _shutdown(now: Moment) -> bool:
     return not 5 <= now.hour < 22 and sum(sign > 1.5 for sign in signs) >= 2
 
 
+def _zombie_reading(now: Moment) -> bool:
+    """Disengaged in front of a page, with hands all but still."""
+    return now.browsing is not None and now.state is State.HYPO and now.signals.get("active_share", 0) <= 0.25
+
+
+def _rabbit_hole(now: Moment) -> bool:
+    """On a page that has nothing to do with the goal. With no signal at all, the user has left it open and gone."""
+    return bool(now.browsing and now.browsing.off_goal and now.signals.keys() - {"complexity"})
+
+
 _DETECTORS: dict[str, tuple[Callable[[Moment], bool], float]] = {
     "screen_apnea": (_screen_apnea, 30),
     "shutdown": (_shutdown, 300),
+    "zombie_reading": (_zombie_reading, 90),
+    "rabbit_hole": (_rabbit_hole, 600),
 }
 
 

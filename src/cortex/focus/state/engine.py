@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cortex.focus.sense import WINDOW_SECONDS, ramp
 from cortex.focus.state.baseline import Baseline
 from cortex.focus.state.classifier import Classifier
-from cortex.focus.state.detectors import Detectors, Moment
+from cortex.focus.state.detectors import Browsing, Detectors, Moment
 from cortex.focus.state.machine import StateMachine
 from cortex.focus.state.rules import NOTHING_KNOWN, Probabilities, State, rule_probabilities
 from cortex.focus.state.signals import Signals
@@ -35,7 +35,7 @@ class StateEngine:
         self._now = self._overloaded_at = -math.inf
         self.stress = StressIntegral(baseline)
 
-    def update(self, signals: Signals, now: float) -> Estimate:
+    def update(self, signals: Signals, now: float, browsing: Browsing | None = None) -> Estimate:
         """`now` is in seconds since the epoch."""
         seconds, self._now = now - self._now, now
         if not 0 <= seconds <= WINDOW_SECONDS:  # the machine slept: that is rest, and no state lasts through it
@@ -54,7 +54,8 @@ class StateEngine:
             probabilities = self._classifier.refine(probabilities, signals)
         machine.update(probabilities, seconds)
         self.stress.update(scores, seconds)
-        alerts = self._detectors.update(Moment(signals, scores, time.localtime(now).tm_hour), seconds)
+        moment = Moment(signals, scores, time.localtime(now).tm_hour, machine.state, browsing)
+        alerts = self._detectors.update(moment, seconds)
         return Estimate(
             machine.state, machine.candidate, machine.probabilities, self.stress.value, self.stress.alerts + alerts
         )

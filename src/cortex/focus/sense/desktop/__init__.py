@@ -1,4 +1,4 @@
-"""What the desktop can tell: input as it happens, the window in front, a call, a locked screen."""
+"""What the desktop can tell: input as it happens, the window in front, a call, a full or locked screen."""
 
 from cortex.focus.sense.desktop.watcher import Desktop
 

@@ -27,6 +27,17 @@ def front_window() -> int | None:
     return int(getattr(focus, "id", focus))
 
 
+def full_screen() -> bool | None:
+    from Xlib import X
+
+    if not (front := front_window()):
+        return False
+    display = _display()
+    window = display.create_resource_object("window", front)
+    state = window.get_full_property(display.get_atom("_NET_WM_STATE"), X.AnyPropertyType)
+    return state is not None and display.get_atom("_NET_WM_STATE_FULLSCREEN") in state.value
+
+
 @cache
 def _display() -> Any:
     from Xlib.display import Display

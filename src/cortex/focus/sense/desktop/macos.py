@@ -1,11 +1,13 @@
 """Asks macOS, through the PyObjC that pynput installs. Each answer is None where it cannot be had."""
 
 import ctypes
+from typing import Any
 
 import HIServices
 import Quartz
 
 _SYSTEM_AUDIO_OBJECT = 1
+_MOST_DISPLAYS = 16
 
 
 def input_problem() -> str | None:
@@ -15,8 +17,20 @@ def input_problem() -> str | None:
 
 
 def front_window() -> int | None:
+    return int(window["kCGWindowNumber"]) if (window := _front()) else None
+
+
+def full_screen() -> bool | None:
+    if not (window := _front()):
+        return None
+    _, displays, _ = Quartz.CGGetActiveDisplayList(_MOST_DISPLAYS, None, None)
+    bounds, sizes = window["kCGWindowBounds"], [Quartz.CGDisplayBounds(display).size for display in displays]
+    return any(bounds["Width"] == size.width and bounds["Height"] == size.height for size in sizes)
+
+
+def _front() -> Any:
     windows = Quartz.CGWindowListCopyWindowInfo(Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID)
-    return next((int(window["kCGWindowNumber"]) for window in windows if window["kCGWindowLayer"] == 0), None)
+    return next((window for window in windows if window["kCGWindowLayer"] == 0), None)
 
 
 def screen_locked() -> bool | None:

@@ -23,7 +23,7 @@ _POLLS_A_SLOW_CHECK = 4
 
 
 class Desktop:
-    """Listens for the length of a `with` block. `locked` and `in_call` are None where the system does not say."""
+    """Listens for the length of a `with` block. What the system does not say is None."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
@@ -35,6 +35,7 @@ class Desktop:
         self._input_problem = system.input_problem()
         self.locked: bool | None = None
         self.in_call: bool | None = None
+        self.full_screen: bool | None = None
 
     def __enter__(self) -> Self:
         if self._input_problem is None:
@@ -96,6 +97,7 @@ class Desktop:
                 if self._window not in (None, window):
                     self._record("switch")
                 self._window = window
+                self.full_screen = _ask(system.full_screen)
             if self._closing.wait(_POLL_SECONDS):
                 return
             if polls % _POLLS_A_SLOW_CHECK == 0:

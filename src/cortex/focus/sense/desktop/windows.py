@@ -10,6 +10,7 @@ import winreg  # noqa: E402  (it exists only past that check)
 _MICROPHONE_USERS = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessManager\ConsentStore\microphone"
 _THIS_SESSION, _SESSION_INFO_EX = -1, 25
 _LOCKED = 0
+_BUSY = (2, 3, 4)  # QUNS_BUSY, QUNS_RUNNING_D3D_FULL_SCREEN, QUNS_PRESENTATION_MODE
 
 
 def input_problem() -> str | None:
@@ -18,6 +19,11 @@ def input_problem() -> str | None:
 
 def front_window() -> int | None:
     return int(ctypes.windll.user32.GetForegroundWindow()) or None
+
+
+def full_screen() -> bool | None:
+    state = ctypes.c_int()
+    return None if ctypes.windll.shell32.SHQueryUserNotificationState(ctypes.byref(state)) else state.value in _BUSY
 
 
 def screen_locked() -> bool | None:

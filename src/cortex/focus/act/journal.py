@@ -1,0 +1,57 @@
+"""The record of each card and what came of it, and of the day's states."""
+
+import json
+from datetime import datetime, time
+from typing import Any
+
+from cortex.focus.act.proposal import Proposal
+from cortex.focus.act.store import Store
+
+_WRITE_SECONDS = 15
+_HOLE_SECONDS = 10
+_STATES_KEPT_SECONDS = 86_400
+
+
+class Journal:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._state: str | None = None
+        self._since = self._seen = self._written = 0.0
+
+    def shown(self, now: float, proposal: Proposal) -> None:
+        chosen = proposal.decision
+        drawn = (chosen.decision_id, chosen.arm.value, chosen.propensity) if chosen else (None, None, None)
+        kinds = json.dumps([deed.kind for deed in proposal.deeds])
+        row = proposal.id, now, proposal.title, kinds, *drawn
+        self._store.run("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?, 'unanswered', NULL)", *row)
+
+    def answered(self, card: str, answer: str) -> None:
+        column = "rating" if answer in ("helpful", "unhelpful") else "outcome"
+        self._store.run(f"UPDATE cards SET {column} = ? WHERE card = ?", answer, card)
+
+    def cards(self, most: int = 50) -> list[dict[str, Any]]:
+        """The helpfulness records, newest first."""
+        rows = self._store.run("SELECT * FROM cards ORDER BY rowid DESC LIMIT ?", most)
+        return [dict(row) | {"kinds": json.loads(row["kinds"])} for row in rows]
+
+    def note_state(self, now: float, state: str | None) -> None:
+        """None while nothing is read."""
+        if state != self._state or not 0 <= now - self._seen <= _HOLE_SECONDS:
+            self.flush()
+            self._state, self._since = state, now
+        self._seen = now
+        if abs(now - self._written) >= _WRITE_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        self._written = self._seen
+        if self._state:
+            with self._store.transaction() as database:
+                database.execute("REPLACE INTO states VALUES (?, ?, ?)", (self._since, self._seen, self._state))
+                database.execute("DELETE FROM states WHERE end < ?", (self._seen - _STATES_KEPT_SECONDS,))
+
+    def day(self, now: float) -> list[dict[str, Any]]:
+        """Today's stretches, each with its `start`, `end` and `state`."""
+        midnight = datetime.combine(datetime.fromtimestamp(now), time()).timestamp()
+        query = "SELECT max(start, ?) AS start, end, state FROM states WHERE end > ? ORDER BY start"
+        return [dict(row) for row in self._store.run(query, midnight, midnight)]

@@ -1,0 +1,126 @@
+"""The opt-in work log: goals, page titles and errors, in a memory of their own. It is never given a reading.
+
+Each part of a day is one record, in the words in which people ask about it, since an answer must be a quotation.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from cortex.errors import StorageError
+from cortex.focus.act.browser import OpenTab
+from cortex.focus.files import write_whole
+from cortex.focus.plan import Error, redact
+from cortex.folders import make_private
+from cortex.memory import Memory
+from cortex.settings import Settings
+
+WORK_LOG = "work-log"
+_PARTS = {5: "at night", 13: "in the morning, before lunch", 18: "in the afternoon, after lunch", 24: "in the evening"}
+_WRITE_SECONDS = 300
+_LONGEST_STEP = 5
+_MOST_NAMED = 5
+
+Chore = Callable[[], None]
+
+
+class _Part(BaseModel):
+    when: str
+    first: float
+    last: float
+    goals: dict[str, float] = Field(default_factory=dict)  # seconds spent on each
+    pages: dict[str, float] = Field(default_factory=dict)
+    errors: list[str] = Field(default_factory=list)
+
+    @property
+    def subjects(self) -> list[str]:
+        return _most(self.goals) or _most(self.pages)[:1]
+
+    def sentences(self) -> str:
+        first, last = datetime.fromtimestamp(self.first), datetime.fromtimestamp(self.last)
+        day = f"{first:%A} {first.day} {first:%B %Y}"
+        main, *others = self.subjects
+        sentences = [f"On {day} {self.when}, I was working on {main}.", f"That was from {first:%H:%M} to {last:%H:%M}."]
+        lists = {"I also spent time on": others, "The pages that I read were": _most(self.pages)}
+        lists["The errors that I hit were"] = self.errors[-_MOST_NAMED:]
+        return " ".join(sentences + [f"{lead} {'; '.join(items)}." for lead, items in lists.items() if items])
+
+
+class _Record(BaseModel):
+    """A line of a day's file. The memory reads the first four fields, and a restarted daemon the last."""
+
+    id: str
+    title: str
+    time: str
+    text: str
+    tally: _Part
+
+
+class WorkLog:
+    """`note` and `finish` return the slow part, if any, for the caller to run off the loop's thread."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._days, self._memory, self._settings = folder / "work-days", folder / WORK_LOG, settings
+        self._file: Path | None = None
+        self._parts: dict[str, _Part] = {}
+        self._noted_at = self._written_at = 0.0
+        self._written: list[str] = []  # the subjects, as last written
+
+    def note(self, now: float, goal: str, page: OpenTab | None, errors: Iterable[Error]) -> Chore | None:
+        moment = datetime.fromtimestamp(now)
+        if (file := self._days / f"{moment:%Y-%m-%d}.jsonl") != self._file:
+            yesterday, self._file, self._parts = self.finish(), file, _read(file)
+            if yesterday:
+                return yesterday
+        before, self._noted_at = self._noted_at, now
+        title = page.title if page and page.url.startswith("http") else ""
+        if not (goal or title):
+            return None
+        when = next(words for end, words in _PARTS.items() if moment.hour < end)
+        part = self._parts.setdefault(when, _Part(when=when, first=now, last=now))
+        part.last, seconds = now, now - before if 0 <= now - before <= _LONGEST_STEP else 0
+        for tally, text in ((part.goals, goal), (part.pages, title)):
+            if name := redact(text).rstrip("."):
+                tally[name] = tally.get(name, 0) + seconds
+        gists = (redact(error.text.strip().splitlines()[-1]) for error in errors if error.t > before)
+        part.errors = list(dict.fromkeys([*part.errors, *gists]))[-_MOST_NAMED:]
+        if set(part.subjects) - set(self._written) or abs(now - self._written_at) >= _WRITE_SECONDS:
+            self._written, self._written_at = part.subjects, now
+            return self.finish()
+        return None
+
+    def finish(self) -> Chore | None:
+        lines = [_record(part).model_dump_json() + "\n" for part in self._parts.values() if part.subjects]
+        return partial(self._write, self._file, "".join(lines)) if self._file and lines else None
+
+    def _write(self, file: Path, text: str) -> None:
+        make_private(file.parent)
+        write_whole(file, text)
+        with Memory(self._memory, settings=self._settings) as memory:
+            memory.add(file)
+
+
+def _record(part: _Part) -> _Record:
+    last = datetime.fromtimestamp(part.last).astimezone()
+    time = last.isoformat(timespec="seconds")
+    return _Record(id=f"{last:%Y-%m-%d} {part.when}", title="Work log", time=time, text=part.sentences(), tally=part)
+
+
+def _read(file: Path) -> dict[str, _Part]:
+    try:
+        parts = (
+            [_Record.model_validate_json(line).tally for line in file.read_bytes().splitlines()]
+            if file.exists()
+            else []
+        )
+    except ValidationError:
+        raise StorageError(f"{file} is damaged. Delete it to start that day's work log afresh.") from None
+    return {part.when: part for part in parts}
+
+
+def _most(seconds: dict[str, float]) -> list[str]:
+    return [name for name, _ in Counter(seconds).most_common(_MOST_NAMED)]
