@@ -41,9 +41,9 @@ def regret(board: Scoreboard, runs: int) -> None:
         return total
 
     totals = Counter[str]()
-    for name, person in people.PEOPLE.items():
+    for number, (name, person) in enumerate(people.PEOPLE.items()):
         mean = {
-            method: np.mean([lost(person, method, SEEDS + run) for run in range(runs)])
+            method: np.mean([lost(person, method, SEEDS + 100 * number + run) for run in range(runs)])
             for method in ("amip", "greedy", "uniform")
         }
         totals.update(mean)
@@ -260,7 +260,7 @@ def speed(board: Scoreboard, days: int) -> None:
 
 def main() -> None:
     parts = {
-        "regret": lambda: regret(board, 1 if quick else 10),
+        "regret": lambda: regret(board, 2 if quick else 15),
         "estimates": lambda: (
             false_claims(board, 10 if quick else 200),
             accuracy(board, 21 if quick else 350),

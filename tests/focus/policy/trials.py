@@ -21,10 +21,12 @@ def violations(reading, start, steps, seed):
     policy, now, cards, last, broken = Policy(None, None, settings), start, [], None, Counter()
     for _ in range(steps):
         now += rng.exponential(200)
-        alerts = [alert for alert in ("break_due", "shutdown", "stress_rising") if rng.random() < 0.25]
+        alerts = [alert for alert in ("break_due", "shutdown", "stress_rising") if rng.random() < 0.15]
         signs = Receptivity(*(rng.random(5) < 0.08).tolist())
         possible = frozenset(arm for arm in ARMS if rng.random() < 0.7)
-        sensed = reading(list(State)[rng.integers(len(State))], rng.uniform(0.6, 1), rng.uniform(0, 600), alerts)
+        sensed = reading(
+            list(State)[rng.integers(len(State))], 1 - 0.4 * rng.random() ** 4, rng.uniform(0, 600), alerts
+        )
         if not (decision := policy.step(now, sensed, signs, Workspace(rng.random(), 20, 1, possible))):
             continue
         cards += [now] * decision.shows_card

@@ -15,6 +15,7 @@ _SECRETS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"()-{3,5} ?BEGIN .*",
+        r"(\b(?:cookie|authorization): ).*",
         r"(://)\S+(?=@)",  # a user and password in an address
         r"(://[^/\s?#]+)[/?#]\S+",  # its path too, since reset links and webhooks keep their secret there
         r"(\S)[?#](?=\S*=)\S+",  # a query or a fragment, in an address without a scheme
@@ -27,9 +28,11 @@ _SECRETS = [
         r"()\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}",
         r"()(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]+",
         r"((?:/home/|/Users/|\\Users\\))[^/\\\s]+",
-        r"()(?<!\d)(?:\d[ -]?){5,}\d(?<!\d{4}-\d\d-\d\d)",  # one-time codes, and numbers of cards and accounts
     )
 ]
+_LONG_NUMBER = re.compile(
+    r"(?<!\d)(?<!\d-)(?!\d{4}-\d\d-\d\d\b)(?:\d[ -]?){5,}\d"
+)  # a code, a card or an account; no date
 _LONG_TOKEN = re.compile(r"[A-Za-z0-9+/=_-]{16,}")
 _WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -47,16 +50,17 @@ def one_line(text: str, most: int) -> str:
 def redact(text: str, most: int = 200) -> str:
     """One line without secrets, addresses' paths and queries, or personal numbers. The cut comes last."""
     text = one_line(unicodedata.normalize("NFKC", text[:2000]), 500)
-    for secret in _SECRETS[:-1]:
+    for secret in _SECRETS:
         text = secret.sub(rf"\1{_HIDDEN}", text)
     text = _LONG_TOKEN.sub(lambda token: _HIDDEN if _looks_random(token[0]) else token[0], text)
-    return one_line(_SECRETS[-1].sub(_HIDDEN, text), most)
+    return one_line(_LONG_NUMBER.sub(_HIDDEN, text), most)
 
 
 def _looks_random(token: str) -> bool:
     """Names and paths break into words; keys and hashes break into crumbs, or not at all."""
     pieces = [len(piece) for piece in _WORD_OR_NUMBER.findall(token)]
-    return bool(pieces) and (max(pieces) >= 24 or (len(pieces) >= 5 and sum(pieces) / len(pieces) < 3.4))
+    unbroken = any(len(run) >= 20 and not run.isalpha() for run in re.split(r"[+/=_-]", token))
+    return unbroken or max(pieces, default=0) >= 24 or (len(pieces) >= 5 and sum(pieces) / len(pieces) < 3.4)
 
 
 def counted(number: int, noun: str) -> str:

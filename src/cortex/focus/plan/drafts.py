@@ -83,6 +83,9 @@ class Drafting:
         text = one_line(draft.text, 300)
         if draft.kind != "close_tabs" and (_LINK_OR_COMMAND.search(text) or (not numbers and _HOST.search(text))):
             raise ValueError("its text holds a link or a command")
+        shown = [*self._prompt.facts, *(tab.title for tab in self._prompt.tabs.values())]
+        if draft.kind == "next_step" and any(text.rstrip(".") in each for each in shown):
+            raise ValueError("it only repeats a fact or a tab's title")
         return draft, [self._prompt.tabs[number] for number in numbers]
 
     def _build(self, draft: _Draft, tabs: list[Tab], earlier: list[Action]) -> list[Action]:

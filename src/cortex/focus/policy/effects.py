@@ -19,7 +19,7 @@ ERROR_RATE = 0.05  # the chance that any interval, of any report, ever misses
 LEAST_TRIALS = 5  # of a card, and of no action
 _TAILS = 2 * len(ARMS)  # two for each card, and for the cards together
 # Bold bets tell soonest and cautious ones end up sharpest, when a small stake costs least.
-_BETS = 0.28 * 0.7 ** np.arange(12)
+_BETS = 0.45 * 0.7 ** np.arange(13)
 _STAKES = 1 / np.arange(2, 2 + len(_BETS)) / np.sum(1 / np.arange(2, 2 + len(_BETS)))
 _MOST_RISKED = 0.9  # of a bettor's wealth, on one decision
 

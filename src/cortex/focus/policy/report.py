@@ -82,8 +82,9 @@ def _summary(found: list[Effect]) -> str:
 
 
 def _table(heads: str, rows: list[list[object]]) -> str:
-    names = heads.split(", ")
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [names, ["---"] * len(names), *rows])
+    names: list[object] = [*heads.split(", ")]
+    lines: list[list[object]] = [names, ["---"] * len(names), *rows]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in lines)
 
 
 def _effects_table(found: list[Effect]) -> str:
