@@ -1,9 +1,14 @@
 """The commands that get text out of a memory."""
 
 import json
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,7 +17,12 @@ from cortex.cli import shell
 from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
 from cortex.errors import InputError
 
+if TYPE_CHECKING:
+    from cortex.memory import Budget
+
 commands = typer.Typer()
+
+_MODEL = "A language model: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."
 
 AsOf = Annotated[
     str | None, typer.Option(metavar="DATE", help="Use the memory as it stood then: 2026-02-11, or 2026-02-11T09:30.")
@@ -24,6 +34,11 @@ AsOf = Annotated[
 def ask(
     question: str,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Answer from these alone.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help=_MODEL)] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="B", help="How much to read: tokens (50k), a time (30s) or all.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the plan that was run.")] = False,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the certificate here.")] = None,
     as_of: AsOf = None,
     memory: MemoryFolder = None,
@@ -33,19 +48,20 @@ def ask(
 ) -> None:
     """Answer a question with quotes and a certificate, or say why not."""
     from cortex.cli import render
-    from cortex.memory import disposable_memory
+    from cortex.memory import Budget, disposable_memory
 
     settings, paths = settings_from(config, overrides), paths or []
     if paths and len(question.split()) == 1 and not Path(paths[0]).exists():
         raise InputError(f'{paths[0]} does not exist. If it is part of the question, put the question in "quotes".')
+    dial = Budget(budget)
     if certificate:
         _check_overwritable(certificate)
     if paths and not memory:
         opened = disposable_memory(*paths, settings=settings)
     else:
         opened = open_memory(memory, settings, create=bool(paths))
-    with opened:
-        answer = opened.ask(question, *paths, as_of=as_of)
+    with opened, _stopping_on_interrupt(dial):
+        answer = opened.ask(question, *paths, model=model, budget=dial, as_of=as_of)
     if certificate and answer.certificate:
         certificate.write_text(json.dumps(answer.certificate, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
         progress.note(
@@ -53,9 +69,27 @@ def ask(
         )
     elif certificate:
         progress.note(f"There is nothing to certify, so {certificate} was not written.")
-    shell.show(answer, render.answer, as_json)
+    shell.show(answer, partial(render.answer, explain=explain), as_json)
     if answer.refusal:
         raise typer.Exit(shell.REFUSED)
+
+
+@contextmanager
+def _stopping_on_interrupt(budget: "Budget") -> Iterator[None]:
+    """Under a budget, the first Ctrl-C ends the reading and gives the best answer so far. The second quits."""
+
+    def stop(*_: object) -> None:
+        budget.stop()
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.getsignal(signal.SIGINT)
+    if is_ours := budget.is_set and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, usual)
 
 
 def _check_overwritable(file: Path) -> None:
@@ -66,11 +100,27 @@ def _check_overwritable(file: Path) -> None:
         raise InputError(f"The certificate cannot be saved as {file}: name a file in a folder that exists.")
     if file.is_file() and file.stat().st_size:
         try:
-            ours = verify.load(file).get("format") == verify.FORMAT
+            ours = verify.load(file).get("format") in verify.FORMATS
         except verify.Invalid:
             ours = False
         if not ours:
             raise InputError(f"{file} exists and is not a certificate, so it will not be overwritten.")
+
+
+@commands.command(rich_help_panel="Memory")
+@command
+def calibrate(
+    model: Annotated[str, typer.Option(metavar="M", help=_MODEL)],
+    memory: MemoryFolder = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Measure how much text a model can use at once. Its reads are then sized by that."""
+    from cortex.cli import render
+
+    with open_memory(memory, settings_from(config, overrides)) as opened:
+        shell.show(opened.calibrate(model), render.calibration, as_json)
 
 
 @commands.command(rich_help_panel="Memory")

@@ -1,46 +1,72 @@
 """How the memory's results look in a terminal."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich.filesize import decimal
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from cortex.cli.terminal import printable, stdout
-from cortex.memory import Added, Answer, Audit, Claim, Hit, Quote, Report, Status, Unseen, matching_words
+from cortex.memory import Added, Answer, Audit, Calibration, Claim, Hit, Quote, Status, Unseen, matching_words
 from cortex.verify import find_span
 
+_JUDGED = " · a model's judgement, not a proof"
+_EXHAUSTED = "budget_exhausted"
 _UNSEEN_SHOWN = 5
 _PREVIEW_CHARACTERS = 320
 _SKIPPED = {"key": "key file", "binary": "binary file", "link": "link", "ignored": "git-ignored item"}
 
 
-def answer(result: Answer) -> None:
+def answer(result: Answer, explain: bool = False) -> None:
+    if explain and result.plan:
+        _plan(result.plan)
     if result.refusal:
         stdout.print(printable("No answer. ", "bold yellow") + printable(result.refusal.message))
     else:
         stdout.print(printable(result.text or "", "bold"))
     for claim in result.claims:
         _claim(claim)
+    for link in result.connections:
+        stdout.print(
+            printable(f"\n  ↔ {flowed(link.text)}") + printable(_JUDGED * (link.closure == "oracle"), "magenta")
+        )
+        for quote in link.quotes:
+            quoted(printable(flowed(quote.text)), quote)
     if result.nearest and not result.claims:
         stdout.print("\nThe nearest passages:")
         for hit in result.nearest:
-            _quoted(_preview(hit.text, result.question), hit)
+            quoted(_preview(hit.text, result.question), hit)
+    if explain and result.dropped:
+        stdout.print("\nDropped:")
+        _list(result.dropped)
     stdout.print()
-    _honesty(result.report, certified=result.certificate is not None)
+    _honesty(result, explain)
+
+
+def calibration(result: Calibration) -> None:
+    lengths = list(max(result.accuracy.values(), key=len))
+    table = Table("Questions", *(f"{int(each):,}" for each in lengths), "Window", box=None, pad_edge=False)
+    for arm, scores in result.accuracy.items():
+        window = f"{result.windows[arm]:,} tokens" if result.windows[arm] else "none"
+        table.add_row(arm, *(f"{scores[each]:.0%}" if each in scores else "" for each in lengths), window)
+    stdout.print(printable(f"How often {result.model} was right, by the tokens that it was shown:\n"), table)
+    stdout.print(f"\nEach of its seats will be shown up to {result.seat_tokens:,} tokens.")
 
 
 def hits(found: Sequence[Hit], query: str) -> None:
     if not found:
         stdout.print("No passage has any of those words.")
     for rank, hit in enumerate(found, 1):
-        stdout.print(printable(f"{rank}. ", "bold") + _citation(hit))
+        stdout.print(printable(f"{rank}. ", "bold") + citation(hit))
         stdout.print(Padding(_preview(hit.text, query), (0, 0, rank < len(found), 3), expand=False))
 
 
 def excerpt(quote: Quote) -> None:
-    stdout.print(_citation(quote) + printable(f" · {quote.record_id} · added {quote.added_at[:10]}\n", "dim"))
+    stdout.print(citation(quote) + printable(f" · {quote.record_id} · added {quote.added_at[:10]}\n", "dim"))
     stdout.print(printable(re.sub(r"\r\n?", "\n", quote.text)), soft_wrap=True)
 
 
@@ -52,21 +78,21 @@ def added(result: Added) -> None:
         "retired": len(result.retired),
         "unchanged": result.unchanged,
     }
-    done = ", ".join(f"{_count(count, 'file')} {what}" for what, count in counts.items() if count)
+    done = ", ".join(f"{counted(count, 'file')} {what}" for what, count in counts.items() if count)
     stdout.print(printable(f"{done or 'Nothing added'}.", "bold"))
     _list(f"renamed  {old} → {new}" for old, new in result.renamed.items())
     _list(f"retired  {source}" for source in result.retired)
     if result.skipped:
-        skipped = (_count(count, _SKIPPED.get(why, f"{why} item")) for why, count in result.skipped.items())
+        skipped = (counted(count, _SKIPPED.get(why, f"{why} item")) for why, count in result.skipped.items())
         stdout.print(printable(f"Skipped {', '.join(skipped)}.", "dim"))
-    _unseen(result.unseen)
+    unread(result.unseen)
 
 
 def status(result: Status) -> None:
-    history = f", and {_count(result.retired_records, 'retired record')}" if result.retired_records else ""
+    history = f", and {counted(result.retired_records, 'retired record')}" if result.retired_records else ""
     rows = {
         "Memory": result.folder,
-        "Holds": f"{decimal(result.text_bytes)} of text in {_count(result.files, 'file')}",
+        "Holds": f"{decimal(result.text_bytes)} of text in {counted(result.files, 'file')}",
         "Records": f"{result.records:,}{history}",
         "On disk": decimal(result.disk_bytes),
         "Root": result.root,
@@ -74,7 +100,7 @@ def status(result: Status) -> None:
     }
     for name, value in rows.items():
         stdout.print(printable(f"{name:<9}", "bold") + printable(value), soft_wrap=True)
-    _unseen(result.unseen)
+    unread(result.unseen)
 
 
 def audit(result: Audit) -> None:
@@ -86,34 +112,45 @@ def audit(result: Audit) -> None:
         _list(": ".join(filter(None, (each.source, each.record_id, each.problem))) for each in result.damaged)
 
 
+def _plan(plan: dict[str, Any]) -> None:
+    stdout.print(printable(f"Plan: {plan['shape']}, by {'the model' if plan['by'] == 'model' else 'rules'}", "dim"))
+    for number, step in enumerate(plan["steps"], 1):
+        details = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in list(step.items())[1:])
+        stdout.print(printable(f"  {number}. {step['primitive']}({', '.join(details)})", "dim"), soft_wrap=True)
+    stdout.print()
+
+
 def _claim(claim: Claim) -> None:
+    if claim.closure != "verbatim":
+        how = printable(_JUDGED, "magenta") if claim.closure == "oracle" else printable(" · worked out from:", "dim")
+        stdout.print(printable(f"\n  {flowed(claim.text)}") + how)
     for quote in claim.quotes:
-        text = printable(_flowed(quote.text))
-        span = find_span(printable(_flowed(claim.text)).plain, text.plain)
+        text = printable(flowed(quote.text))
+        span = find_span(printable(flowed(claim.text)).plain, text.plain)
         if span and span != (0, len(text)):
             text.stylize("bold underline green", *span)
-        _quoted(text, quote)
+        quoted(text, quote)
 
 
-def _quoted(text: Text, quote: Quote) -> None:
+def quoted(text: Text, quote: Quote) -> None:
     stdout.print()
     for line in text.wrap(stdout, max(stdout.width - 4, 20)):
         line.rstrip()
         stdout.print(Text.assemble(("  │ ", "dim"), line), soft_wrap=True)
-    stdout.print(Text.assemble(("  └ ", "dim"), _citation(quote)), soft_wrap=True)
+    stdout.print(Text.assemble(("  └ ", "dim"), citation(quote)), soft_wrap=True)
 
 
-def _citation(quote: Quote) -> Text:
+def citation(quote: Quote) -> Text:
     place = quote.source + (f":{quote.line}" if quote.line else "")
     details = (quote.part, quote.page and f"page {quote.page}", quote.author, quote.time and quote.time[:16])
-    citation = printable(_flowed(place), "cyan")
-    citation += printable("".join(f" · {_flowed(detail)}" for detail in details if detail), "not bold default")
-    return citation + printable(" · model-written" * quote.model_written, "magenta")
+    cited = printable(flowed(place), "cyan")
+    cited += printable("".join(f" · {flowed(detail)}" for detail in details if detail), "not bold default")
+    return cited + printable(" · model-written" * quote.model_written, "magenta")
 
 
 def _preview(passage: str, query: str) -> Text:
     """The stretch of a passage that has the most of the query's words, with those in bold."""
-    text = printable(_flowed(passage))
+    text = printable(flowed(passage))
     found = matching_words(query, text.plain)
     for span in found:
         text.stylize("bold", *span)
@@ -125,20 +162,26 @@ def _preview(passage: str, query: str) -> Text:
     return Text("…" * bool(start)) + text[start:end] + Text("…" * (end < len(text)))
 
 
-def _honesty(report: Report, certified: bool) -> None:
+def _honesty(result: Answer, explain: bool) -> None:
+    report, certified, estimate = result.report, result.certificate is not None, result.estimate
     share = f"{report.coverage:.0%}" if report.coverage >= 0.1 else f"{100 * report.coverage:.2g}%"
     facts = [f"Read {'under 0.001%' if 0 < report.coverage < 1e-5 else share} of your text"]
-    if certified:
-        facts.append(_count(report.independent_sources, "independent source"))
+    if estimate and not report.coverage:
+        facts = [f"Searched all your text, and checked {counted(estimate.read, 'passage')} word by word"]
+    if certified and not estimate:
+        facts.append(counted(report.independent_sources, "independent source"))
     if report.residuum_lower_bound:
-        facts.append(f"at least {_count(report.residuum_lower_bound, 'matching passage')} not read")
+        facts.append(f"at least {counted(report.residuum_lower_bound, 'matching passage')} not read")
     if report.dropped_claims:
-        facts.append(f"{_count(report.dropped_claims, 'claim')} dropped")
+        facts.append(f"{counted(report.dropped_claims, 'claim')} dropped")
     stdout.print(printable(" · ".join(facts + ["certified"] * certified), "dim"))
-    _unseen(report.unseen, _UNSEEN_SHOWN)
+    if (step := report.next_step) and (explain or estimate or (result.refusal and result.refusal.kind == _EXHAUSTED)):
+        seconds = f", about {step['seconds']:,g} s," if step["seconds"] else ""
+        stdout.print(printable(f"--budget {step['tokens']}{seconds} would give {step['gives']}.", "dim"))
+    unread(report.unseen, _UNSEEN_SHOWN)
 
 
-def _unseen(unseen: Sequence[Unseen], limit: int | None = None) -> None:
+def unread(unseen: Sequence[Unseen], limit: int | None = None) -> None:
     if unseen:
         stdout.print(printable("Could not read:", "yellow"))
         _list(f"{each.source}{_parts(each.parts)}: {each.cause}" for each in unseen[:limit])
@@ -151,13 +194,16 @@ def _parts(parts: Sequence[str]) -> str:
 
 
 def _list(lines: Iterable[str]) -> None:
-    if text := "\n".join(f"  {_flowed(line)}" for line in lines):
+    if text := "\n".join(f"  {flowed(line)}" for line in lines):
         stdout.print(printable(text), soft_wrap=True)
 
 
-def _flowed(text: str) -> str:
+def flowed(text: str) -> str:
     return " ".join(text.split())
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+_citation, _count, _flowed, _quoted, _unseen = citation, counted, flowed, quoted, unread

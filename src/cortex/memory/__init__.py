@@ -4,21 +4,41 @@ from cortex.memory.disposable import disposable_memory
 from cortex.memory.fences import Fence
 from cortex.memory.ingest import Added
 from cortex.memory.memory import Memory, Status
-from cortex.memory.recall import Answer, Claim, Hit, Quote, Refusal, Report, matching_words, plain
+from cortex.memory.recall import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, matching_words, plain
+from cortex.memory.recall.dial import Budget
+from cortex.memory.recall.history import Delta, Era, Timeline
+from cortex.memory.recall.results import Calibration
+from cortex.memory.recall.views import Area, Card, Cell, Connection, Connections, Consolidated, GistLine, Map, Place
 from cortex.memory.tape import Audit, Unseen
 
 __all__ = [
     "Added",
     "Answer",
+    "Area",
     "Audit",
+    "Budget",
+    "Calibration",
+    "Card",
+    "Cell",
     "Claim",
+    "Connection",
+    "Connections",
+    "Consolidated",
+    "Delta",
+    "Era",
+    "Estimate",
     "Fence",
+    "GistLine",
     "Hit",
+    "Link",
+    "Map",
     "Memory",
+    "Place",
     "Quote",
     "Refusal",
     "Report",
     "Status",
+    "Timeline",
     "Unseen",
     "disposable_memory",
     "matching_words",

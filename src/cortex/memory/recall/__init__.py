@@ -3,14 +3,16 @@
 from cortex.memory.recall.highlight import matching_words
 from cortex.memory.recall.lookup import find_version, show
 from cortex.memory.recall.models import Models
-from cortex.memory.recall.results import Answer, Claim, Hit, Quote, Refusal, Report, plain
+from cortex.memory.recall.results import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, plain
 from cortex.memory.recall.search import search
 from cortex.memory.recall.stem import Stem
 
 __all__ = [
     "Answer",
     "Claim",
+    "Estimate",
     "Hit",
+    "Link",
     "Models",
     "Quote",
     "Refusal",

@@ -23,7 +23,7 @@ def sides(question: str, findings: Sequence[Finding]) -> list[Side]:
     for finding in sorted(findings, key=lambda each: -each.standing):
         if finding is best:
             continue
-        if group := next((each for each in groups if agree(each[0].claim.text, finding.claim.text)), None):
+        if group := next((each for each in groups if agree(each[0].text, finding.text)), None):
             group.append(finding)
         elif _disputes(question, finding, best):
             groups.append([finding])

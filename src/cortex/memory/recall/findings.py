@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from math import fsum
 
 from cortex.memory.fences import Span
-from cortex.memory.index import Corpus, Scores, content_terms, terms
+from cortex.memory.index import Corpus, Scores, content_terms, terms, with_context
 from cortex.memory.ingest import Passage, sentence_spans
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import reader
 from cortex.memory.recall.excerpts import Excerpt
 from cortex.memory.recall.models import Models
+from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.question import Shape, shape_of, subject_of
 from cortex.memory.recall.reader import Mark
 from cortex.memory.recall.sources import negated
@@ -31,6 +32,12 @@ class Finding:
     """How far it clears the bar for an answer."""
     standing: float
     """Its confidence, less how far its passage ranks below the best. Above zero, it can be the answer."""
+    said: Outcome | None = field(default=None, compare=False)
+    """What a model's seat said, closed, where that is more than words of one quote."""
+
+    @property
+    def text(self) -> str:
+        return self.said.claims[0].text if self.said else self.claim.text
 
     @property
     def passage(self) -> Passage:
@@ -58,6 +65,12 @@ def judge(excerpts: Sequence[Excerpt], corpus: Corpus, models: Models, nameless:
     return best
 
 
+def skim(question: str, passages: Sequence[Passage], models: Models) -> Scores:
+    """The cross-encoder's logit for each passage as it stands."""
+    pairs = [(question, with_context(passage, passage.text)) for passage in passages]
+    return dict(zip(passages, models.reranker.score(pairs).tolist(), strict=True)) if pairs else {}
+
+
 def _key_sentence(excerpt: Excerpt, corpus: Corpus) -> str:
     wanted, text = set(content_terms(excerpt.question)), excerpt.prose.text
     sentences = (text[start:end] for start, end in sentence_spans(text))
@@ -80,11 +93,20 @@ def draft(
     return findings
 
 
+def shortlisted(found: Scores, relevance: Scores, floor: float = _TUNED.least_relevance) -> list[Passage]:
+    """The passages that are not about something else, best first."""
+    scores = _combined(found, relevance)
+    return sorted((each for each in scores if relevance[each] > floor), key=lambda p: -scores[p])
+
+
+def _combined(found: Scores, relevance: Scores) -> Scores:
+    best = max((found[passage] for passage in relevance), default=0.0) or 1.0
+    return {passage: logit + _TUNED.search_weight * found[passage] / best for passage, logit in relevance.items()}
+
+
 def _shortlist(found: Scores, relevance: Scores) -> Scores:
     """The few passages that are worth the reader's time, each with how far it is below the best."""
-    best = max((found[passage] for passage in relevance), default=1.0)
-    scores = {passage: logit + _TUNED.search_weight * found[passage] / best for passage, logit in relevance.items()}
-    ranked = sorted((each for each in scores if relevance[each] > _TUNED.least_relevance), key=lambda p: -scores[p])
+    scores, ranked = _combined(found, relevance), shortlisted(found, relevance)
     near = [each for each in ranked if scores[ranked[0]] - scores[each] < _TUNED.read_within]
     # A later statement may overrule the best match, and a person's outranks a model's, so both get a hearing.
     newest = sorted((each for each in near if each.label.time), key=written_at, reverse=True)[:1]

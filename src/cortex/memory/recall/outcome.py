@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from cortex.memory.fences import ClosedClaim, ClosedConnection
 from cortex.memory.index import Scores
-from cortex.memory.recall.results import Refusal
+from cortex.memory.recall.results import Estimate, Refusal
 
 
 @dataclass(frozen=True)
@@ -18,4 +18,13 @@ class Outcome:
     read: Scores = field(default_factory=dict)
     """Every passage that a model read, with the relevance that it gave."""
     dropped: int = 0
+    reasons: Sequence[str] = ()
+    """Why claims were dropped, for a reasoner that can mend them."""
     nearest: Scores = field(default_factory=dict)
+    estimate: Estimate | None = None
+    text: str | None = None
+    """The answer in the Stem's own fixed wording, where it is a count or a list and not the claims run together."""
+    waypoints: Sequence[ClosedClaim] = ()
+    """What a chain of hops found before it broke. None of them is the answer."""
+    next_tokens: int | None = None
+    """The budget that would give an estimate its next significant figure."""

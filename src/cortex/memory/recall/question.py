@@ -25,6 +25,10 @@ def shape_of(question: str) -> Shape:
     return Shape.VERDICT if _YES_OR_NO.match(asked) else Shape.FACT
 
 
+def is_yes_or_no(question: str) -> bool:
+    return bool(_YES_OR_NO.match(" ".join(question.lower().split())))
+
+
 def subject_of(question: str) -> str | None:
     """The word that a yes-or-no question is about."""
     opening = re.match(rf"\s*{_AUXILIARY} (?:the |an? )?(\w+)", question.lower())

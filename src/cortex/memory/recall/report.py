@@ -1,47 +1,50 @@
-"""Measures how much stood behind an answer, and how much was left out."""
+"""Measures how much stood behind an answer, how much was left out, and what more would cost."""
 
-import math
-from collections.abc import Sequence
+from typing import Any
 
-from cortex.memory.fences import ClosedClaim
-from cortex.memory.index import Corpus, Scores, content_terms
-from cortex.memory.lock import LOCK
+from cortex.memory.recall.dial import tokens_in
+from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.relations import pair_coverage
+from cortex.memory.recall.residuum import residuum
 from cortex.memory.recall.results import Report
 from cortex.memory.recall.sources import independent_sources
 
-_ONE_SIDED_95 = 1.645
 
-
-def report(corpus: Corpus, question: str, read: Scores, claims: Sequence[ClosedClaim], dropped: int) -> Report:
-    """`read` holds every passage that a model read, with the relevance that it gave."""
-    share = sum(len(passage.text) for passage in read) / max(corpus.characters(), 1)
+def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:
+    corpus, meter, choir = inquiry.corpus, inquiry.meter, inquiry.choir
+    meter.charge(outcome.read)
+    pairs = pair_coverage(corpus)
     return Report(
-        coverage=min(float(f"{share:.3g}"), 1.0),
-        fidelity={"T0": sum(len(passage.text.split()) for passage in read)},
-        independent_sources=independent_sources(claims[0].quotes) if claims else 0,
-        dropped_claims=dropped,
-        residuum_lower_bound=_residuum(corpus, question, read),
+        coverage=_share(meter.characters, corpus.characters()),
+        fidelity={"T0": meter.words} | (choir.fidelity if choir else {}),
+        independent_sources=independent_sources(outcome.claims[0].quotes) if outcome.claims else 0,
+        dropped_claims=outcome.dropped,
+        residuum_lower_bound=residuum(inquiry, question, outcome),
         unseen=corpus.unseen(),
+        pair_coverage=pairs.coarse if pairs else None,
+        verified_pairs=pairs.verified if pairs else None,
+        next_step=_next_step(inquiry, outcome),
+        model={"name": choir.name, **choir.reasoner.tally} if choir else None,
     )
 
 
-def _residuum(corpus: Corpus, question: str, read: Scores) -> int:
-    """Capture and recapture: two searches, each with half the question's words, and how their relevant finds overlap.
+def _share(part: int, whole: int) -> float:
+    """To three figures, and 1 only for the whole."""
+    return 0.0 if not whole else 1.0 if part >= whole else min(float(f"{part / whole:.3g}"), 0.999)
 
-    Both tend to find the same easy passages, so Chapman's estimate of what neither found errs low. The floor is the
-    lower end of its log-normal interval.
-    """
-    relevant = {(each.record.entry, each.ordinal) for each, logit in read.items() if logit > LOCK.report.relevant}
-    words = sorted(content_terms(question), key=corpus.frequency)
-    if len(relevant) < 2 or len(words) < 2:
-        return 0
-    first, second = (
-        relevant & {(each.record.entry, each.ordinal) for each in corpus.bm25(dict.fromkeys(half, 1.0), len(read))}
-        for half in (words[::2], words[1::2])
-    )
-    only_first, only_second, both = len(first - second), len(second - first), len(first & second)
-    if not (estimate := only_first * only_second / (both + 1)):
-        return 0
-    variance = estimate * (len(first) + 1) * (len(second) + 1) / ((both + 1) * (both + 2))
-    low = estimate / math.exp(_ONE_SIDED_95 * math.sqrt(math.log1p(variance / estimate**2)))
-    return max(int(low) - len(relevant - first - second), 0)
+
+def _next_step(inquiry: Inquiry, outcome: Outcome) -> dict[str, Any]:
+    meter, everything = inquiry.meter, tokens_in(inquiry.corpus.characters())
+    if outcome.next_tokens is not None:
+        tokens, gives = outcome.next_tokens, "an interval a tenth as wide"
+    else:
+        tokens, gives = min(max(10 * meter.tokens, 1000), everything), "ten times the coverage"
+    if not tokens or meter.characters >= inquiry.corpus.characters():
+        return {}
+    seconds = meter.seconds_for(tokens)
+    return {
+        "tokens": tokens,
+        "seconds": seconds and float(f"{seconds:.2g}"),
+        "gives": "a reading of everything" if tokens >= everything else gives,
+    }

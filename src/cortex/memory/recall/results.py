@@ -55,6 +55,36 @@ class Claim:
     text: str
     closure: str
     quotes: list[Quote]
+    basis: dict[str, Any] | None = None
+    """The rule behind a `derived` claim, or the model whose judgement an `oracle` claim is."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A connection between two of an answer's claims, which it names by their places."""
+
+    kind: str
+    first: int
+    second: int
+    text: str
+    closure: str
+    quotes: list[Quote]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A count, or a share from 0 to 1, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    exact: bool
+    """Everything was tested, and by its words alone."""
+    of: str
+    """What was counted, and who judged."""
+    read: int
+    population: int
+    """How many passages were tested, and how many there were to test."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +108,13 @@ class Report:
     residuum_lower_bound: int
     """At least this many passages match the question as well as one that was quoted, and were not read."""
     pair_coverage: float | None = None
+    """The share of pairs of the map's communities that have a coarse cell."""
+    verified_pairs: float | None = None
+    """The share of them with a relation that was checked against the text."""
     next_step: dict[str, Any] | None = None
+    """The budget, in `tokens` and `seconds`, that `gives` the next significant figure. Empty once all is read."""
+    model: dict[str, Any] | None = None
+    """A language model's name, its calls and tokens, and how many of those came from a cache."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +128,25 @@ class Answer:
     """There is one whenever there are claims, as there are on both sides of a conflict."""
     nearest: list[Hit] = field(default_factory=list)
     """With a refusal, the passages that came closest."""
-    connections: list[dict[str, Any]] = field(default_factory=list)
+    connections: list[Link] = field(default_factory=list)
+    estimate: Estimate | None = None
+    plan: dict[str, Any] | None = None
+    dropped: list[str] = field(default_factory=list)
+    """Why claims were dropped."""
 
     def to_dict(self) -> dict[str, Any]:
         return plain(self)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    model: str
+    windows: dict[str, int]
+    """For each arm, the most tokens at which the model passed, as it did at all fewer. 0 if it never did."""
+    accuracy: dict[str, dict[str, float]]
+    """For each arm, the share right at each length that was tried."""
+    seat_tokens: int
+    """What each of its seats will be shown."""
 
 
 def plain(result: Any) -> dict[str, Any]:

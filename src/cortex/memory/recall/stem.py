@@ -1,32 +1,62 @@
 """The Stem: takes a question through its plan and the fences, to a certified answer or a refusal."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from cortex.memory.fences import certify
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cortex.memory.fences import ClosedClaim
 from cortex.memory.index import Corpus
-from cortex.memory.lock import LOCK
-from cortex.memory.recall.extractive import extract
+from cortex.memory.ingest import Passage
+from cortex.memory.recall.conclusion import conclude
+from cortex.memory.recall.dial import Budget, Meter
+from cortex.memory.recall.extractive import reading_of
+from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
-from cortex.memory.recall.report import report
-from cortex.memory.recall.results import Answer, Claim, Quote, plain
-from cortex.memory.recall.search import hits
+from cortex.memory.recall.plan import Plan, Scan
+from cortex.memory.recall.primitives import run
+from cortex.memory.recall.relations import learn
+from cortex.memory.recall.results import Answer, Refusal
+from cortex.memory.recall.rules import compile_plans
+from cortex.memory.recall.sources import agree
 from cortex.settings import Settings
+
+if TYPE_CHECKING:
+    from cortex.memory.recall.calibration import Calibration
+    from cortex.memory.recall.choir import Choir
+    from cortex.memory.recall.reasoners import Reasoner
+
+_FINAL = ("conflict", "absence_unproven")  # refusals that another plan must not talk over
+_LEARNT_FROM = ("look-up", "multi-hop", "proposed")
+_HALF_WAY = "The text says what the question describes, but not what it asks about that."
 
 
 class Stem:
     def __init__(self, folder: Path, models: Models, settings: Settings) -> None:
         self._folder, self._models, self._settings = folder, models, settings
+        self._latest: tuple[object, Reasoner] | None = None
+        self._choosing = threading.Lock()
 
-    def answer(self, corpus: Corpus, question: str, model: Any, budget: int | str | None) -> Answer:
-        return conclude(corpus, question, extract(corpus, question, self._models))
+    def answer(self, corpus: Corpus, question: str, model: object, budget: Budget | int | str | None) -> Answer:
+        meter = Meter(budget if isinstance(budget, Budget) else Budget(budget))
+        inquiry = Inquiry(corpus, self._models, meter, None if model is None else self._choir(corpus, model))
+        plan, outcome = _first_answer(inquiry, question)
+        step = plan.steps[0]
+        if meter.budget.is_set and not isinstance(step, Scan):  # a scan spends the budget itself
+            reading_of(inquiry, step.question if plan.shape == "list-all" and step.question else question).deepen()
+            plan, outcome = _first_answer(inquiry, question)
+        if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
+            learn(corpus, [quote.passage for claim in outcome.claims for quote in claim.quotes])
+        return conclude(inquiry, question, outcome, plan)
 
     def check(self, corpus: Corpus, claim: str) -> Answer:
         from cortex.memory.recall.checking import check
 
-        return conclude(corpus, claim, check(corpus, claim, self._models))
+        return conclude(self._plain(corpus), claim, check(corpus, claim, self._models))
 
     def certify(
         self,
@@ -37,22 +67,56 @@ class Stem:
     ) -> Answer:
         from cortex.memory.recall.checking import submitted
 
-        return conclude(corpus, question, submitted(corpus, question, claims, connections, self._models))
+        return conclude(self._plain(corpus), question, submitted(corpus, question, claims, connections, self._models))
+
+    def calibrate(self, model: object) -> Calibration:
+        from cortex.memory.recall.calibration import calibrate
+
+        return calibrate(self._reasoner(model))
+
+    def gist_writer(self, model: object) -> Callable[[Corpus, list[Passage]], list[ClosedClaim]]:
+        from cortex.memory.recall.notes import summarise
+
+        reasoner = self._reasoner(model)
+        return lambda corpus, passages: summarise(reasoner, passages, self._models)
 
     def close(self) -> None:
-        pass
+        self._latest = None
+
+    def _plain(self, corpus: Corpus) -> Inquiry:
+        return Inquiry(corpus, self._models, Meter(Budget()))
+
+    def _choir(self, corpus: Corpus, model: object) -> Choir:
+        from cortex.memory.recall.choir import Choir
+
+        return Choir(self._reasoner(model), corpus)
+
+    def _reasoner(self, model: object) -> Reasoner:
+        """The last one is kept, with its connections and the prompts' openings that it has read."""
+        from cortex.memory.recall.reasoners import reasoner_for
+
+        with self._choosing:
+            if self._latest is None or self._latest[0] != model:
+                self._latest = model, reasoner_for(model, self._folder / "index" / "models", self._settings)
+            return self._latest[1].counting_afresh()
 
 
-def conclude(corpus: Corpus, question: str, outcome: Outcome) -> Answer:
-    claims, refusal, tape = outcome.claims, outcome.refusal, corpus.view.tape
-    measured = report(corpus, question, outcome.read, claims, outcome.dropped)
-    kind = refusal.kind if refusal else None
-    return Answer(
-        question=question,
-        text=None if refusal else " ".join(word for claim in claims[: outcome.said] for word in claim.text.split()),
-        refusal=refusal,
-        claims=[Claim(claim.text, claim.closure, [Quote.of(span, tape) for span in claim.quotes]) for claim in claims],
-        report=measured,
-        certificate=certify(corpus.view, question, claims, kind, plain(measured)) if claims else None,
-        nearest=hits(corpus, outcome.nearest, LOCK.answers.nearest) if refusal else [],
-    )
+def _plans(inquiry: Inquiry, question: str) -> Iterator[Plan]:
+    yield from compile_plans(question)
+    if inquiry.choir and not inquiry.meter.ran_out and (proposed := inquiry.choir.propose(question)):
+        yield proposed
+
+
+def _first_answer(inquiry: Inquiry, question: str) -> tuple[Plan, Outcome]:
+    """If no plan answers, the last of those with a single step says best why not."""
+    refused: list[tuple[Plan, Outcome]] = []
+    for plan in _plans(inquiry, question):
+        outcome = run(inquiry, plan)
+        # "How old is the town where Ada died?" is not answered by the town's name.
+        passed = [hop for _, each in refused for hop in each.waypoints]
+        if len(plan.steps) == 1 and any(agree(hop.text, claim.text) for hop in passed for claim in outcome.claims[:1]):
+            outcome = replace(outcome, claims=(), connections=(), refusal=Refusal("no_evidence", _HALF_WAY))
+        if not outcome.refusal or outcome.estimate or (len(plan.steps) == 1 and outcome.refusal.kind in _FINAL):
+            return plan, outcome
+        refused.append((plan, outcome))
+    return next(each for each in refused[::-1] if each[0].by == "rules" and len(each[0].steps) == 1)

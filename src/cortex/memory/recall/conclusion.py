@@ -1,0 +1,52 @@
+"""The last step of every question: report on an outcome, certify it, and put its text together from closed claims."""
+
+from collections.abc import Iterable
+
+from cortex.memory.fences import Span, certify
+from cortex.memory.lock import LOCK
+from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.plan import Plan
+from cortex.memory.recall.report import report
+from cortex.memory.recall.results import Answer, Claim, Link, Quote, plain
+from cortex.memory.recall.search import hits
+
+
+def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | None = None) -> Answer:
+    corpus, claims, refusal = inquiry.corpus, outcome.claims, outcome.refusal
+    measured, steps = report(inquiry, question, outcome), plan and plan.to_dict()
+
+    def quoted(spans: Iterable[Span]) -> list[Quote]:
+        return [Quote.of(span, corpus.view.tape) for span in spans]
+
+    certificate = None
+    if claims:
+        certificate = certify(
+            corpus.view,
+            question,
+            claims,
+            refusal.kind if refusal else None,
+            plain(measured),
+            connections=outcome.connections,
+            plan=steps,
+            estimate=plain(outcome.estimate) if outcome.estimate else None,
+        )
+    return Answer(
+        question=question,
+        text=None if refusal else outcome.text or _said(outcome),
+        refusal=refusal,
+        claims=[Claim(text, how, quoted(spans), dict(basis) if basis else None) for text, how, spans, basis in claims],
+        report=measured,
+        certificate=certificate,
+        nearest=hits(corpus, outcome.nearest, LOCK.answers.nearest) if refusal else [],
+        connections=[Link(*each[:5], quoted(each.quotes)) for each in outcome.connections],
+        estimate=outcome.estimate,
+        plan=steps,
+        dropped=list(outcome.reasons),
+    )
+
+
+def _said(outcome: Outcome) -> str:
+    """A claim that is no whole sentence is kept from running into the next."""
+    *earlier, last = (" ".join(claim.text.split()) for claim in outcome.claims[: outcome.said])
+    return " ".join([*(text if text[-1] in ".!?…" else f"{text}." for text in earlier), last])

@@ -1,0 +1,82 @@
+"""Runs a plan: each step goes to its primitive, and hops are joined into one chain of claims."""
+
+from cortex.memory.fences import ClosedClaim, derived
+from cortex.memory.index import content_terms
+from cortex.memory.lock import LOCK
+from cortex.memory.recall.extractive import look_up, reading_of
+from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.plan import Fold, Locate, Plan, Relate, Scan, Step
+from cortex.memory.recall.results import Refusal
+
+
+def run(inquiry: Inquiry, plan: Plan) -> Outcome:
+    *leading, last = plan.steps
+    if not leading:
+        return _step(inquiry, last)
+    hops: list[ClosedClaim] = []
+    for step in plan.steps:
+        assert isinstance(step, Locate | Relate) and step.question  # a plan's checks allow no other hop
+        asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question
+        outcome = _hop(inquiry, " ".join(asked.split()), is_last=step is last)
+        if outcome.refusal:
+            return Outcome(refusal=outcome.refusal, waypoints=hops)
+        if not _advances(outcome.claims[0], asked, hops):
+            return Outcome(refusal=Refusal("no_evidence", "The hops lead nowhere new."), waypoints=hops)
+        hops.append(outcome.claims[0])
+    return _chain(hops[::-1])
+
+
+def _step(inquiry: Inquiry, step: Step) -> Outcome:
+    # Each primitive is imported when a plan needs it, so that a plain look-up starts quickly.
+    match step:
+        case Locate(want="answer", question=str(question)):
+            return look_up(inquiry, question)
+        case Locate(want="all", question=str(question)):
+            return reading_of(inquiry, question).every_answer()
+        case Locate():
+            from cortex.memory.recall.overview import overview
+
+            return overview(inquiry.corpus, step.question)
+        case Scan():
+            from cortex.memory.recall.scan import scan
+
+            return scan(inquiry, step)
+        case Fold():
+            from cortex.memory.recall import temporal
+
+            fold = getattr(temporal, step.want)
+            if fold.__code__.co_varnames[0] == "corpus":
+                return fold(inquiry.corpus, *step.about, inquiry.models)
+            return fold(inquiry, *step.about)
+        case Relate():
+            from cortex.memory.recall.relations import relate
+
+            assert step.between
+            return relate(inquiry.corpus, *step.between)
+
+
+def _hop(inquiry: Inquiry, question: str, is_last: bool) -> Outcome:
+    """The reader is good at one plain hop, so a model is seated only where it fails.
+
+    It may be less sure on the way than at the end: a wrong turn seldom leads to a text that answers the next hop.
+    """
+    reading = reading_of(inquiry, question, convened=False)
+    outcome = reading.outcome(slack=0.0 if is_last else LOCK.plans.slack)
+    if outcome.refusal and outcome.refusal.kind == "no_evidence" and inquiry.choir:
+        reading.convene(alone=True)
+        return reading.outcome()
+    return outcome
+
+
+def _advances(hop: ClosedClaim, asked: str, earlier: list[ClosedClaim]) -> bool:
+    """A hop must name something new, and in a passage that no earlier hop used."""
+    used = {quote.passage for claim in earlier for quote in claim.quotes}
+    is_new = not set(content_terms(hop.text)) <= set(content_terms(asked))
+    return is_new and len(hop.text) <= LOCK.plans.longest_name_characters and hop.quotes[0].passage not in used
+
+
+def _chain(claims: list[ClosedClaim]) -> Outcome:
+    """The answer, then each hop that led to it. A shared name closes only as "both mention"."""
+    links = (derived.both_mention(claims, n, n + 1, claims[n + 1].text) for n in range(len(claims) - 1))
+    return Outcome(claims, [link for link in links if link])

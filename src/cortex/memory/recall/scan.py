@@ -1,0 +1,166 @@
+"""The scan primitive: counts, lists or looks for the passages that pass a test."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from cortex import progress
+from cortex.memory.fences import ClosedClaim, Span
+from cortex.memory.index import Corpus, fire, same_document, terms
+from cortex.memory.index.corpus import all_of
+from cortex.memory.index.frame import Frame, key_of, passage_at
+from cortex.memory.index.words import phrase
+from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
+from cortex.memory.recall import reader
+from cortex.memory.recall.dial import tokens_in
+from cortex.memory.recall.field import Tally, survey
+from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.plan import Scan, Unit
+from cortex.memory.recall.results import Estimate, Refusal
+
+_TUNED = LOCK.field
+
+Judge = Callable[[list[Passage]], Sequence[bool]]
+
+
+def scan(inquiry: Inquiry, step: Scan) -> Outcome:
+    corpus, everything = inquiry.corpus, Frame(inquiry.corpus)
+    each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)
+    tally = _by_words(inquiry, step) if step.literal else _by_judgement(inquiry, step, everything, each_tokens)
+    is_whole = tally.read == tally.population
+    unit = step.unit if is_whole and step.want != "share" else "passage"
+    matches = _one_for_each(unit, corpus, tally.matching)
+
+    value, (low, high) = (len(matches), (len(matches),) * 2) if is_whole else (tally.value, tally.interval)
+    scale = max(len(everything), 1) if step.want == "share" else 1
+    estimate = Estimate(
+        *(round(figure / scale, 6 if scale > 1 else 1) for figure in (value, low, high)),
+        exact=step.literal and is_whole and not corpus.is_lagging,
+        of=f"{unit}s {_passing(inquiry, step)}",
+        read=tally.read,
+        population=tally.population,
+    )
+    most = _TUNED.listed if step.want == "list" else _TUNED.examples
+    shown = [passage_at(corpus, key) for key in islice(dict.fromkeys(matches), most)]
+    claims = [_example(passage, step) for passage in shown if passage]
+    refusal = None if matches else _none_found(step, estimate, high, len(everything))
+    return Outcome(
+        claims,
+        refusal=refusal,
+        estimate=estimate,
+        text=None if refusal else _worded(step, estimate, len(matches), len(claims)),
+        next_tokens=0 if is_whole else math.ceil(tally.reads_for_next_figure * each_tokens),
+    )
+
+
+def _by_words(inquiry: Inquiry, step: Scan) -> Tally:
+    """The index names every passage that may have the words, and each one's own text decides. No model reads."""
+    words, budget = terms(step.test), inquiry.meter.budget
+    candidates = Frame(inquiry.corpus, all_of(words)) if words else Frame(inquiry.corpus)
+
+    def judge(passages: list[Passage]) -> list[bool]:
+        return [_has(each.text, step.test) for each in passages]
+
+    size = math.inf if budget.is_set and budget.tokens == math.inf else _TUNED.literal
+    return _survey(inquiry, step, candidates, [], size, judge)
+
+
+def _by_judgement(inquiry: Inquiry, step: Scan, everything: Frame, each_tokens: float) -> Tally:
+    meter, proposed, sampled = inquiry.meter, _TUNED.proposed, _TUNED.sampled
+    if meter.budget.is_set:
+        # The size is fixed before anything is read, so it goes by the mean length of a passage.
+        reads = max(meter.budget.tokens - meter.tokens, 0) / max(each_tokens, 1)
+        proposed = int(min(reads * _TUNED.proposed_share, LOCK.dial.ranked)) if reads < math.inf else proposed
+        sampled = reads - proposed
+    proposals = [key_of(passage) for passage in islice(fire(inquiry.corpus, step.test), proposed)]
+
+    def judge(passages: list[Passage]) -> Sequence[bool]:
+        with meter.timing(passages):
+            verdicts = inquiry.judge(step.test, passages)
+        meter.charge(passages)
+        return verdicts
+
+    return _survey(inquiry, step, everything, proposals, sampled, judge)
+
+
+def _survey(inquiry: Inquiry, step: Scan, frame: Frame, proposals: list[int], size: float, judge: Judge) -> Tally:
+    corpus = inquiry.corpus
+    with progress.task("Reading", int(min(len(frame), len(proposals) + size))) as advance:
+
+        def test(keys: list[int]) -> list[bool] | None:
+            if inquiry.meter.is_over:
+                return None
+            passages = {key: passage for key in keys if (passage := passage_at(corpus, key))}
+            verdicts = dict(zip(passages, judge(list(passages.values())), strict=True))
+            advance(len(keys))
+            return [verdicts.get(key, False) for key in keys]
+
+        return survey(frame, proposals, size, test, f"{step.test} {corpus.view.size}", LOCK.dial.batch)
+
+
+def _has(text: str, words: str) -> bool:
+    """In any case and inflection. Where they hold signs, as "C++" does, exactly as they are written."""
+    wanted = terms(words)
+    if not wanted or not all(character.isalnum() or character in " -'’" for character in words):
+        return words.casefold() in text.casefold()
+    return phrase(wanted) in phrase(terms(text))
+
+
+def _one_for_each(unit: Unit, corpus: Corpus, keys: list[int]) -> list[int]:
+    """A matching passage for each file or record. A record is a row, a message or a text, however long.
+
+    The tape stores equal records once. Each counts as often as one file repeats it, and copies of a file add nothing.
+    """
+    if unit == "passage":
+        return keys
+    files: dict[int, int] = {}
+    records: list[int] = []
+    previous = None
+    for passage in filter(None, (passage_at(corpus, key) for key in sorted(keys))):
+        repeats = Counter(place.version for place in corpus.view.places(passage.record.entry, every=True))
+        for version in repeats:
+            files.setdefault(version, key_of(passage))
+        if not (previous and same_document(previous, passage)):
+            records += [key_of(passage)] * (max(repeats.values()) if passage.label.extracted else 1)
+        previous = passage
+    return list(files.values()) if unit == "file" else records
+
+
+def _example(passage: Passage, step: Scan) -> ClosedClaim:
+    sentences = reader.sentences_of(passage) if step.literal else []
+    quote = next((each for each in sentences if _has(each.text, step.test)), Span(passage, passage.start, passage.end))
+    quote = reader.whole_sentences(quote.stripped())
+    return ClosedClaim(quote.text, "verbatim", [quote])
+
+
+def _passing(inquiry: Inquiry, step: Scan) -> str:
+    return f"with “{step.test}”" if step.literal else f"that {inquiry.judge_name} judged to match “{step.test}”"
+
+
+def _none_found(step: Scan, estimate: Estimate, most: int, total: int) -> Refusal | None:
+    if estimate.read < estimate.population:
+        if not estimate.read:
+            return Refusal("budget_exhausted", "The budget ran out before any passage was read.")
+        read = f"{estimate.read:,} of {estimate.population:,} passages were read"
+        return Refusal("absence_unproven", f"None was found, but only {read}. Up to {most:,} of the rest may match.")
+    if step.want in ("count", "share"):
+        return None
+    return Refusal("no_evidence", f"All {total:,} passages were checked, and there are no {estimate.of}.")
+
+
+def _worded(step: Scan, estimate: Estimate, found: int, listed: int) -> str:
+    def figure(value: float) -> str:
+        return f"{100 * value:.3g}%" if step.want == "share" else f"{value:,.0f}"
+
+    counted = f"of {estimate.of}" if step.want == "share" else estimate.of
+    if step.want != "share" and round(estimate.value) == 1:
+        counted = counted.replace("s ", " ", 1)
+    text = f"{figure(estimate.value)} {counted}"
+    if estimate.read < estimate.population:
+        text = f"About {text} (95% interval: {figure(estimate.low)} to {figure(estimate.high)})"
+    if step.want == "list" and (listed < found or estimate.read < estimate.population):
+        text += f", of which {listed:,} {'is' if listed == 1 else 'are'} listed"
+    return text + "."
