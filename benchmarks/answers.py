@@ -17,6 +17,9 @@ from harness import Scoreboard, arguments, interleaved
 from samples import Row
 
 from cortex import Memory
+from cortex.settings import load_settings
+
+WITHOUT_LEARNING = load_settings(overrides={"memory.learning": False})
 
 
 def token_f1(answer: str, truth: str) -> float:
@@ -31,7 +34,7 @@ def token_f1(answer: str, truth: str) -> float:
 
 
 def memory_of(rows: list[Row], folder: Path) -> Memory:
-    memory = Memory(folder)
+    memory = Memory(folder, settings=WITHOUT_LEARNING)
     memory.add_bytes("".join(json.dumps(row) + "\n" for row in rows).encode(), "corpus.jsonl")
     return memory
 
@@ -60,7 +63,7 @@ def wrong_party(board: Scoreboard, layouts: tuple[str, ...], seed: int, scratch:
     right, strayed, invented = [], [], []
     for layout in layouts:
         questions = leases.write_leases(scratch / layout, layout, seed)
-        with Memory(scratch / f"{layout}-memory") as memory:
+        with Memory(scratch / f"{layout}-memory", settings=WITHOUT_LEARNING) as memory:
             memory.add(scratch / layout)
             for text, file, figure in questions:
                 answer = memory.ask(text)

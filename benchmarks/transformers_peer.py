@@ -1,7 +1,6 @@
 """A Memory whose two encoders run in transformers, in bf16, with everything else unchanged."""
 
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,7 @@ class _Encoder:
 
 
 def with_transformers(memory: Memory) -> Memory:
-    memory._models = SimpleNamespace(
+    vars(memory._models).update(
         reranker=_Encoder(AutoModelForSequenceClassification, LOCK.models.reranker),
         reader=_Encoder(AutoModelForQuestionAnswering, LOCK.models.reader),
     )
