@@ -34,14 +34,14 @@ def settled(found: Sequence[Side]) -> bool:
     """Is there one answer, or one that was plainly written after all the others?"""
     newest, *others = (side[0].passage for side in found)
     is_misdated = written_at(newest) > datetime.now(UTC) + timedelta(days=1)
-    return all(_later(newest, other) and not is_misdated for other in others)
+    return all(later(newest, other) and not is_misdated for other in others)
 
 
 def _rank(finding: Finding) -> tuple[object, ...]:
     return not finding.is_hearsay, written_at(finding.passage), finding.standing
 
 
-def _later(one: Passage, other: Passage) -> bool:
+def later(one: Passage, other: Passage) -> bool:
     a, b = one.label.time, other.label.time
     if not a or not b or a.startswith(b):  # "2026-02" may be before or after "2026-02-11"
         return False
@@ -60,7 +60,7 @@ def _disputes(question: str, rival: Finding, best: Finding) -> bool:
     alike = look_alike(rival.quote.text, best.quote.text)
     if rival.claim == rival.quote or best.claim == best.quote:  # whole sentences differ without disagreeing
         return alike and not one_voice(rival.passage, best.passage)
-    if alike or _later(rival.passage, best.passage) or _later(best.passage, rival.passage):
+    if alike or later(rival.passage, best.passage) or _later(best.passage, rival.passage):
         return True
     close = rival.confidence > 0 and best.standing - rival.standing < LOCK.answers.rival_within
     return close and not one_voice(rival.passage, best.passage)
@@ -70,3 +70,6 @@ def _addressed(question: str, finding: Finding) -> set[str]:
     """The question's terms that a finding's sentence has, or that its title and heading supply."""
     about = with_context(finding.passage, finding.quote.text)
     return set(content_terms(question)).intersection(terms(about))
+
+
+_later = later

@@ -1,47 +1,114 @@
-"""Turns what a seat wrote into a closed note. What is nearly right is mended, and the rest is dropped."""
+"""Turns what a model wrote into closed claims. What is nearly right is mended, and the rest is dropped."""
 
-from __future__ import annotations
-
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Any
 
-from cortex.memory.fences import Span
+from cortex.errors import InputError
+from cortex.memory.fences import ClosedClaim, Span
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import prompts, reader
+from cortex.memory.recall.closing import close_answers, close_statement
 from cortex.memory.recall.findings import Finding
+from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.reasoners import Reasoner
+from cortex.memory.recall.submitting import submitted
 from cortex.verify import find_span
-
-if TYPE_CHECKING:
-    from cortex.memory.recall.inquiry import Inquiry
 
 Note = tuple[Finding | None, list[str]]
 """What closed, if anything, and why the rest did not."""
 
 
 def close_quoted(inquiry: Inquiry, question: str, seat: Sequence[Passage], reply: str) -> Note:
-    """A bare answer. Its quote is any sentence before the seat that has those words."""
-    from cortex.memory.recall.closing import close_answers
-
+    """A bare answer. Its quote may be any sentence before the seat that has those words."""
     answer = reply.strip().removeprefix("Answer:").strip(" \n\"'“”.,;:")
     if not answer or answer.lower() == prompts.UNKNOWN:
         return None, []
-    places = (
-        _sentences(answer, [passage])
-        or ([] if answer.lower() not in ("yes", "no") else [Span(passage, passage.start, passage.end).stripped()])
-        for passage in seat
-    )
-    quotes = list(islice((span for spans in places for span in spans), LOCK.choir.places))
-    for claim in close_answers(question, [(answer, [quote]) for quote in quotes], inquiry.models):
-        if claim:
-            return _finding(Outcome([claim])), []
+    is_verdict = answer.lower() in ("yes", "no")
+    quotes = [Span(each, each.start, each.end).stripped() for each in seat] if is_verdict else _sentences(answer, seat)
+    closed = close_answers(question, [(answer, [quote]) for quote in quotes[: LOCK.choir.places]], inquiry.models)
+    if claim := next(filter(None, closed), None):
+        return _finding(Outcome([claim])), []
     return None, [f"“{answer[:80]}” is not what the text says in answer."]
 
 
 def close_reasoned(inquiry: Inquiry, question: str, seat: Sequence[Passage], reply: str) -> Note:
-    raise NotImplementedError
+    """Claims and connections in JSON, wherever in the reply that stands. A reply with none is taken as bare."""
+    said = _object_in(reply)
+    if said is None:
+        return close_quoted(inquiry, question, seat, reply.rpartition("</think>")[2])
+    listed = [said] if "answer" in said and "claims" not in said else said.get("claims")
+    claims = [_mended(each, seat) for each in _dictionaries(listed)]
+    if not claims or not claims[0]["text"]:
+        return None, []
+    ties = [
+        {name: tie.get(name) for name in ("kind", "first", "second")} | {"quotes": _quotes(tie, seat)}
+        for tie in _dictionaries(said.get("connections"))
+    ]
+    reasons: list[str] = []
+    for connections in (ties, []):  # a malformed connection does not cost the claims
+        try:
+            outcome = submitted(inquiry.corpus, question, claims, connections, inquiry.models)
+        except InputError as problem:
+            reasons.append(f"The model's reply is malformed: {problem}")
+            continue
+        # What else it says may be true, but without the first claim it is no answer.
+        is_answered = outcome.claims and not any(reason.startswith("Claim 0 ") for reason in outcome.reasons)
+        return _finding(outcome) if is_answered else None, [*reasons, *outcome.reasons]
+    return None, reasons[-1:]
+
+
+def summarise(reasoner: Reasoner, passages: Sequence[Passage], models: Models) -> list[ClosedClaim]:
+    """A sentence of the model's own for each passage, where the passage bears it out."""
+    replies = reasoner.reply([prompts.summarising(passage) for passage in passages])
+    lines = [
+        (prompts.flowed(reply), Span(each, each.start, each.end)) for reply, each in zip(replies, passages, strict=True)
+    ]
+    return [claim for text, span in lines if text and (claim := close_statement(text, [span.stripped()], models))]
+
+
+def _object_in(reply: str) -> dict[str, Any] | None:
+    text = reply.rpartition("</think>")[2]
+    for start in islice((at for at, character in enumerate(text) if character == "{"), 8):
+        with suppress(ValueError, RecursionError):
+            found = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+            if {"claims", "answer", "text"} & found.keys():
+                return {"claims": [found]} if "text" in found and "claims" not in found else found
+    return None
+
+
+def _dictionaries(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _mended(claim: dict[str, Any], seat: Sequence[Passage]) -> dict[str, Any]:
+    """A claim that came with no quote is given the sentence that has its words. An invented quote stays, and fails."""
+    text = claim.get("text", claim.get("answer"))
+    text = "" if text is None else str(text).strip()
+    quotes = _quotes(claim, seat) or [_cited(each) for each in _sentences(text, seat)[:1]]
+    return {"text": "" if text.lower().rstrip(".") == prompts.UNKNOWN else text, "quotes": quotes}
+
+
+def _quotes(holder: dict[str, Any], seat: Sequence[Passage]) -> list[object]:
+    """Each with its record, where the seat was shown it: other records may have the same words."""
+    given = holder.get("quotes", holder.get("quote")) or []
+    texts = [
+        each.get("text") if isinstance(each, dict) else each for each in (given if isinstance(given, list) else [given])
+    ]
+    return [
+        _cited(found[0]) if (found := _sentences(text, seat)) else text
+        for text in texts
+        if isinstance(text, str) and text.strip()
+    ]
+
+
+def _cited(span: Span) -> dict[str, str]:
+    return {"text": span.text, "record_id": span.passage.record.id}
 
 
 def _sentences(words: str, seat: Sequence[Passage]) -> list[Span]:

@@ -51,8 +51,8 @@ _PLANNING_EXAMPLES = (
         "locate: What company makes the Kestrel bicycle?\nrelate: Who founded #1?",
     ),
     (
-        "When did the war begin in the country where the painter of Blue Orchard was born?",
-        "locate: Who painted Blue Orchard?\nrelate: In what country was #1 born?\nrelate: When did the war begin in #2?",
+        "When did the war begin in the country where the painter of Blue Barn was born?",
+        "locate: Who painted Blue Barn?\nrelate: In what country was #1 born?\nrelate: When did the war begin in #2?",
     ),
     (
         "How many bridges does Harbour Line's home city have?",
