@@ -47,14 +47,14 @@ def mark_answers(excerpts: Sequence[Excerpt], models: Models) -> list[Mark]:
 
 
 def _mark(excerpt: Excerpt, windows: list[SpanLogits]) -> Mark:
-    margin, start, end = max(_best_span(window, len(excerpt.preface)) for window in windows)
+    margin, start, end = max(best_span(window, len(excerpt.preface)) for window in windows)
     origins = [origin for origin in excerpt.prose.origins[start:end] if origin is not None]
     if not origins:
         return Mark(Span(excerpt.passage, excerpt.passage.start, excerpt.passage.start), -math.inf)
     return Mark(_tidied(Span(excerpt.passage, origins[0], origins[-1] + 1)), margin)
 
 
-def _best_span(window: SpanLogits, skip: int) -> tuple[float, int, int]:
+def best_span(window: SpanLogits, skip: int) -> tuple[float, int, int]:
     import numpy as np
 
     first = int(np.searchsorted(window.offsets[:, 0], skip))
