@@ -20,7 +20,9 @@ from samples import Row
 from cortex import Memory
 from cortex.memory import Fence
 from cortex.memory.index import chronicle
-from cortex.memory.recall.extractive import extract
+from cortex.memory.recall.dial import Budget, Meter
+from cortex.memory.recall.extractive import look_up
+from cortex.memory.recall.inquiry import Inquiry
 
 _FULL_DATE = re.compile(
     r"(?:on )?(\d\d?(?:st|nd|rd|th)? [a-z]+,? ?\d{4}|[a-z]+ \d\d?(?:st|nd|rd|th)?,? ?\d{4})\.?", re.I
@@ -41,7 +43,7 @@ def when_questions(questions: list[Row]) -> list[Row]:
 
 
 def plain_look_up(memory: Memory, question: str) -> str:
-    outcome = memory._read(lambda corpus: extract(corpus, question, memory._models), None)
+    outcome = memory._read(lambda corpus: look_up(Inquiry(corpus, memory._models, Meter(Budget())), question), None)
     return "" if outcome.refusal else outcome.claims[0].text
 
 

@@ -250,12 +250,13 @@ def find_span(needle: str, text: str) -> tuple[int, int] | None:
     return match.span() if match else None
 
 
-# Dates, in English. Words that do not fix a date ("on Friday", "over a week ago", "3/4/23") are not read as one.
+# Dates, in English. Words that do not fix a date ("recently", "over a week ago", "3/4/23") are not read as one.
 
 MONTHS = "January February March April May June July August September October November December".split()
 _WEEKDAYS = "mon tue wed thu fri sat sun".split()
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty""".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _DAYS_FROM_TODAY = {
     "day before yesterday": -2,
     "day after tomorrow": 2,
@@ -274,17 +275,25 @@ _DATE = rf"""(?ix)\b(?:
     ) (?:\.?,?\s(?:of\s)?(?:(?P<year>\d{{3,4}})|(?P<which_year>last|this|next)\syear))?
   | (?:in|since|during)\s(?P<only_year>{_YEAR})
   | (?P<near>{"|".join(_DAYS_FROM_TODAY).replace(" ", "[ ]")})
-  | (?P<step>last|next|this(?:\spast|\scoming)?)\s(?P<of>week(?:end)?|month|year|spring|summer|autumn|fall|winter
+  | (?P<step>last|next|this(?:\spast|\scoming|(?!\s\w+day)))\s(?P<of>week(?:end)?|month|year|spring|summer|autumn|fall|winter
       |{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|satur|sun)day|(?-i:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun))
     (?!\sof\b)
+  | (?:on|this)\s(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
+    (?!,?\s(?:the\s)?\d|,?\s{_MONTH}|\s(?:last|next|of|week))
   | (?P<count>\d{{1,3}}|(?:a\s)?(?:few|couple(?:\sof)?)|several|an?|{"|".join(_SMALL[1:])})\s
     (?P<unit>day|weekend|week|month|year)s?\s(?P<way>ago|from\snow)
 )\b"""
 # What shifts or blurs the date after it: "two days before| 3 May", "more than| a week ago", "the| last year".
 _SHIFTED = r"(?i)\b(?:day|night|week|month|year)s?\s+(?:before|after|from|ago)\s+\Z"
-_BLURRED = rf"""(?ix)(?:\b(?:over|under|than|least|almost|nearly|half|or|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?:\s+and)?)\s+
+_BLURRED = rf"""(?ix)(?:\b(?:over|under|than|least|almost|nearly|half|or|{"|".join(_TENS)}|hundred(?:\s+and)?)\s+
     | (?:\d|\b(?:{"|".join(_SMALL)}))\s*(?:[-–]|to)\s*)\Z"""
 _ANOTHERS = r"(?i)(?:\b(?:the|very|my|your|his|her|its|our|their)|['’]s)\s+\Z"
+# Which way "on Friday" points. It is read only where the writer tells of their own doings in one tense.
+_OWN = r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b"
+_BEHIND = r"\b(?:\w+[^e\W]ed|was|were|had|went|got|took|made|met|saw|ran|won|came|bought|did|found|gave|left)\b"
+_AHEAD = r"\b(?:will|gonna|going|shall)\b|['’]ll\b"
+_UNCLEAR = r"""(?x)\b(?:is|are|am|have|has|would|could|next|due|for|every|usually|always|plan\w*|agreed|decided|booked
+    |scheduled|promised|arranged|invited|asked|wanted|supposed|said|told|that)\b|['’](?:m|re)\b"""
 
 
 class Period(NamedTuple):
@@ -315,6 +324,8 @@ def dates_in(quote: Evidence) -> list[Dated]:
             or re.search(unsure, before)
             or re.match(r" ?BC", match.string[match.end() :][:3])
         ):
+            continue
+        if match["weekday"] and not _tense(match):
             continue
         stated = match["iso"] or match["year"] or match["only_year"]
         yearless = (match["day"] or match["day2"]) and not match["which_year"]
@@ -348,10 +359,20 @@ def _period(match: re.Match[str], today: date | None, stated: bool) -> Period | 
         return min((_calendar(year, *month_and_day) for year in years), key=lambda each: abs(each.first - today))
     if match["near"]:
         return _day(today, _DAYS_FROM_TODAY[match["near"].lower()])
+    if match["weekday"]:
+        return _stepped(today, _tense(match), match["weekday"].lower())
     if match["step"]:
         return _stepped(today, _STEPS[" ".join(match["step"].lower().split())], match["of"].lower())
     way = -1 if match["way"].lower() == "ago" else 1
     return _counted(today, " ".join(match["count"].lower().split()), match["unit"].lower(), way)
+
+
+def _tense(match: re.Match[str]) -> int:
+    """Of the sentence around a match: -1 for the past, 1 for the future, and 0 if that is not plain."""
+    before, after = match.string[max(match.start() - 200, 0) : match.start()], match.string[match.end() :][:200]
+    sentence = re.split(r"[.!?\n]", before)[-1] + re.split(r"[.!?\n]", after)[0]
+    own, behind, ahead, unclear = (re.search(each, sentence) for each in (_OWN, _BEHIND, _AHEAD, _UNCLEAR))
+    return 0 if not own or (behind and (ahead or unclear)) else -1 if behind else 1 if ahead else 0
 
 
 def _stepped(today: date, step: int, unit: str) -> Period | None:
@@ -622,7 +643,6 @@ _IMPLIED_NEGATION = (
 _INEXACT = r"""(?ix)\b(?:over|under|above|below|than|least|most|about|around|nearly|almost|roughly|approximately|top
     |before|after)\s(?:the\s)?[$€£¥₹]?[\w.,]+ | \b\d+(?:['’]?s|(?:st|nd|rd|th)[-\s]century)\b"""
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _NATIONALITY = r"(?:ican|pean|ssian|alian|adian|erman|ish|ese|rench|utch)s?$"
 
 
@@ -952,7 +972,7 @@ def describe(result: Json) -> str:
     if result["judged"]:
         lines.append("Not proven: that these claims follow from their quotes is only the named model's judgement.")
         lines.append(
-            f"The quotes are under root {result['root']}, and a simple check finds no invented number, name or negation."
+            f"The quotes are under root {result['root']}, and pass simple checks of numbers, names and negation."
         )
         lines += [line for row in result["judged"] for line in _describe_row(row)]
     lines.append(f"Only attested, by key {result['key']}")

@@ -69,6 +69,21 @@ def test_words_that_fix_no_date_are_not_read_as_one(words):
     assert verify.dates_in(Evidence(f"It was {words}.", MONDAY)) == []
 
 
+@pytest.mark.parametrize(
+    ("sentence", "meant"),
+    [
+        ("On Friday I had a breakthrough.", ["5 May 2023"]),
+        ("I'll send it this Friday.", ["12 May 2023"]),
+        ("We agreed to meet on Friday.", []),
+        ("I booked a table on Friday and will go.", []),
+        ("Caesar died on Friday.", []),
+        ("I left on Friday, 3 May 1996.", ["3 May 1996"]),
+    ],
+)
+def test_a_bare_weekday_is_read_only_where_the_tense_is_plain(sentence, meant):
+    assert [each.period.text for each in verify.dates_in(Evidence(sentence, MONDAY))] == meant
+
+
 @given(st.dates(date(1990, 1, 1), date(2090, 1, 1)), st.integers(1, 99))
 def test_relative_dates_match_the_reference_library(today, n):
     def first_day(words):

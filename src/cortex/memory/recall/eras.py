@@ -14,17 +14,18 @@ _WORD = re.compile(r"(?<![\w'’@./-])[^\W\d_]{3,}(?![\w@]|['’](?!s\b))")
 # Words that say how people talk, and not what about.
 _CHATTER = frozenset(
     terms(
-        """about after again all also always amazing and another any anything are around awesome back because been before
-        being best better big both but came can come cool could day definitely did does doing done down each even ever
-        every everyone everything feel felt for from fun gave get give glad going gonna good got great had happy has have
-        hear hello help her here hey him his hope how into its just keep kind know last let like little look lot love
-        made make many may maybe mean might more most much must need never new next nice not now off one only other our
-        out over own please pretty really regards said same say see she should since some something soon sorry sound
-        still stuff such super sure take tell than thank that the their them then there these they thing think this
-        those though through time today tomorrow too took totally tried try two until use very wanna want was way week
-        well went were what when where which while who why will with would wow yeah year yep yes yesterday you your
-        ago already bad news okay part special huge monday tuesday wednesday thursday friday saturday sunday january
-        february march april june july august september october november december month"""
+        """about after again ago all already also always amazing and another any anything april are around august
+        awesome back bad because been before being best better big both but came can come cool could day december
+        definitely did does doing done down each even ever every everyone everything february feel felt for friday
+        from fun gave get give glad going gonna good got great had happy has have hear hello help her here hey him
+        his hope how huge into its january july june just keep kind know last let like little look lot love made
+        make many march may maybe mean might monday month more most much must need never new news next nice not
+        november now october off okay one only other our out over own part please pretty really regards said same
+        saturday say see september she should since some something soon sorry sound special still stuff such
+        sunday super sure take tell than thank that the their them then there these they thing think this those
+        though through thursday time today tomorrow too took totally tried try tuesday two until use very wanna
+        want was way wednesday week well went were what when where which while who why will with would wow yeah
+        year yep yes yesterday you your"""
     )
 )
 

@@ -13,7 +13,7 @@ from cortex.memory.index import Corpus, best_first, content_terms, fire, terms
 from cortex.memory.index.chronicle import own_sentences, voice_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
-from cortex.memory.recall.models import Models
+from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.subjects import Subjects
 from cortex.verify import Dated
@@ -39,8 +39,9 @@ def is_about_the_past(question: str) -> bool:
     return bool(_PAST.search(question))
 
 
-def happening(corpus: Corpus, question: str, models: Models) -> Outcome:
+def happening(inquiry: Inquiry, question: str) -> Outcome:
     """The date that a message gives for the event, or else the message's own. No claim if none tells of it."""
+    corpus = inquiry.corpus
     found = fire(corpus, question)
     if not any(map(_is_message, islice(found, _TUNED.leading))):
         return Outcome()
@@ -68,10 +69,13 @@ def happening(corpus: Corpus, question: str, models: Models) -> Outcome:
         return fsum(_TUNED.weights[name] * value for name, value in features.items())
 
     candidates = sorted(candidates, key=promise, reverse=True)[: _TUNED.sentences]
+    afforded = inquiry.meter.afford(dict.fromkeys(each.sentence.passage for each in candidates))
+    candidates = [each for each in candidates if each.sentence.passage in afforded]
     if not candidates:
         return Outcome()
     texts = list(dict.fromkeys(text for each in candidates for text in (_told(each), each.sentence.passage.text)))
-    logits = dict(zip(texts, models.reranker.score([(question, text) for text in texts]).tolist(), strict=True))
+    scored = inquiry.models.reranker.score([(question, text) for text in texts])
+    logits = dict(zip(texts, scored.tolist(), strict=True))
     read = best_first({each.sentence.passage: logits[each.sentence.passage.text] for each in candidates})
     scores = {
         each: promise(each) + _TUNED.weights["model"] * (logits[_told(each)] + read[each.sentence.passage])

@@ -1,7 +1,6 @@
 """Answers questions about time: when, what holds now, how it changed, and which came first. None of them waits."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -10,9 +9,9 @@ from cortex.memory.fences import ClosedClaim, Span, derived
 from cortex.memory.index import Corpus, content_terms, fire, terms, with_context
 from cortex.memory.index.chronicle import Step, moment_of, records_about, subject_key, voice_of
 from cortex.memory.lock import LOCK
-from cortex.memory.recall.extractive import extract
+from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.happenings import happening, is_about_the_past, is_anothers, speakers_named
-from cortex.memory.recall.models import Models
+from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.results import Refusal
 from cortex.memory.recall.story import best_first, passages_about, span_of, steps_in, story
@@ -42,57 +41,58 @@ _ASKS_FOR = {
 }
 
 
-def when(corpus: Corpus, question: str, models: Models) -> Outcome:
+def when(inquiry: Inquiry, question: str) -> Outcome:
     """A relative date comes out as the date that it means. On undated text this is the plain look-up."""
     is_past = is_about_the_past(question)
-    told = happening(corpus, question, models) if is_past else None
+    told = happening(inquiry, question) if is_past else None
     if told and any(map(_needs_its_record, told.claims)):
         return told
-    plain = extract(corpus, question, models) if is_past else latest(corpus, question, models)
+    plain = look_up(inquiry, question) if is_past else latest(inquiry, question)
     if plain.claims:
         quote = plain.claims[0].quotes[0]
-        if is_anothers(quote, speakers_named(corpus, question, [quote.passage])) and quote.passage.label.time:
-            plain = replace(plain, claims=[], refusal=Refusal("no_evidence", "Only someone else says when they did."))
+        if is_anothers(quote, speakers_named(inquiry.corpus, question, [quote.passage])) and quote.passage.label.time:
+            refusal = Refusal("no_evidence", "The passage that comes closest is about someone else.")
+            plain = Outcome(refusal=refusal, read=plain.read, nearest=plain.nearest)
         elif _date_in(plain.claims[0]) or not voice_of(quote.passage.record) or re.search(r"\d", plain.claims[0].text):
             return _resolved(plain)
-    told = told or happening(corpus, question, models)
+    told = told or happening(inquiry, question)
     return replace(told, read=plain.read | told.read) if told.claims else plain
 
 
-def latest(corpus: Corpus, question: str, models: Models) -> Outcome:
+def latest(inquiry: Inquiry, question: str) -> Outcome:
     """The newest statement, and behind it the one that it replaced."""
     asked = re.sub(r"\s+(?=[?.]*$)", "", _NOW.sub("", question))
-    plain = extract(corpus, question, models)
+    plain = look_up(inquiry, question)
     if not plain.claims and asked != question:
-        plain = extract(corpus, asked, models)
-    step = _newest(corpus, asked)
+        plain = look_up(inquiry, asked)
+    step = _newest(inquiry.corpus, asked)
     # The reader understands wordings that the Chronicle's rules do not, so its answer stands if it is the later one.
     times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
     if step is None or any(time and moment_of(time) > step.told.moment for time in times):
         return plain
     sides = [step.told, step.prior] if step.prior else [step.told]
-    new, *old = (_value(span_of(corpus, each), each.statement.said, each.statement.negated) for each in sides)
+    new, *old = (_value(span_of(inquiry.corpus, each), each.statement.said, each.statement.negated) for each in sides)
     if step.told.statement.cue == "end":
         new = _verbatim(new.quotes[0])
     if step.kind == "contradicts" and step.prior and step.told.moment == step.prior.moment:
         refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
-        return replace(plain, claims=[new, *old], refusal=refusal)
-    return replace(plain, claims=[new, *(_as_said(each) for each in old)], refusal=None)
+        return Outcome([new, *old], refusal=refusal, read=plain.read, nearest=plain.nearest)
+    return Outcome([new, *map(_as_said, old)], read=plain.read)
 
 
-def history(corpus: Corpus, topic: str, models: Models) -> Outcome:
+def history(inquiry: Inquiry, topic: str) -> Outcome:
     """The few most telling statements about a topic, oldest first, each with its date."""
-    beats = story(corpus, topic, passages_about(corpus, topic))
+    beats = story(inquiry.corpus, topic, passages_about(inquiry.corpus, topic))
     if len({beat.time for beat in beats}) < 2:
         return Outcome(refusal=Refusal("no_evidence", "No two statements about it have different dates."))
     chosen = sorted(islice(best_first(beats), _TUNED.history), key=lambda beat: beat.order)
     claims = [_as_said(_verbatim(beat.span)) for beat in chosen]
-    return Outcome(claims, said=len(claims), read=dict.fromkeys((beat.span.passage for beat in chosen), 0.0))
+    return Outcome(claims, said=len(claims))
 
 
-def order(corpus: Corpus, first: str, second: str, models: Models) -> Outcome:
-    """Dates each event, and lets the dates decide. The answer is both quotes, earlier first, and the comparison."""
-    found = [_dated(corpus, event, models) for event in (first, second)]
+def order(inquiry: Inquiry, first: str, second: str) -> Outcome:
+    """Dates each event, and lets the dates decide. The answer is the earlier one's quote, and the comparison."""
+    found = [_dated(inquiry, event) for event in (first, second)]
     read = found[0].read | found[1].read
     for event, outcome in zip((first, second), found, strict=True):
         if outcome.refusal or not outcome.claims:
@@ -105,21 +105,17 @@ def order(corpus: Corpus, first: str, second: str, models: Models) -> Outcome:
         tie = derived.in_time(dates, 0, 1)
     if tie is None:
         return Outcome(dates, refusal=Refusal("not_closed", "Their dates do not show which came first."), read=read)
-    earlier, later = (each.quotes[0] for each in dates)
-    terms_ = [(n, each.basis["terms"][0][1]) for n, each in enumerate(dates) if each.basis]
-    verdict = derived.derive("order", [earlier, later], terms_)
-    claims = [_verbatim(earlier), *filter(None, [verdict]), *dates]
-    return Outcome(
-        claims, [tie._replace(first=len(claims) - 2, second=len(claims) - 1)], said=len(claims) - 2, read=read
-    )
+    earlier = _verbatim(dates[0].quotes[0])
+    text = f"{' '.join(earlier.text.split())} {tie.text}."
+    return Outcome([earlier, *dates], [tie._replace(first=1, second=2)], text=text, read=read)
 
 
-def _dated(corpus: Corpus, event: str, models: Models) -> Outcome:
+def _dated(inquiry: Inquiry, event: str) -> Outcome:
     """An event's date, as a derived claim. That a record merely mentions it does not date it."""
     is_thing = re.match(r"(?:the|an?|my|our|\w+['’]s) ", event, re.IGNORECASE) or " " not in event
     outcome = Outcome()
     for question in (f"When was {event}?", f"When is {event}?") if is_thing else (f"When did {event}?",):
-        outcome = when(corpus, question, models)
+        outcome = when(inquiry, question)
         for claim in outcome.claims[:1] if not outcome.refusal else ():
             is_dated = claim.basis and claim.basis["rule"] in ("date", "written")
             if date := claim if is_dated else _date_in(claim):
@@ -152,9 +148,11 @@ def _resolved(outcome: Outcome) -> Outcome:
     claim = outcome.claims[0]
     dates = verify.dates_in(verify.Evidence(claim.text, claim.quotes[0].passage.label.time))
     is_all_date = len(dates) == 1 and len(claim.text.split()) <= len(dates[0].words.split()) + 1
-    if outcome.refusal or not is_all_date or dates[0].reading != "relative" or not (date := _date_in(claim)):
+    if outcome.refusal or outcome.connections or not is_all_date or dates[0].reading != "relative":
         return outcome
-    return replace(outcome, claims=[date, *outcome.claims])
+    if not (date := _date_in(claim)):
+        return outcome
+    return replace(outcome, claims=[date, *outcome.claims], said=1, text=None)
 
 
 def _newest(corpus: Corpus, question: str) -> Step | None:
@@ -191,6 +189,6 @@ def _value(sentence: Span, words: str, negated: bool) -> ClosedClaim:
 
 
 def _as_said(claim: ClosedClaim) -> ClosedClaim:
-    quotes: Sequence[Span] = claim.quotes
+    quotes = claim.quotes
     is_dated = len(quotes[0].passage.label.time or "") >= len("2024-01-31")
     return (is_dated and derived.derive("said", quotes, [(0, claim.text)])) or claim

@@ -6,10 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from cortex.memory.fences import Span
 from cortex.memory.index import Corpus, content_terms, terms
 from cortex.memory.index.chronicle import (
     DAY,
     Chronicle,
+    Section,
     moment_of,
     own_sentences,
     sections_of,
@@ -57,24 +59,33 @@ def _stored_era(corpus: Corpus, chronicle: Chronicle, days: dict[int, int], limi
         if extent not in by_sentence and (span := span_at(corpus, *extent)):
             by_sentence[extent] = beat_at(span, kind, rank, name, prior and span_at(corpus, *prior))
     beats = list(by_sentence.values())
-    told = {moment_of(beat.time) // DAY for beat in beats}
     texts = [beat.name for beat in beats] + [beat.span.text for beat in beats if beat.rank > 2]
+    told = {moment_of(beat.time) // DAY for beat in beats}
     sampled = list(days)[:: len(days) // _TUNED.label_sample + 1]
     for day in sampled:
-        for entry, (start, end, _) in chronicle.sections_on(day, _TUNED.label_sample // len(sampled)):
-            for record in (passage.record for passage in corpus.passages(entry)[:1]):
-                sentences = list(own_sentences(record, start, min(end, start + LOCK.passages.most_characters)))
-                texts.append(" ".join(record.text[start:end] for start, end in sentences))
-                # Where the rules found nothing, as in another language, a day is shown by how its text opens.
-                opening = max(sentences[:3], key=lambda each: len(terms(record.text[slice(*each)])), default=None)
-                if day not in told and opening and (span := span_at(corpus, entry, *opening)):
-                    beats.append(beat_at(span, "appears", 0, voice_of(record)))
-                    told.add(day)
+        for entry, section in chronicle.sections_on(day, _TUNED.label_sample // len(sampled)):
+            sentences = _opening(corpus, entry, section)
+            texts.append(" ".join(each.text for each in sentences))
+            # Where the rules found nothing, as in another language, a day is shown by how its text opens.
+            if day not in told and len(beats) < limit and sentences:
+                longest = max(sentences[:3], key=lambda each: len(each.text))
+                beats.append(beat_at(longest, "appears", 0, voice_of(longest.passage.record)))
+                told.add(day)
     [(_, opening_section)], [(_, closing)] = (
         chronicle.sections_on(first, 1),
         chronicle.sections_on(last, 1, latest=True),
     )
     return _Draft(opening_section.time, closing.time, sum(days.values()), beats, texts)
+
+
+def _opening(corpus: Corpus, entry: int, section: Section) -> list[Span]:
+    """A section's first few sentences, but for questions."""
+    first = span_at(corpus, entry, section.start, section.end)
+    if first is None or first.passage.label.model_written:
+        return []
+    extents = islice(own_sentences(first.passage.record, section.start, section.end), _TUNED.label_sentences)
+    spans = filter(None, (span_at(corpus, entry, *each) for each in extents))
+    return [each for each in spans if terms(each.text) and not each.text.endswith("?")]
 
 
 def _about(corpus: Corpus, topic: str, limit: int, chronicle: Chronicle) -> Timeline:

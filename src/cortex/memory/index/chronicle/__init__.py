@@ -2,7 +2,8 @@
 
 from cortex.memory.index.chronicle.fold import Step, Told, fold
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of, sections_of
-from cortex.memory.index.chronicle.statements import Statement, own_sentences, statements_in, subject_key, voice_of
+from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
+from cortex.memory.index.chronicle.statements import Statement, statements_in, subject_key
 from cortex.memory.index.chronicle.store import Chronicle, records_about
 from cortex.memory.index.chronicle.updating import update, updated
 

@@ -5,16 +5,18 @@ These are rules, not a parser. They choose which sentences are set side by side,
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from cortex.memory.index import names, words
+from cortex.memory.index import words
 from cortex.memory.index.chronicle.sections import Section
-from cortex.memory.ingest import sentence_spans
+from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.tape import Record
-from cortex.verify import Evidence, amounts_in, dates_in, splits_a_word
+from cortex.verify import Evidence, amounts_in, dates_in
 
 Cue = Literal["", "change", "end"]
 _LONGEST = 400
+_SUBJECT_WORDS = 6
 
 
 class Statement(NamedTuple):
@@ -38,132 +40,136 @@ class Statement(NamedTuple):
 
 
 def _any(spaced: str) -> str:
-    return "(?:" + "|".join(spaced.split()).replace("_", " ") + ")"
+    return "(?:" + "|".join(spaced.split()).replace("_", "[ ]") + ")"
 
 
-_CHANGED = _any(
-    """moved changed switched postponed pushed delayed rescheduled slipped raised increased rose risen lowered reduced
-    decreased cut dropped fell fallen grew grown went gone extended updated revised renamed bumped shifted relocated
-    going moving changing rising increasing dropping switching"""
-)
-_ENDED = _any("cancell?ed called_off discontinued scrapped abandoned terminated withdrawn shut_down retired removed")
-_STATUS = _any(
-    """approved rejected pending blocked done finished completed? open closed ready delayed late on_track on_hold
+def _first_words(*spaced: str) -> frozenset[str]:
+    return frozenset(each.partition("_")[0] for each in " ".join(spaced).split())
+
+
+_CHANGED = """moved changed switched postponed pushed delayed rescheduled slipped raised increased rose risen lowered
+    reduced decreased cut dropped fell fallen grew grown extended updated revised renamed bumped shifted relocated
+    went_up went_down gone_up gone_down going_up going_down moving changing rising increasing dropping switching"""
+_ENDED = "cancelled canceled called_off discontinued scrapped abandoned terminated withdrawn shut_down"
+_STATUS = """approved rejected pending blocked done finished completed? open closed ready delayed late on_track on_hold
     at_risk paused live resolved fixed broken down signed confirmed overdue paid in_progress"""
-)
-_ADVERBS = r"(?P<adverbs>(?:(?:not|no longer|now|still|also|just|already|currently|finally|officially|actually) )*)"
+_BEING = "is are will_be costs cost remains stays stands_at was were has_been have_been has_now_been"
+_ROLES = "live_in lives_in work_at works_at work_for works_for joined left quit"
+_ADVERBS = "not no_longer now still also just already currently finally officially actually"
+_MILESTONES = """started began joined bought adopted married engaged graduated won lost passed signed finished completed
+    launched released shipped opened decided agreed hired moved applied accepted received published founded promoted
+    approved diagnosed injured chose"""
+_STOPPED = "quit stopped resigned retired died passed_away broke_up sold cancelled canceled lost_my_job"
+_IRREGULAR = "went took got had made met ran saw found gave came left built wrote read flew drove broke"
+_FELT = "loved liked wanted needed enjoyed hoped wondered realized realised figured appreciated mentioned used"
+
+# Looking a sentence's words up in a set is ten times quicker than trying a pattern, and rules out most sentences.
+_STATE_WORDS = _first_words(_BEING, _CHANGED, _ROLES, "isn aren ended expired")
+_ACT_WORDS = _first_words(_CHANGED, _ENDED) - {"went", "going"}
+_WHEN_WORDS = frozenset("yesterday today tomorrow ago last next past".split())
+_EVENT_WORDS = _first_words(_MILESTONES, _STOPPED, _IRREGULAR)
+_UNSURE = frozenset("if unless maybe perhaps might could would should whether wish hope suppose".split())
+_UNPUNCTUATED = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower() + b" " * 128
+
 _STATE = re.compile(
-    rf""" (?:(?P<verb>is|are|will be|costs?|remains?|stays?|stands at|was|were|ha(?:s|ve)(?: now)? been|got)"""
-    rf"""(?P<nt>n['’]t)? |ha(?:s|ve) |(?=(?:now )?(?:{_CHANGED}|ended|expired|lives?|works?|joined|left|quit)\b|no longer ))"""
-    rf"""{_ADVERBS}(?:(?P<changed>{_CHANGED} (?:back |up |down |out |forward )?(?:from .{{1,40}}? )?(?:to|until) )"""
-    rf"""|(?P<ended>{_ENDED}|ended|expired|over(?=\W*$))\b"""
-    rf"""|(?P<role>lives? in|works? (?:at|for)|joined|left|quit) )?"""
+    rf"""[ ](?=[a-z])(?:
+        (?P<verb>{_any(_BEING)})(?P<nt>n['’]t)?[ ] | ha(?:s|ve)[ ]
+      | (?=(?:now[ ]|no[ ]longer[ ])?{_any(f"{_CHANGED} {_ROLES} ended expired")}\b)
+    )(?P<adverbs>(?:{_any(_ADVERBS)}[ ])*)(?:
+        (?P<changed>{_any(_CHANGED)}[ ](?:{_any("back up down out forward")}[ ])?
+            (?:from[ ].{{1,40}}?[ ])?(?:to|until)[ ])
+      | (?P<ended>{_any(_ENDED)}|ended|expired|over(?=\W*$))\b
+      | (?P<role>{_any(_ROLES)})[ ]
+    )?""",
+    re.VERBOSE,
 )
 _ACTIVE = re.compile(
-    rf"\b(?:(?P<changed>{_CHANGED})|{_ENDED}) (?P<subject>(?:the|our|my) [\w'’-]+(?: [\w'’-]+){{0,3}}?)"
-    r"(?(changed)(?: back| up| down| out)?(?: from .{1,40}?)? (?:to|until) |(?=[.!,;]|$| (?:because|for|after|due|as|on)\b))",
-    re.IGNORECASE,
+    rf"""\b(?:(?P<changed>{_any(_CHANGED)})|{_any(_ENDED)})[ ](?P<subject>(?:the|our|my)(?:[ ][\w'’-]+){{1,4}}?)
+    (?(changed)(?:[ ](?:back|up|down|out))?(?:[ ]from[ ].{{1,40}}?)?[ ](?:to|until)[ ]
+      | (?=[.!,;]|$|[ ](?:because|for|after|due|as|on)\b))""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _FIELD = re.compile(r"\**([A-Za-z][\w ]{1,30}?)\**:\** +(?=\S)(?![^;]*; [\w .]+: )")
-_NOT_A_FIELD = re.compile(_any("from to cc date sent subject author title time note update fyi ps re todo") + "$", re.I)
-_CLAUSE_START = re.compile(
-    r".*(?:[:,;(–—] ?| - |\b(?:but|and|that|so|because|since|as|when|now|says?|said|think|(?:tells?|told) \w+) (?=.))",
-    re.IGNORECASE,
-)
+_NOT_A_FIELD = frozenset("from to cc date sent subject author title time note update fyi ps re todo".split())
+_OPENS_A_CLAUSE = frozenset("- but and that so because since as when now says say said think".split())
 _CLAUSE_END = re.compile(r"[;(!–—]|,(?! ?\d)|\.(?: |$)| - | (?:but|and|so|because|since|instead|after|which|from)\b|$")
-_UNSURE = re.compile(r"\b(?:if|unless|maybe|perhaps|might|could|would|should|whether|wish|hope|suppose)\b", re.I)
 _NO_SUBJECT = re.compile(
     _any("it this that these those there here he she they you your what which who how all one some a an each every")
-    + r"\b|\w+ing (?:the|an?|my|to|with)\b|.*\b(?:i|we|you|they|it|to)$",
+    + r"\b|\w+ing (?:the|an?|my|to|with)\b|.*\b(?:i|we|you|they|it|to|which|who)$",
     re.IGNORECASE,
 )
 _LEAD = re.compile(
-    r"(?:(?:due|set|scheduled|planned|fixed|held|based|located|back) )?(?:(on|at|in|for|by) )?(?:about )?"
+    rf"(?:{_any('due set scheduled planned held based located back')} )?(?:(on|at|in|for|by) )?(?:about )?"
 )
 _WEEKDAY = re.compile(r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?\b")
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)\b|noon\b|midnight\b")
+_MAY_BE_A_DATE = re.compile(r".{0,20}?(?:\d|day|last|next|this|tomorrow)")
 _FIGURE = re.compile(r"[$€£¥₹]?v?\d[\w.,:/-]*(?<![.,:])")
 _PROPER = re.compile(r"(?:the )?[A-Z][\w&'’-]*(?:\.\w+)*(?: (?:of )?[A-Z\d][\w&'’-]*)*")
-_IS_STATUS = re.compile(_STATUS + r"\b", re.IGNORECASE)
+_IS_STATUS = re.compile(_any(_STATUS) + r"\b", re.IGNORECASE)
 _FILLER = frozenset(words.terms("new current final date now"))
-
-_MILESTONES = _any(
-    """started began joined bought adopted married engaged graduated won lost passed signed finished completed launched
-    released shipped opened decided agreed hired moved applied accepted received published founded promoted approved
-    diagnosed injured chose"""
-)
-_STOPPED = _any("quit stopped resigned retired died passed_away broke_up sold cancell?ed lost_my_job")
-_PAST = _any(
-    r"\w{2,}[^e\W]ed went took got had made met ran saw found gave came left built wrote read flew drove broke"
-)
-_FELT = _any("loved liked wanted needed enjoyed hoped wondered realized realised figured appreciated mentioned used")
+_HAPPENED = rf"""(?:{_any("just finally also recently even got")}[ ])*
+    (?:(?P<stopped>{_any(_STOPPED)})|(?P<milestone>{_any(_MILESTONES)})|{_any(_IRREGULAR)}|(?!{_any(_FELT)})\w+[^e\W]ed)
+    [ ](?!(?:it|that|this|you|me|to[ ]be)\b)"""
 _EVENT = re.compile(
-    r"(?:^|\b(?:I|[Ww]e|[Mm]y \w+|[Oo]ur \w+|[A-Z]\w+)(?:['’]ve| have| has)? )(?:(?:just|finally|also|recently|even|got) )*"
-    rf"(?i:(?P<stopped>{_STOPPED})|(?P<milestone>{_MILESTONES})|(?!{_FELT}){_PAST}) (?!(?:it|that|this|you|me|to be)\b)"
+    rf"(?:[A-Z]\w*+|we(?<=\bwe)|my[ ]\w++|our[ ]\w++)(?:['’]ve|[ ]have|[ ]has)?[ ]{_HAPPENED}", re.VERBOSE
 )
+_NOTED_EVENT = re.compile(_HAPPENED, re.VERBOSE | re.IGNORECASE)  # "Signed the lease"
 _WHEN = re.compile(
     r"\b(?:[Yy]esterday|[Tt]oday|[Tt]omorrow|(?:day|week|weekend|month)s? ago\b"
     r"|(?:[Ll]ast|[Nn]ext|past) (?:week|month|night|[MTWFS]\w\w))"
 )
-_ITEM = re.compile(r"^[ \t]*(?:[-*+•]|\d+[.)]) +(?:\[[ x]\] )?", re.MULTILINE)
-_RELAYED = re.compile(
-    r"^(?:-+ ?(?:Original|Forwarded) [Mm]essage|Begin forwarded message|From: .*\n(?:Sent|Date): |-- \r?$)", re.M
-)
-_NOT_OWN = re.compile(
-    r"^(?:>.*|#{1,6} .*|From: .*|On .{5,200}wrote:\r?|(?:Hi|Hello|Hey|Dear) [\w ]{1,30},\r?|```[\s\S]*?^```)$|\[image: [^]\n]*\]",
-    re.M,
-)
 
 
+@lru_cache(maxsize=4096)
 def subject_key(text: str) -> str:
     """ "The launch date" and "our launch" are one subject."""
     found = [term for term in words.terms(text) if term not in _FILLER and not words.are_function_words([term])]
     return " ".join(sorted(set(found)))
 
 
-def voice_of(record: Record) -> str:
-    """Who "I" is."""
-    if record.label.author:
-        return record.label.author.partition(" <")[0].strip('"')
-    return names.speaker(record.text) if record.label.extracted else ""
-
-
-def own_sentences(record: Record, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The writer's own sentences and list items: no heading, code, signature, or mail that is only passed on."""
-    text = record.text[start:end]
-    if "\n" in text and (relayed := _RELAYED.search(text)):
-        text = text[: relayed.start()]
-    if not start and record.label.extracted and not record.label.author and (speaker := names.speaker(text)):
-        text = " " * (len(speaker) + 1) + text[len(speaker) + 1 :]
-    for pattern in (_NOT_OWN, _ITEM):  # blank lines of the same length keep the offsets, and end a sentence
-        text = pattern.sub(lambda match: "\n" * len(match[0]), text)
-    for first, last in sentence_spans(text):
-        if not (splits_a_word(record.text, start + first) or splits_a_word(record.text, start + last)):
-            yield start + first, start + last
-
-
 def statements_in(record: Record, section: Section) -> Iterator[Statement]:
     """What a model wrote states nothing: it must not overrule a person."""
     if record.label.model_written:
         return
-    voice, time = voice_of(record), section.time
-    for start, end in own_sentences(record, section.start, section.end):
-        sentence = " ".join(record.text[start:end].split())
-        if sentence[-1] == "?" or len(sentence) > _LONGEST:
+    text, voice, time = record.text, voice_of(record), section.time
+    for start, end in own_sentences(record, section.start, section.end, voice):
+        if text[end - 1] == "?" or end - start > _LONGEST:
             continue
-        found = [*_states(sentence, voice, time), *_acts(sentence, voice, time)] or [_field(sentence, record, time)]
-        if not any(each and each.weight for each in found):
-            found.append(_event(sentence, voice))
-        if any(found) and not _UNSURE.search(sentence):
-            yield from (each._replace(start=start, end=end, clause=n) for n, each in enumerate(found) if each)
+        sentence = text[start:end] if "\n" not in text else " ".join(text[start:end].split())
+        has = set(sentence.encode().translate(_UNPUNCTUATED).decode().split())
+        if not has.isdisjoint(_UNSURE):
+            continue
+        found = [] if has.isdisjoint(_STATE_WORDS) else list(_states(sentence, voice, time))
+        if not has.isdisjoint(_ACT_WORDS):
+            found += _acts(sentence, voice, time)
+        if not found and ":" in sentence and (field := _field(sentence, record, time)):
+            found.append(field)
+        if not (found and any(each.weight for each in found)) and (event := _event(sentence, has, voice)):
+            found.append(event)
+        for clause, each in enumerate(found):
+            yield Statement(*each[:-3], start, end, clause)
 
 
 def _states(sentence: str, voice: str, time: str) -> Iterator[Statement]:
     """ "The launch is on 3 March", "has moved to 10 April" or "was cancelled"."""
     for match in _STATE.finditer(sentence):
-        clause = _CLAUSE_START.match(sentence, 0, match.start())
-        if found := _predicated(sentence[clause.end() if clause else 0 : match.start()], match, voice, time):
-            yield found
+        # "The rent was $900" does not say what it is.
+        is_current = match["verb"] not in (None, "was", "were") or _IS_STATUS.match(sentence, match.end())
+        if (is_current and match["verb"]) or match.lastgroup != "adverbs":
+            subject = _subject_before(sentence[: match.start()])
+            if subject and (found := _predicated(subject, match, voice, time)):
+                yield found
+
+
+def _subject_before(text: str) -> str:
+    """The words since the clause began, if they are few."""
+    last = text.rsplit(" ", _SUBJECT_WORDS + 1)[-_SUBJECT_WORDS - 1 :]
+    for n in reversed(range(len(last))):
+        is_told = n > 0 and last[n - 1] in ("tells", "told")
+        if last[n].endswith((",", ":", ";", "–", "—")) or last[n].lower() in _OPENS_A_CLAUSE or is_told:
+            return " ".join(last[n + 1 :])
+    return text if len(last) <= _SUBJECT_WORDS else ""
 
 
 def _acts(sentence: str, voice: str, time: str) -> Iterator[Statement]:
@@ -192,15 +198,14 @@ def _predicated(subject: str, match: re.Match[str], voice: str, time: str) -> St
     if match["ended"]:
         return None if negated else about._replace(cue="end", weight=4)
     if role or personal:
-        if not (place := _PROPER.match(rest)):
+        place = _PROPER.match(rest)
+        if not place or (role == "joined" and not rest.startswith(" as ", place.end())):  # one can join a club too
             return None
         cue = "end" if role in ("left", "quit") or "no longer" in adverbs else "change" if role == "joined" else cue
         slot = "place" if not role or role.startswith("live") else "job"
         return about._replace(slot=slot, value=subject_key(place[0]), cue=cue, weight=3, said=place[0])
     if match["changed"]:
         return _valued(about, rest, time, moved=match["changed"].startswith(("moved", "relocated")))
-    if not match["verb"] or (match["verb"] in ("was", "were", "got") and not _IS_STATUS.match(rest)):
-        return None  # "The rent was $900" does not say what it is
     if rest.startswith(("the ", "our ")) and _PROPER.fullmatch(subject) and not subject.startswith(("The ", "the ")):
         office = _about(_clause(rest), voice)  # "Dana is the project lead" is about the project lead
         cue = "change" if " new " in rest else cue
@@ -209,7 +214,7 @@ def _predicated(subject: str, match: re.Match[str], voice: str, time: str) -> St
 
 
 def _about(subject: str, voice: str) -> Statement | None:
-    if subject.count(" ") > 5 or _NO_SUBJECT.match(subject):
+    if _NO_SUBJECT.match(subject):
         return None
     if voice and subject[:3].lower() == "my ":
         subject = f"{voice}'s {subject[3:]}"
@@ -225,8 +230,8 @@ def _valued(about: Statement, rest: str, time: str, moved: bool = False) -> Stat
     said = _clause(rest[lead.end() :])
     if not said:
         return None
-    quote = Evidence(rest[:80], time)
-    dated = next((each for each in dates_in(quote) if each.start <= lead.end() + len("Wednesday, ")), None)
+    dates = dates_in(Evidence(rest[:50], time)) if _MAY_BE_A_DATE.match(said) else []
+    dated = next((each for each in dates if each.start <= lead.end() + len("Wednesday, ")), None)
     if dated and dated.period:
         slot, value, said = "date", dated.period.text, dated.words
     elif found := _WEEKDAY.match(said) or _CLOCK.match(said):
@@ -254,21 +259,21 @@ def _clause(text: str) -> str:
 def _field(sentence: str, record: Record, time: str) -> Statement | None:
     """A line such as "Rent: $900". Rows of a table are about different things, so they are not compared."""
     field = _FIELD.match(sentence)
-    if not field or _NOT_A_FIELD.match(field[1]) or sentence[field.end() :].count(" ") > 4:
+    if not field or field[1].lower() in _NOT_A_FIELD or sentence[field.end() :].count(" ") > 4:
         return None
     about = _about(field[1], "")
     found = about and _valued(about, sentence[field.end() :], time)
     return found if found and found.slot != "words" and not (record.label.extracted and found.slot == "name") else None
 
 
-def _event(sentence: str, voice: str) -> Statement | None:
-    event, dated = _EVENT.search(sentence), _WHEN.search(sentence)
-    if not (event or dated) or sentence.count(" ") < 2:
+def _event(sentence: str, has: set[str], voice: str) -> Statement | None:
+    """That someone did something, or anything that is tied to a day close by."""
+    if len(has) < 3:
         return None
-    key = subject_key(sentence)
-    if key.count(" ") < (1 if event else 3):
-        return None
-    milestone = bool(event and (event["milestone"] or event["stopped"]))
-    weight = bool(event) + bool(dated) + milestone + (bool(event) and bool(dated))
-    cue: Cue = "end" if event and event["stopped"] else ""
-    return Statement(f"{voice}: {key}", voice, "event", cue=cue, weight=weight)
+    dated = not has.isdisjoint(_WHEN_WORDS) and bool(_WHEN.search(sentence))
+    has_verb = "ed " in sentence or not has.isdisjoint(_EVENT_WORDS)
+    event = has_verb and (_NOTED_EVENT.match(sentence) or _EVENT.search(sentence))
+    if not event:
+        return Statement(f"{voice}: {sentence}", voice, "event", weight=1) if dated and len(has) > 5 else None
+    weight = 1 + 2 * dated + bool(event["milestone"] or event["stopped"])
+    return Statement(f"{voice}: {sentence}", voice, "event", cue="end" if event["stopped"] else "", weight=weight)

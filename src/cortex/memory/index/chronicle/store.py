@@ -21,7 +21,7 @@ BEGIN;
 CREATE TABLE progress (recipe TEXT, size INTEGER, root BLOB);
 CREATE TABLE sections (
     record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT, PRIMARY KEY (record, start)) WITHOUT ROWID;
-CREATE INDEX sections_in_time ON sections (moment) WHERE moment > 0;
+CREATE INDEX sections_in_time ON sections (moment);
 CREATE TABLE days (day INTEGER PRIMARY KEY, sections INTEGER);
 CREATE TRIGGER counted AFTER INSERT ON sections BEGIN
     INSERT INTO days VALUES (new.moment / {DAY}, 1) ON CONFLICT DO UPDATE SET sections = sections + 1; END;
@@ -75,6 +75,10 @@ class Chronicle:
         is_new = not file.exists()
         file.touch(mode=0o600)
         self._sql = sqlite3.connect(file, timeout=60)
+        self._thinned: set[int] = set()
+        self._added: set[int] = set()
+        self._sections: list[tuple[Any, ...]] = []
+        self._statements: list[tuple[Any, ...]] = []
         self._unsettled: dict[int, list[Place]] = defaultdict(list)
         try:
             self._sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;" + _SCHEMA * is_new)
@@ -93,23 +97,26 @@ class Chronicle:
 
     def folded(self, records: Collection[int]) -> set[int]:
         sql = "SELECT record FROM sections WHERE record IN (SELECT value FROM json_each(?))"
-        return {record for (record,) in self._sql.execute(sql, [json.dumps(list(records))])}
+        stored = self._sql.execute(sql, [json.dumps(list(records))])
+        return {record for (record,) in stored}.union(filter(self._added.__contains__, records))
 
     def add(self, record: int, sections: Sequence[Section], told: Iterable[Told]) -> None:
-        rows = [(record, start, end, moment_of(time), time) for start, end, time in sections]
-        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", rows or [(record, 0, 0, 0, "")])
+        self._sections += [(record, *each[:2], moment_of(each.time), each.time) for each in sections]
+        if not sections:
+            self._sections.append((record, 0, 0, 0, ""))
         for each in told:
             said = each.statement
             subject = _number(said.subject)
             fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
-            row = (subject, *each[:3], *fields, *_verdict(judge(each)))
-            self._sql.execute(f"INSERT INTO statements VALUES (?{', ?' * 14})", row)
+            self._statements.append((subject, *each[:3], *fields, *_verdict(judge(each))))
             self._unsettled[subject].append(each[:3])
+        self._added.add(record)
 
     def remove(self, record: int) -> None:
         sql = "SELECT subject, moment, position FROM statements WHERE record = ?"
         for subject, moment, position in self._sql.execute(sql, [record]):
             self._unsettled[subject].append((moment, record, position))
+            self._thinned.add(subject)
         for table in ("statements", "sections"):
             self._sql.execute(f"DELETE FROM {table} WHERE record = ?", [record])
 
@@ -120,9 +127,16 @@ class Chronicle:
             self._sql.execute("INSERT INTO edits VALUES (?, ?)", [path, version])
 
     def commit(self, recipe: str, size: int, root: bytes) -> None:
-        for subject, places in sorted(self._unsettled.items()):
-            self._refold(subject, deque(sorted(places)))
-        self._unsettled.clear()
+        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", self._sections)
+        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 14})", sorted(self._statements))
+        # A statement that is alone in its thread was judged rightly as it came, unless others have just left.
+        sql = """SELECT given.value FROM json_each(?) given
+                 WHERE (SELECT 1 FROM statements WHERE subject = given.value LIMIT 1 OFFSET 1)"""
+        threads = {subject for (subject,) in self._sql.execute(sql, [json.dumps(sorted(self._unsettled))])}
+        for subject in sorted(threads | self._thinned):
+            self._refold(subject, deque(sorted(self._unsettled[subject])))
+        for batch in (self._added, self._sections, self._statements, self._unsettled, self._thinned):
+            batch.clear()
         self._sql.execute("DELETE FROM progress")
         self._sql.execute("INSERT INTO progress VALUES (?, ?, ?)", [recipe, size, root])
         self._sql.commit()
@@ -144,7 +158,8 @@ class Chronicle:
                     if not (left := left - 1):
                         break
         sql = """UPDATE statements SET (kind, rank, prior) = (?1, ?2, ?3)
-                 WHERE (subject, moment, record, position) = (?4, ?5, ?6, ?7) AND (kind, rank, prior) IS NOT (?1, ?2, ?3)"""
+                 WHERE (subject, moment, record, position) = (?4, ?5, ?6, ?7)
+                 AND (kind, rank, prior) IS NOT (?1, ?2, ?3)"""
         self._sql.executemany(sql, verdicts)
 
     # Reading. Days are counted as moments are, and day 0 holds what has no date.
@@ -154,7 +169,8 @@ class Chronicle:
 
     def deltas(self, days: range, limit: int) -> list[StoredDelta]:
         """The most telling ones of these days."""
-        sql = f"""SELECT kind, rank, name, record, start, end, prior FROM statements INDEXED BY statements_by_rank
+        sql = f"""SELECT kind, rank, name, record, start, end, prior FROM statements
+                  INDEXED BY statements_by_rank
                   WHERE kind NOT NULL AND rank = ? AND moment >= ? * {DAY} AND moment < ? * {DAY} LIMIT ?"""
         rows: list[Any] = []
         for rank in reversed(RANKS):
@@ -165,8 +181,8 @@ class Chronicle:
         ]
 
     def sections_on(self, day: int, limit: int, latest: bool = False) -> list[tuple[int, Section]]:
-        sql = f"""SELECT record, start, end, time FROM sections WHERE moment > 0
-                  AND moment >= ?1 * {DAY} AND moment < (?1 + 1) * {DAY} ORDER BY moment {"DESC" * latest} LIMIT ?2"""
+        sql = f"""SELECT record, start, end, time FROM sections
+                  WHERE moment >= ?1 * {DAY} AND moment < (?1 + 1) * {DAY} ORDER BY moment {"DESC" * latest} LIMIT ?2"""
         return [(row[0], Section(*row[1:])) for row in self._sql.execute(sql, [day, limit])]
 
     def is_edited(self, version: int) -> bool:

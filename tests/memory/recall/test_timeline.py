@@ -1,0 +1,160 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from cortex import Memory, verify
+from cortex.cli.app import app
+from cortex.memory.recall.eras import divide
+
+NOTES = {
+    "2024-01-08": "The launch is on 3 March. Dana is the project lead. The budget is $40,000.",
+    "2024-01-16": "I signed the contract with Acme last Friday. The offsite is in Lisbon.",
+    "2024-02-01": "We've pushed the launch to 10 April because the parts are late.",
+    "2024-02-12": "The budget has been raised to $55,000.",
+    "2024-03-04": "Priya is the new project lead. The offsite has been cancelled.",
+    "2024-03-12": "The launch is on April 10, 2024.",
+}
+CHAT = [
+    ("Ann: I adopted a puppy yesterday! Her name is Biscuit.", "2023-05-08T13:56:00"),
+    ("Bob: Lovely. I ran the city marathon last Saturday.", "2023-05-08T13:56:00"),
+    ("Ann: I just got back from Portugal.", "2023-06-20T10:00:00"),
+    ("Bob: We're going camping next month.", "2023-06-20T10:00:00"),
+    ("Bob: I broke my wrist on June 2nd, though.", "2023-06-20T10:00:00"),
+]
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    with Memory(tmp_path_factory.mktemp("memory")) as memory:
+        for time, text in reversed(NOTES.items()):
+            memory.remember(text, time=time)
+        memory.add_bytes("\n".join(json.dumps({"text": t, "time": at}) for t, at in CHAT).encode(), "chat.jsonl")
+        memory.add_bytes(b"The bridge opened in 1932. The bridge was repainted on 4 May 1975. It is long.", "old.txt")
+        yield memory
+
+
+def deltas(timeline):
+    return [delta for era in timeline.eras for delta in era.deltas]
+
+
+def asked(memory, question):
+    answer = memory.ask(question)
+    if answer.certificate:
+        verify.verify(answer.certificate, memory.status().root)
+    return answer
+
+
+def test_a_topic_shows_each_change_with_what_it_replaced(dated):
+    first, second = deltas(dated.timeline("launch"))  # the third note only repeats the second
+    assert (first.kind, first.time, first.quote.text) == ("appears", "2024-01-08", "The launch is on 3 March.")
+    assert (second.kind, second.quote.text, second.replaces) == ("changes", NOTES["2024-02-01"], first.quote)
+
+
+def test_the_whole_is_in_time_order_and_every_quote_is_on_the_tape(dated):
+    timeline = dated.timeline()
+    found = deltas(timeline)
+    assert [each.time for each in found] == sorted(each.time for each in found)
+    assert {each.kind for each in found} == {"appears", "changes", "ends"}
+    assert (timeline.dated, timeline.undated, timeline.complete) == (len(NOTES) + len(CHAT), 1, True)
+    assert len(timeline.arc) == len(timeline.eras) > 1 and found[0].happened == "7 May 2023"
+    for quote in (quote for each in found for quote in (each.quote, each.replaces) if quote):
+        assert verify.find_span(quote.text, dated.show(quote.record_id).text)
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_a_limit_is_kept_and_admitted(dated, limit):
+    timeline = dated.timeline(limit=limit)
+    assert len(deltas(timeline)) == limit and not timeline.complete
+
+
+def test_undated_text_is_placed_only_by_dates_that_it_states(dated):
+    assert [(each.time, each.dated_by) for each in deltas(dated.timeline("bridge"))] == [
+        ("1932", "text"),
+        ("1975-05-04", "text"),
+    ]
+    assert dated.timeline("zeppelin").eras == dated.timeline("?!").eras == []
+
+
+def test_text_that_was_edited_or_retired_is_never_shown(memory, write):
+    assert memory.timeline().eras == []
+    memory.add(write("wifi.md", "The password is tulip.\n\nCall the plumber.\n"), write("2024-01-08.md", "Rent: $900"))
+    memory.remember("The rent is now $950.", time="2024-02-01")
+    assert "$900" in str(memory.timeline())
+    memory.add(write("wifi.md", "The password is orchid.\n\nCall the plumber.\n"))
+    memory.add(write("wifi.md", "The password is orchid.\n\nCall the plumber.\n\nRenew the passport.\n"))
+    memory.retire("2024-01-08.md")
+    timeline = memory.timeline()
+    assert [(each.kind, each.quote.text) for each in timeline.edits] == [
+        ("changes", "The password is orchid."),
+        ("appears", "Renew the passport."),
+    ]
+    assert len(memory.timeline("password").edits) == 1
+    assert "$900" not in str(timeline) and "tulip" not in str(timeline)
+    memory.retire("wifi.md")
+    assert memory.timeline().edits == []
+
+
+def test_text_in_another_language_still_has_a_place(memory):
+    memory.remember("Heute war ich im Museum.", time="2023-11-05")
+    assert [each.quote.text for each in deltas(memory.timeline())] == ["Heute war ich im Museum."]
+
+
+def test_eras_part_at_the_long_pauses():
+    bursts = [list(range(start, start + 4)) for start in (10, 100, 130)]
+    assert divide({day: 1 for burst in bursts for day in burst}, 8) == bursts
+
+
+def test_the_command_prints_text_as_text(memory):
+    memory.remember("The rent is $900 [bold]\x1b[2J.", time="2024-01-08")
+    memory.remember("The rent is now $950.", time="2024-02-08")
+    arguments = ["timeline", "rent", "--memory", str(memory.folder)]
+    shown = CliRunner().invoke(app, arguments).stdout
+    assert "changes" in shown and "was: The rent is $900 [bold]" in shown and "\x1b[2J" not in shown
+    assert json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["dated"] == 2
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "closure"),
+    [
+        ("When did Ann adopt a puppy?", "7 May 2023", "derived"),
+        ("When did Bob run the marathon?", "6 May 2023", "derived"),
+        ("When did Ann get back from Portugal?", "20 June 2023", "derived"),
+        ("When is Bob going camping?", "July 2023", "derived"),
+        ("When did Bob break his wrist?", "2 June 2023", "derived"),
+        ("When did the bridge open?", "1932", "verbatim"),
+        ("When did Ann run the marathon?", None, None),
+        ("When did Ann sell her piano?", None, None),
+    ],
+)
+def test_when_gives_the_date_that_the_words_mean(dated, question, text, closure):
+    answer = asked(dated, question)
+    assert (answer.text, answer.text and answer.claims[0].closure) == (text, closure)
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "replaced"),
+    [
+        ("What is the budget now?", "$55,000", "$40,000 (as said on 8 January 2024)"),
+        ("Who is the current project lead?", "Priya", "Dana (as said on 8 January 2024)"),
+        ("Where is the offsite now?", "The offsite has been cancelled.", "Lisbon (as said on 16 January 2024)"),
+    ],
+)
+def test_the_latest_statement_comes_with_what_it_replaced(dated, question, text, replaced):
+    answer = asked(dated, question)
+    assert (answer.text, answer.claims[1].text) == (text, replaced)
+
+
+def test_a_history_is_dated_quotes_oldest_first(dated):
+    assert asked(dated, "How did the budget change?").text == (
+        "The budget is $40,000. (as said on 8 January 2024). "
+        "The budget has been raised to $55,000. (as said on 12 February 2024)"
+    )
+    assert asked(dated, "How did the zeppelin change?").refusal.kind == "no_evidence"
+
+
+def test_order_goes_by_the_events_dates_and_not_the_telling(dated):
+    answer = asked(dated, "Did Ann adopt a puppy before Bob ran the marathon?")
+    assert answer.text == "I ran the city marathon last Saturday. 6 May 2023 is before 7 May 2023."
+    assert [each.kind for each in answer.connections] == ["before"]
+    assert asked(dated, "Did Ann adopt a puppy before Ann sold her piano?").connections == []
