@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
     from cortex.inference.prefixes import PrefixCache
+    from cortex.inference.tokens import compile_tokenizer
 
 __all__ = [
     "Completion",
@@ -29,6 +30,7 @@ __all__ = [
     "Step",
     "Token",
     "advance",
+    "compile_tokenizer",
     "decoder_for",
     "load_decoder",
 ]
@@ -36,7 +38,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that nobody pays for numba until they need a decoder.
-    for module in ("constraints", "chat", "prefixes", "decoder", "completion") if name in __all__ else ():
+    for module in ("tokens", "constraints", "chat", "prefixes", "decoder", "completion") if name in __all__ else ():
         if found := getattr(import_module(f"{__name__}.{module}"), name, None):
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

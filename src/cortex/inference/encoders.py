@@ -174,6 +174,11 @@ class EntailmentModel(_Encoder):
         rows = map(self._probabilities, self._states(sequences, first_only=True))
         return [np.concatenate([next(rows) for _ in parts]) for parts in windows]
 
+    def is_common(self, word: str) -> bool:
+        """Is it more often written without a capital? The vocabulary lists its pieces from the commonest down."""
+        plain, capitalised = self._tokenizer.encode(word.lower()), self._tokenizer.encode(word.title())
+        return len(plain) == 1 and (len(capitalised) > 1 or plain < capitalised)
+
     def _probabilities(self, state: Floats) -> Floats:
         pooled = self._linear("pool", state)
         pooled *= (1 + np.array([math.erf(value) for value in (pooled[0] / math.sqrt(2)).tolist()], np.float32)) / 2

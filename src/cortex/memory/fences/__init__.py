@@ -1,6 +1,42 @@
 """The Fences: what decides whether a claim may be said, and the certificate that lets others check."""
 
 from cortex.memory.fences.certificate import ClosedClaim, ClosedConnection, Span, certify, public_key
-from cortex.memory.fences.claims import Fence, widen
+from cortex.memory.fences.claims import Fence, asserted, rests_on_facts, widen
+from cortex.memory.fences.connections import states, two_events, unstated
+from cortex.memory.fences.figures import missing_number
+from cortex.memory.fences.names import Spellings, names
+from cortex.memory.fences.oracle import Oracle, Stance, judgement, locate, windows
+from cortex.memory.fences.register import complaint, cut_frame, frames, in_full, with_its_register
+from cortex.memory.fences.wording import content_words, is_statement, stems, subject_of
 
-__all__ = ["ClosedClaim", "ClosedConnection", "Fence", "Span", "certify", "public_key", "widen"]
+__all__ = [
+    "ClosedClaim",
+    "ClosedConnection",
+    "Fence",
+    "Oracle",
+    "Span",
+    "Spellings",
+    "Stance",
+    "asserted",
+    "certify",
+    "complaint",
+    "content_words",
+    "cut_frame",
+    "frames",
+    "in_full",
+    "is_statement",
+    "judgement",
+    "locate",
+    "missing_number",
+    "names",
+    "public_key",
+    "rests_on_facts",
+    "states",
+    "stems",
+    "subject_of",
+    "two_events",
+    "unstated",
+    "widen",
+    "windows",
+    "with_its_register",
+]

@@ -1,11 +1,12 @@
-"""The two small encoders that answering needs, as pinned in cortex.lock. Each loads on first use."""
+"""The small encoders that answering needs, as pinned in cortex.lock. Each loads on first use."""
 
 from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from cortex.memory.fences import Oracle, judgement, locate
 from cortex.memory.lock import LOCK
 
 if TYPE_CHECKING:
@@ -15,18 +16,19 @@ if TYPE_CHECKING:
 class Models:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
+        self.oracle = Oracle(folder)
 
     @cached_property
     def reranker(self) -> CrossEncoder:
         from cortex.inference import CrossEncoder  # adding and plain search never pay for numba
 
-        return CrossEncoder.load(*self._locate(LOCK.models.reranker))
+        return CrossEncoder.load(*locate(LOCK.models.reranker, self._folder))
 
     @cached_property
     def reader(self) -> SpanModel:
         from cortex.inference import SpanModel
 
-        return SpanModel.load(*self._locate(LOCK.models.reader))
+        return SpanModel.load(*locate(LOCK.models.reader, self._folder))
 
-    def _locate(self, pin: dict[str, str]) -> tuple[str, str | None]:
-        return (str(self._folder.expanduser() / pin["name"]), None) if self._folder else (pin["name"], pin["revision"])
+    def reader_basis(self, score: float) -> dict[str, Any]:
+        return judgement(LOCK.models.reader, self._folder, score)

@@ -1,0 +1,151 @@
+"""The gate for short answers. "Bob" is in "Alice paid Bob" whoever paid, so the words being there is not enough:
+the reader, which is asked the question afresh, must mark them too, or nearly so with the oracle's assent.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from cortex import verify
+from cortex.memory.fences import ClosedClaim, Span, Spellings, complaint, cut_frame, missing_number, names, stems
+from cortex.memory.lock import LOCK
+from cortex.memory.recall import reckoning
+from cortex.memory.recall.marking import Marker, Marking, stretches
+from cortex.memory.recall.models import Models
+from cortex.memory.recall.premises import merged, premise, speaker_of, speaks_of_self, whole
+from cortex.memory.recall.restating import as_assertion, as_statement
+from cortex.memory.recall.verdicts import Verdict, judged, paraphrased, refused
+
+_TUNED = LOCK.gate
+_YES_OR_NO = re.compile(r"(yes|no)(?:[.!]?|[,.!] .*)", re.IGNORECASE | re.DOTALL)
+_ITEMS = re.compile(r"[,;] (?:and )?| and ")
+_UNMARKED = "An independent reader does not find that the quotes give this in answer to the question."
+
+
+def judge_answers(question: str, proposals: Sequence[tuple[str, Sequence[Span]]], models: Models) -> list[Verdict]:
+    gate = Gate(question, models)
+    gate.marker.mark([spans for _, spans in proposals if spans])
+    return [gate.judge(answer, spans) for answer, spans in proposals]
+
+
+class Gate:
+    def __init__(self, question: str, models: Models) -> None:
+        self._question, self._models = question, models
+        self.marker = Marker(question, models)
+
+    def judge(self, answer: str, spans: Sequence[Span], rule: str | None = None) -> Verdict:
+        answer, quotes = answer.strip(), merged(map(whole, spans))
+        if not quotes or not 0 < len(answer) <= LOCK.claims.most_characters:
+            return refused("It has no quote." if answer and not quotes else "It is empty, or too long for an answer.")
+        if (said := _YES_OR_NO.fullmatch(answer)) and (assertion := as_assertion(self._question)):
+            return reckoning.yes_or_no(said[1].title(), assertion, quotes, self._models)
+        if verdict := reckoning.reckoned(self._question, answer, quotes, rule, self.marker):
+            return verdict
+        if (verdict := self._quoted(answer, quotes)) and verdict.claim:
+            return verdict
+        if (listed := self._listed(answer, quotes)).claim:
+            return listed
+        return verdict or self._reworded(answer, quotes)
+
+    def _quoted(self, answer: str, quotes: Sequence[Span]) -> Verdict | None:
+        """None if no quote has the answer's words."""
+        verdicts = [self._at(answer, place, quotes) for place in list(_places(answer, quotes))[: _TUNED.places]]
+        return max(verdicts, key=lambda each: (bool(each.claim), not each.reason), default=None)
+
+    def _at(self, answer: str, place: Span, quotes: Sequence[Span]) -> Verdict:
+        sentence = whole(place)
+        others = [quote for quote in quotes if quote.passage is not place.passage]
+        if not self._is_vouched_for(answer, sentence, quotes):
+            return refused(_UNMARKED)
+        if not (
+            frame := cut_frame(sentence.text, place.start - sentence.start, place.end - sentence.start, self._question)
+        ):
+            return Verdict(ClosedClaim(place.text, "verbatim", [*others, sentence]))
+        mended = (
+            None
+            if frame.kind in ("denial", "question")
+            else ClosedClaim(sentence.text, "verbatim", [*others, sentence])
+        )
+        return Verdict(mended, complaint(frame, sentence.text))
+
+    def _is_vouched_for(self, answer: str, sentence: Span, quotes: Sequence[Span], within: float = 0) -> bool:
+        """The reader's best words, or a close second that the oracle finds entailed."""
+        if self._is_anothers(sentence):
+            return False
+        for marking, bar in self._markings(answer, sentence, quotes):
+            margin = marking.margin_of(answer)
+            behind = marking.margin - margin
+            if margin > bar and behind <= within + _TUNED.tie:
+                return True
+            if margin > bar - _TUNED.assisted and behind <= within + _TUNED.second:
+                statement = as_statement(marking.question, answer)
+                if (
+                    self._models.oracle.stances([(premise([sentence], statement), statement)])[0].entailment
+                    > _TUNED.assent
+                ):
+                    return True
+        return False
+
+    def _markings(self, answer: str, sentence: Span, quotes: Sequence[Span]) -> Iterator[tuple[Marking, float]]:
+        """Readings that can vouch for an answer, each with the margin that it needs."""
+        several = len({quote.passage for quote in quotes}) > 1
+        # The reader learnt on single paragraphs of Wikipedia, and is less sure of talk and of what takes several.
+        bar = _TUNED.loose_margin if several or speaker_of(sentence) else _TUNED.margin
+        if several and (hop := self.marker.hop(quotes)):
+            question, passed = hop
+            if any(stems(answer) <= stems(each) for each in passed):
+                return  # it is only a step on the way
+            yield self.marker.mark([[sentence]], question)[0], _TUNED.hop_margin
+        yield self.marker.mark([quotes])[0], bar
+        if several:
+            yield self.marker.mark([[sentence]])[0], _TUNED.alone_margin
+
+    def _is_anothers(self, sentence: Span) -> bool:
+        """Asked what Ada did, "I adopted a dog" does not answer if Bob says it, even to Ada."""
+        speaker, asked = speaker_of(sentence), names(self._question)
+        if not (speaker and asked and speaks_of_self(sentence)) or any(map(Spellings(speaker).has, asked)):
+            return False
+        return not all(map(Spellings(re.sub(r"\b(?:Hey|Hi|Thanks|Yo),? \w+|, \w+[.!?]", "", sentence.text)).has, asked))
+
+    def _listed(self, answer: str, quotes: Sequence[Span]) -> Verdict:
+        """Each item must be quoted and vouched for. That they make one answer is the reader's judgement."""
+        items = [item for item in _ITEMS.split(answer.rstrip(".")) if stems(item)]
+        if not 1 < len(items) <= _TUNED.items:
+            return refused(_UNMARKED)
+        places = []
+        for item in items:
+            sound = (
+                place
+                for place in list(_places(item, quotes))[: _TUNED.places]
+                if not cut_frame(place.passage.record.text, place.start, place.end, self._question)
+                and self._is_vouched_for(item, whole(place), quotes, _TUNED.item_within)
+            )
+            if not (place := next(sound, None)):
+                return refused(_UNMARKED)
+            places.append(place)
+        [marking] = self.marker.mark([quotes])
+        basis = self._models.reader_basis(1 / (1 + math.exp(-marking.margin)))
+        return judged(", ".join(place.text for place in places), merged(map(whole, places)), basis)
+
+    def _reworded(self, answer: str, quotes: Sequence[Span]) -> Verdict:
+        """An answer in other words needs both judges: the reader for the place, and the oracle for the sense."""
+        [marking] = self.marker.mark([quotes])
+        if number := missing_number(answer, marking.text):
+            return refused(f'The text does not have the number "{number}".')
+        marked = next(_places(marking.words, quotes), None)
+        overlaps = (stems(answer) & stems(marking.words)) - stems(self._question)
+        if not overlaps or marking.margin < _TUNED.loose_margin or (marked and self._is_anothers(whole(marked))):
+            return refused(_UNMARKED)
+        return paraphrased(answer, as_statement(self._question, answer), quotes, self._models)
+
+
+def _places(answer: str, quotes: Sequence[Span]) -> Iterator[Span]:
+    """Where the quotes have an answer: exactly if they do, or else but for case, endings and little words."""
+    for quote in quotes:
+        exact = verify.find_span(answer, quote.text) or verify.find_span(answer.rstrip("."), quote.text)
+        near = [each for each in stretches(answer, quote.text) if not exact or each[0] >= exact[1]]
+        for start, end in [exact, *near] if exact else near:
+            place = Span(quote.passage, quote.start + start, quote.start + end)
+            denials = {bool(re.search(verify.NEGATION, each)) for each in (answer, place.text)}
+            if len(denials) == 1 and not missing_number(answer, place.text):
+                yield place
