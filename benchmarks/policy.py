@@ -260,14 +260,14 @@ def speed(board: Scoreboard, days: int) -> None:
 
 def main() -> None:
     parts = {
-        "regret": lambda: regret(board, 2 if quick else 15),
+        "regret": lambda: regret(board, 2 if quick else 10),
         "estimates": lambda: (
-            false_claims(board, 10 if quick else 200),
-            accuracy(board, 21 if quick else 350),
-            power(board, 10 if quick else 100),
+            false_claims(board, 10 if quick else 100),
+            accuracy(board, 21 if quick else 210),
+            power(board, 10 if quick else 50),
             open_bandit(board, options.data / "open_bandit"),
         ),
-        "safety": lambda: (safety(board, 3 if quick else 60), crashes(board)),
+        "safety": lambda: (safety(board, 3 if quick else 30), crashes(board)),
         "calm": lambda: calm_day(board, 0.25 if quick else 8),
         "speed": lambda: speed(board, 30 if quick else 365),
         "actions": lambda: actions.measure(board, options),

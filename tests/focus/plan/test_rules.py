@@ -32,7 +32,7 @@ def test_a_cluttered_window_is_sorted_by_the_goal(context):
         ("Bookmark 1 tab in “Set aside by Cortex”", ("stale",)),
         ("Close 1 bookmarked tab", ("stale",)),
     ]
-    assert plan.explanation.startswith("You show signs of overload. Your pulse is 96 beats a minute. You have 15 tabs")
+    assert plan.explanation == "You show signs of overload. Your pulse is 96 beats a minute. You have 15 tabs open."
 
 
 @given(st.lists(TABS, max_size=14), WORDS, WORDS, st.sampled_from(ARMS[1:]) | st.just(Arm.SIMPLIFY_WORKSPACE))

@@ -17,17 +17,17 @@ _TRIGGERS = {
     "rabbit_hole": "You have been away from your goal for a while.",
     "zombie_reading": "You seem to be reading without taking it in.",
 }
-_BUSY_SWITCH_RATE = 6
+_BUSY_SWITCH_RATE, _FAST_PULSE = 6, 90  # a minute
 
 
-def body_facts(trigger: str, signals: Mapping[str, float]) -> list[str]:
-    """What was sensed of the user. No model is shown these."""
-    facts = [_TRIGGERS[trigger]] if trigger in _TRIGGERS else []
-    if trigger == "HYPER" and "heart_rate" in signals:
-        facts.append(f"Your pulse is {signals['heart_rate']:.0f} beats a minute.")
+def explain(trigger: str, signals: Mapping[str, float], facts: list[str]) -> str:
+    """Three sentences at most, for someone who is overloaded. No model is shown those about the user."""
+    signs = []
     if trigger == "HYPER" and signals.get("switch_rate", 0) >= _BUSY_SWITCH_RATE:
-        facts.append(f"You are switching windows {signals['switch_rate']:.0f} times a minute.")
-    return facts
+        signs.append(f"You are switching windows {signals['switch_rate']:.0f} times a minute.")
+    if trigger == "HYPER" and signals.get("heart_rate", 0) >= _FAST_PULSE:
+        signs.append(f"Your pulse is {signals['heart_rate']:.0f} beats a minute.")
+    return " ".join([_TRIGGERS.get(trigger, ""), *signs[:1], *facts[:1]]).strip()
 
 
 def workspace_facts(context: Context) -> dict[str, list[str]]:

@@ -19,7 +19,7 @@ from cortex.focus.files import write_whole
 from cortex.focus.plan.actions import Plan
 from cortex.focus.plan.context import Context, Error, Tab
 from cortex.focus.plan.drafts import Drafting
-from cortex.focus.plan.explanation import body_facts
+from cortex.focus.plan.explanation import explain
 from cortex.focus.plan.prompt import TASKS, Prompt
 from cortex.focus.plan.rules import rule_plan
 from cortex.focus.policy import Arm
@@ -73,7 +73,7 @@ class Planner:
 
         def by_model() -> Plan:
             cited, actions = drafting.run()
-            explanation = " ".join(body_facts(trigger, signals or {}) + cited) if cited else rules.explanation
+            explanation = explain(trigger, signals or {}, cited) if cited else rules.explanation
             written = {"explanation": explanation, "actions": tuple(actions), "notes": tuple(drafting.notes)}
             return rules.model_copy(update=written | {"source": self._model})
 

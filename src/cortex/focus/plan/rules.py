@@ -8,7 +8,7 @@ from cortex.focus.plan.actions import KINDS, Action, Break, Breathing, Kind, Nex
 from cortex.focus.plan.cleaning import one_line
 from cortex.focus.plan.context import Context
 from cortex.focus.plan.errors import latest_fault
-from cortex.focus.plan.explanation import body_facts, workspace_facts
+from cortex.focus.plan.explanation import explain, workspace_facts
 from cortex.focus.plan.tabs import relevance, shield, tidy
 from cortex.focus.policy import Arm, Workspace
 from cortex.focus.sense import ramp
@@ -20,8 +20,8 @@ def rule_plan(arm: Arm, context: Context, trigger: str = "", signals: Mapping[st
     if arm not in _PLANS:
         raise InputError(f"There is no plan for {arm}.")
     headline, topic, actions = _PLANS[arm]
-    facts = body_facts(trigger, signals or {}) + (workspace_facts(context)[topic] if topic else [])
-    return Plan(arm=arm, headline=headline, explanation=" ".join(facts), actions=tuple(actions(context)))
+    explanation = explain(trigger, signals or {}, workspace_facts(context)[topic] if topic else [])
+    return Plan(arm=arm, headline=headline, explanation=explanation, actions=tuple(actions(context)))
 
 
 def survey(context: Context, allowed: Collection[Kind] = get_args(Kind)) -> Workspace:
