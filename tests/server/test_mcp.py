@@ -28,7 +28,7 @@ def call(server):
 
 
 def test_each_tool_gives_a_typed_result(call):
-    [hit] = call("search", query="larch").structured_content["hits"]
+    [hit] = call("search", query="larch", k=1).structured_content["hits"]
     assert "48,000" in call("show", reference=f"{hit['source']}:{hit['line']}").structured_content["text"]
     assert call("ask", question="What is the hull made of?").structured_content["text"] == "larch"
     assert call("check", claim="Its hull is made of larch.").structured_content["refusal"] is None
@@ -73,7 +73,7 @@ async def tools_and_hits(client):
         assert all(tool.description and tool.output_schema for tool in tools)
         assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
         for _ in range(200):
-            if hits := (await client.call_tool("search", {"query": "larch"})).structured_content["hits"]:
+            if hits := (await client.call_tool("search", {"query": "larch", "k": 1})).structured_content["hits"]:
                 break
             await asyncio.sleep(0.05)
         return [hit["source"] for hit in hits]

@@ -18,6 +18,12 @@ class Task:
     unit: Unit
 
 
+def stop_if_abandoned() -> None:
+    """On a request's own thread, raise as Ctrl-C would if its client has gone."""
+    with suppress(anyio.NoEventLoopError):
+        anyio.from_thread.check_cancelled()
+
+
 class Activity:
     """A progress watcher for any number of threads. Notes go on to whoever was watching when it was made."""
 
@@ -35,8 +41,7 @@ class Activity:
         def advance(amount: int) -> None:
             task.done += amount
             if unit == "steps":  # a download goes on, since the next request will need it too
-                with suppress(anyio.NoEventLoopError):  # not a request's own thread
-                    anyio.from_thread.check_cancelled()
+                stop_if_abandoned()
 
         self._tasks[id(task)] = task
         try:

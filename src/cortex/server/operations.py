@@ -8,23 +8,22 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cortex.memory import Added, Answer, Hit, Memory, Quote, Status
-from cortex.memory.recall.history import Timeline
-from cortex.memory.recall.views import Connections, Consolidated, Map
-from cortex.server.activity import Activity
+from cortex.memory import Added, Answer, Budget, Connections, Consolidated, Hit, Map, Memory, Quote, Status, Timeline
+from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection
+from cortex.server.activity import Activity, stop_if_abandoned
 from cortex.server.lanes import Lane
 from cortex.settings import ServerSettings
 
-READINGS = ("search", "ask", "check", "show", "map", "connections", "timeline")
+READINGS = ("search", "ask", "check", "certify", "show", "map", "connections", "timeline")
 
 # Much of a search holds Python's lock, so more threads would only take it from an ingest.
-_LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE = 2, 4
+_LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE, _SURVEYS_AT_ONCE = 2, 4, 2
 
 Question = Annotated[str, Field(description="A full question that makes sense by itself.")]
 AsOf = Annotated[
     str | None, Field(description="Use the memory as it stood then: 2026-02-11, or 2026-02-11T09:30+01:00.")
 ]
-Budget = Annotated[
+Amount = Annotated[
     Annotated[int, Field(strict=True)] | str | None,
     Field(description='How much to read: a number of tokens, a time such as "30s", or "all".'),
 ]
@@ -46,11 +45,19 @@ class Hits:
     hits: list[Hit]
 
 
+class _WhileWanted(Budget):
+    @property
+    def is_stopped(self) -> bool:
+        stop_if_abandoned()
+        return super().is_stopped
+
+
 class Operations:
     def __init__(self, memory: Memory, settings: ServerSettings) -> None:
         self.memory, self.settings, self.activity = memory, settings, Activity()
         self.lookups = self.lane("searches", _LOOKUPS_AT_ONCE)
         self.questions = self.lane("questions", _QUESTIONS_AT_ONCE)
+        self.surveys = self.lane("requests for the map or the timeline", _SURVEYS_AT_ONCE)  # the first reads everything
         self.writes = self.lane("writes", 1)
 
     def lane(self, what: str, width: int) -> Lane:
@@ -67,17 +74,26 @@ class Operations:
         lane = self.questions if rerank else self.lookups
         return Hits(query, await lane.run(self.memory.search, query, k, rerank, as_of=as_of))
 
-    async def ask(self, question: Question, budget: Budget = None, as_of: AsOf = None) -> Answer:
+    async def ask(self, question: Question, budget: Amount = None, as_of: AsOf = None) -> Answer:
         """Answer a question from the user's documents, with quotes and a certificate, or refuse and say why.
 
         `report` says how much was read. If that was too little, ask again with a larger `budget`.
         """
-        model = self.settings.ask_model
-        return await self.questions.run(self.memory.ask, question, model=model, budget=budget, as_of=as_of)
+        model, allowed = self.settings.ask_model, _WhileWanted(budget)
+        return await self.questions.run(self.memory.ask, question, model=model, budget=allowed, as_of=as_of)
 
     async def check(self, claim: Annotated[str, Field(description="One statement.")], as_of: AsOf = None) -> Answer:
         """Find out whether the user's documents bear a statement out. Gives its quotes, or a refusal."""
         return await self.questions.run(self.memory.check, claim, as_of=as_of)
+
+    async def certify(
+        self, question: Question, claims: list[SubmittedClaim], connections: list[SubmittedConnection] | None = None
+    ) -> Answer:
+        """Have your own answer certified. Give each claim with the exact sentences, from `search`, that bear it out.
+
+        Claims that their quotes do not support are dropped, and `dropped` says why. If none is left, it is a refusal.
+        """
+        return await self.questions.run(self.memory.certify, question, claims, connections or ())
 
     async def show(
         self,
@@ -94,15 +110,15 @@ class Operations:
         depth: Annotated[int, Field(ge=1, le=2, description="2 also gives the areas inside each area.")] = 1,
     ) -> Map:
         """See what the user's documents are about: their subjects, each with a quoted gist and an address to open."""
-        return await self.questions.run(self.memory.map, topic, limit=limit, depth=depth)
+        return await self.surveys.run(self.memory.map, topic, limit=limit, depth=depth)
 
     async def connections(self, a: Thing = None, b: Thing = None, limit: Limit = 20) -> Connections:
         """Find the chain of quotes from one thing to another. With one or none, find ties between distant documents."""
-        return await self.questions.run(self.memory.connections, a, b, limit=limit)
+        return await self.surveys.run(self.memory.connections, a, b, limit=limit)
 
     async def timeline(self, topic: Thing = None, limit: Limit = 50) -> Timeline:
         """See how one topic, or everything, changed over time: eras, with dated quotes of what changed."""
-        return await self.questions.run(self.memory.timeline, topic, limit=limit)
+        return await self.surveys.run(self.memory.timeline, topic, limit=limit)
 
     async def status(self) -> Status:
         """Say what the memory holds and what it could not read, with its root and its public key."""
@@ -130,4 +146,4 @@ class Operations:
 
     async def consolidate(self) -> Consolidated:
         """Bring the map up to date now, so that the next request for it does not have to."""
-        return await self.questions.run(self.memory.consolidate)
+        return await self.surveys.run(self.memory.consolidate)

@@ -95,4 +95,4 @@ def _invalid(invalid: RequestValidationError) -> Problem:
 
 def _names_a_type(part: str) -> bool:
     """Pydantic puts a union's member into an error's location."""
-    return "[" in part or part.removeprefix("constrained-") in ("str", "int")
+    return "[" in part or part.removeprefix("constrained-") in ("str", "int") or part == "SubmittedQuote"

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from cortex.server.operations import Budget
+from cortex.server.operations import Amount
 from cortex.server.problems import Problem
 
 # These never change a reply.
@@ -97,7 +97,7 @@ class ChatRequest(BaseModel):
     top_k: Annotated[int | None, Field(ge=0, lt=2**31)] = None
     min_p: Annotated[float | None, Field(ge=0, le=1)] = None
     response_format: ResponseFormat | None = None
-    budget: Budget = None
+    budget: Amount = None
 
     def refuse_unsupported(self) -> None:
         for name, value in (self.model_extra or {}).items():

@@ -5,7 +5,7 @@ import { badge, clip, count, empty, fill, h, heading, notice, percent, svg } fro
 import { colourOf, picture, pressable, topicForm, whenStale, words } from "../picture.js";
 import { emphasised, quoteButton, unseenList } from "../quotes.js";
 
-const [ROW, MOST_AREAS, MOST_ARCS] = [34, 24, 60];
+const [ROW, MOST_AREAS, MOST_ARCS] = [29, 20, 30];
 
 export default function mount(root) {
   const result = h("div.stack");
@@ -65,7 +65,7 @@ function surprises({ a, connections, cells, coverage }) {
   ];
   const choose = (address) => found.forEach(({ ends }, index) => (cards[index].hidden = address && !ends.some((end) => end?.address === address)));
   const caption = [
-    "Coloured arcs are the connections listed here. Grey ones join areas with similar passages. Choose an area to see only its own.",
+    "The most connected areas. Coloured arcs are the connections listed here, and grey ones join similar passages. Choose an area to see only its own.",
     coverage && ` Of ${count(coverage.pairs, "pair")} of subjects, ${percent(coverage.verified)} have a tie that was checked against the text.`,
   ];
   return h("div.beside", h("div.card", picture("Arcs between connected areas", (width) => arcDiagram([...regions.values()], arcs, width, choose), caption)),
@@ -78,14 +78,14 @@ function arcDiagram(regions, arcs, width, choose) {
   const listedFirst = [...arcs.filter(({ ties }) => !ties), ...arcs].flatMap(({ ends }) => ends);
   const places = [...new Map([...listedFirst, ...regions].map((place) => [place.address, place])).values()].slice(0, MOST_AREAS);
   const rows = new Map(places.map(({ address }, row) => [address, ROW * (row + 0.5)]));
-  const [axis, most] = [width * 0.36, Math.max(1, ...arcs.map(({ ties }) => ties ?? 0))];
+  const [axis, most] = [Math.max(width * 0.3, width - 270), Math.max(1, ...arcs.map(({ ties }) => ties ?? 0))];
 
   const drawn = arcs.map(({ ends, ties }) => {
     const addresses = ends.map(({ address }) => address);
     const [top, bottom] = addresses.map((address) => rows.get(address)).sort((a, b) => a - b);
-    const reach = (axis - 6) * ((bottom - top) / (ROW * Math.max(places.length - 1, 1))) ** 0.7;
+    const reach = (axis - 6) * ((bottom - top) / (ROW * Math.max(places.length - 1, 1))) ** 0.55;
     const d = `M${axis} ${top}A${reach} ${(bottom - top) / 2} 0 0 0 ${axis} ${bottom}`;
-    return { addresses, shape: bottom > top && svg(ties ? "path.arc" : "path.arc.strong", { d, "stroke-width": ties ? 2 + 7 * Math.sqrt(ties / most) : 1.6 }) };
+    return { addresses, shape: bottom > top && svg(ties ? "path.arc" : "path.arc.strong", { d, "stroke-width": ties ? 1 + 4 * Math.sqrt(ties / most) : 1.6 }) };
   }).filter(({ shape }) => shape);
 
   let chosen = null;
