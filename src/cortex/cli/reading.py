@@ -1,6 +1,5 @@
 """The commands that get text out of a memory."""
 
-import json
 import signal
 import sys
 import threading
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cortex import progress
 from cortex.cli import shell
+from cortex.cli.saving import check_overwritable, save_certificate
 from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
 from cortex.errors import InputError
 
@@ -55,20 +54,15 @@ def ask(
         raise InputError(f'{paths[0]} does not exist. If it is part of the question, put the question in "quotes".')
     dial = Budget(budget)
     if certificate:
-        _check_overwritable(certificate)
+        check_overwritable(certificate)
     if paths and not memory:
         opened = disposable_memory(*paths, settings=settings)
     else:
         opened = open_memory(memory, settings, create=bool(paths))
     with opened, _stopping_on_interrupt(dial):
         answer = opened.ask(question, *paths, model=model, budget=dial, as_of=as_of)
-    if certificate and answer.certificate:
-        certificate.write_text(json.dumps(answer.certificate, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-        progress.note(
-            f"Saved {certificate}. It shows each quote's whole paragraph: `cortex verify` prints all it reveals."
-        )
-    elif certificate:
-        progress.note(f"There is nothing to certify, so {certificate} was not written.")
+    if certificate:
+        save_certificate(answer.certificate, certificate)
     shell.show(answer, partial(render.answer, explain=explain), as_json)
     if answer.refusal:
         raise typer.Exit(shell.REFUSED)
@@ -90,21 +84,6 @@ def _stopping_on_interrupt(budget: "Budget") -> Iterator[None]:
     finally:
         if is_ours:
             signal.signal(signal.SIGINT, usual)
-
-
-def _check_overwritable(file: Path) -> None:
-    """`--certificate notes.md`, with the file's name forgotten, must not cost the user their notes."""
-    from cortex import verify
-
-    if file.is_dir() or not file.parent.is_dir():
-        raise InputError(f"The certificate cannot be saved as {file}: name a file in a folder that exists.")
-    if file.is_file() and file.stat().st_size:
-        try:
-            ours = verify.load(file).get("format") in verify.FORMATS
-        except verify.Invalid:
-            ours = False
-        if not ours:
-            raise InputError(f"{file} exists and is not a certificate, so it will not be overwritten.")
 
 
 @commands.command(rich_help_panel="Memory")

@@ -21,11 +21,11 @@ _PREVIEW_CHARACTERS = 320
 _SKIPPED = {"key": "key file", "binary": "binary file", "link": "link", "ignored": "git-ignored item"}
 
 
-def answer(result: Answer, explain: bool = False) -> None:
+def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") -> None:
     if explain and result.plan:
         _plan(result.plan)
     if result.refusal:
-        stdout.print(printable("No answer. ", "bold yellow") + printable(result.refusal.message))
+        stdout.print(printable(f"{refusing} ", "bold yellow") + printable(result.refusal.message))
     else:
         stdout.print(printable(result.text or "", "bold"))
     for claim in result.claims:
@@ -204,6 +204,3 @@ def flowed(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-_citation, _count, _flowed, _quoted, _unseen = citation, counted, flowed, quoted, unread

@@ -70,6 +70,3 @@ def _addressed(question: str, finding: Finding) -> set[str]:
     """The question's terms that a finding's sentence has, or that its title and heading supply."""
     about = with_context(finding.passage, finding.quote.text)
     return set(content_terms(question)).intersection(terms(about))
-
-
-_later = later

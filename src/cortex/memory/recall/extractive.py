@@ -6,12 +6,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cortex import progress
-from cortex.memory.fences import ClosedClaim
-from cortex.memory.index import Corpus, Scores, best_first, fire
+from cortex.memory.fences import ClosedClaim, with_its_register
+from cortex.memory.index import Scores, best_first, fire
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import disagreement
-from cortex.memory.recall.dial import Budget, Meter, tokens_in
+from cortex.memory.recall.dial import tokens_in
 from cortex.memory.recall.disagreement import Side
 from cortex.memory.recall.excerpts import Excerpt, excerpt_of
 from cortex.memory.recall.findings import Finding, draft, judge, shortlisted, skim
@@ -27,11 +27,6 @@ from cortex.verify import find_span
 
 if TYPE_CHECKING:
     from cortex.memory.recall.choir import Hearing
-
-
-def extract(corpus: Corpus, question: str, models: Models) -> Outcome:
-    """The usual reading, with no model and no budget."""
-    return Reading(Inquiry(corpus, models, Meter(Budget())), question).outcome()
 
 
 def look_up(inquiry: Inquiry, question: str) -> Outcome:
@@ -56,6 +51,7 @@ class Reading:
         self._searched: Scores = {}
         self.relevance: Scores = {}
         self._drafts: list[Finding] = []
+        self._skimmed: Scores = {}
         self._hearing: Hearing | None = None
         self._read(self._subjects)
 
@@ -86,6 +82,7 @@ class Reading:
                 advance(meter.tokens - before)
                 if meter.ran_out:
                     break
+        self._skimmed = leads
         promising = {each: self._found.get(each, 0.0) for each in leads if leads[each] > LOCK.answers.least_relevance}
         if promising:
             self._read(Subjects(corpus, self._question, promising))
@@ -102,12 +99,12 @@ class Reading:
         leading = sides[0][0].said if sides and not refusal else None
         return replace(
             leading or Outcome(),
-            claims=[*leading.claims, *map(_claim, sides[1:])] if leading else list(map(_claim, sides)),
+            claims=[*leading.claims, *map(self._claim, sides[1:])] if leading else list(map(self._claim, sides)),
             refusal=refusal,
             read=self.relevance,
             dropped=dropped + len(reasons),
             reasons=reasons,
-            nearest=best_first(self.relevance) or self._found,
+            nearest=best_first(self._skimmed | self.relevance) or self._found,
         )
 
     def every_answer(self) -> Outcome:
@@ -125,7 +122,7 @@ class Reading:
             if finding.confidence > 0 and (finding.said or find_span(finding.text, finding.quote.text)):
                 side = next((each for each in sides if agree(each[0].text, finding.text)), None)
                 side.append(finding) if side else sides.append([finding])
-        claims, single = list(map(_claim, sides)), self.outcome()
+        claims, single = list(map(self._claim, sides)), self.outcome()
         text = "; ".join(" ".join(claim.text.split()) for claim in claims)
         return replace(single, claims=claims, connections=(), refusal=None, text=text) if claims else single
 
@@ -145,6 +142,14 @@ class Reading:
         self._excerpts += excerpts
         self._searched |= subjects.passages
         self._drafts = draft(self._question, self._excerpts, self._searched, self.relevance, self._models)
+
+    def _claim(self, side: Side) -> ClosedClaim:
+        """Words that the text hedges, denies or gives as somebody's view are said only with their whole sentence."""
+        if side[0].said:
+            return side[0].said.claims[0]
+        text = with_its_register(self._question, side[0].text, side[0].quote.text)
+        quotes = dict.fromkeys(each.quote for each in side if find_span(text, each.quote.text))
+        return ClosedClaim(text, "verbatim", list(quotes))
 
     def _concerns(self, passages: Sequence[Passage]) -> bool:
         """Are these, between them, about those whom the question names? A model, too, will take another's rent."""
@@ -184,12 +189,3 @@ class Reading:
         if meter.ran_out:
             return Refusal("budget_exhausted", "The budget ran out before an answer was found.")
         return Refusal("no_evidence", "The passages that come closest do not answer it.")
-
-
-def _claim(side: Side) -> ClosedClaim:
-    if side[0].said:
-        return side[0].said.claims[0]
-    text = side[0].text
-    return ClosedClaim(
-        text, "verbatim", list(dict.fromkeys(each.quote for each in side if find_span(text, each.quote.text)))
-    )

@@ -1,13 +1,16 @@
 """Runs a plan: each step goes to its primitive, and hops are joined into one chain of claims."""
 
+from collections.abc import Callable
+
 from cortex.memory.fences import ClosedClaim, derived
-from cortex.memory.index import content_terms
+from cortex.memory.index import content_terms, find_names
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up, reading_of
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.plan import Fold, Locate, Plan, Relate, Scan, Step
 from cortex.memory.recall.results import Refusal
+from cortex.memory.recall.rules import asks_when
 
 
 def run(inquiry: Inquiry, plan: Plan) -> Outcome:
@@ -19,9 +22,11 @@ def run(inquiry: Inquiry, plan: Plan) -> Outcome:
         assert isinstance(step, Locate | Relate) and step.question  # a plan's checks allow no other hop
         asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question
         outcome = _hop(inquiry, " ".join(asked.split()), is_last=step is last)
+        if step is last and asks_when(asked) and not outcome.refusal:  # "yesterday" becomes the day that it means
+            outcome = _step(inquiry, Fold(want="when", about=(" ".join(asked.split()),)))
         if outcome.refusal:
             return Outcome(refusal=outcome.refusal, waypoints=hops)
-        if not _advances(outcome.claims[0], asked, hops):
+        if not _advances(outcome.claims[0], asked, hops) or not (step is last or _is_name(outcome.claims[0].text)):
             return Outcome(refusal=Refusal("no_evidence", "The hops lead nowhere new."), waypoints=hops)
         hops.append(outcome.claims[0])
     return _chain(hops[::-1])
@@ -45,10 +50,13 @@ def _step(inquiry: Inquiry, step: Step) -> Outcome:
         case Fold():
             from cortex.memory.recall import temporal
 
-            fold = getattr(temporal, step.want)
-            if fold.__code__.co_varnames[0] == "corpus":
-                return fold(inquiry.corpus, *step.about, inquiry.models)
-            return fold(inquiry, *step.about)
+            folds: dict[str, Callable[..., Outcome]] = {
+                "when": temporal.when,
+                "latest": temporal.latest,
+                "history": temporal.history,
+                "order": temporal.order,
+            }
+            return folds[step.want](inquiry, *step.about)
         case Relate():
             from cortex.memory.recall.relations import relate
 
@@ -73,7 +81,12 @@ def _advances(hop: ClosedClaim, asked: str, earlier: list[ClosedClaim]) -> bool:
     """A hop must name something new, and in a passage that no earlier hop used."""
     used = {quote.passage for claim in earlier for quote in claim.quotes}
     is_new = not set(content_terms(hop.text)) <= set(content_terms(asked))
-    return is_new and len(hop.text) <= LOCK.plans.longest_name_characters and hop.quotes[0].passage not in used
+    return is_new and hop.quotes[0].passage not in used
+
+
+def _is_name(words: str) -> bool:
+    """The next hop looks the thing up by these words, and "my kids" would find anybody's."""
+    return len(words) <= LOCK.plans.longest_name_characters and bool(find_names(f"of {words}"))
 
 
 def _chain(claims: list[ClosedClaim]) -> Outcome:

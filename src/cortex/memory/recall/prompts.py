@@ -1,10 +1,10 @@
 """Everything that the Stem says to a model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from cortex.memory.index import same_document
-from cortex.memory.ingest import Passage
+from cortex.memory.index import find_speaker, same_document
+from cortex.memory.ingest import Passage, sentence_spans
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.reasoners import Prompt
 
@@ -19,9 +19,19 @@ _QUOTING_EXAMPLES = (
         "Answer: Mill Square",
     ),
     (
-        "Tenant: The boiler broke again, so I bought an electric heater and two blankets.\n\n"
-        "Question: What did the tenant buy?",
+        "[2021-02-03]\nOwner: How are you keeping?\n\nTenant: Cold! The boiler broke, so I bought an electric heater "
+        "and two blankets.\n\nQuestion: What did the tenant buy in February 2021?",
         "Answer: an electric heater and two blankets",
+    ),
+    (
+        "Guest: I have taken up rowing, and it keeps me calm.\n\nHost: Good for you!\n\n"
+        "Question: What sport did the host take up?",
+        f"Answer: {UNKNOWN}",
+    ),
+    (
+        "Guest: Why the move?\n\nHost: We wanted to be nearer to the sea. It was worth it.\n\n"
+        "Question: Why did the host move?",
+        "Answer: to be nearer to the sea",
     ),
 )
 _REASONING = f"""Answer the question from the passages alone. {_DATA}
@@ -84,12 +94,22 @@ def flowed(text: str) -> str:
 
 
 def quoting(question: str, passages: Sequence[Passage], tower: str, yes_or_no: bool, recurs: bool) -> Prompt:
-    """For a local model, which can then write nothing but a stretch of one of these passages."""
-    stretches = [f"%regex {json.dumps({'substring_words': flowed(each.text)})}" for each in passages]
+    """For a local model, which can then write nothing but a stretch of one sentence of these passages."""
+    stretches = [f"%regex {json.dumps({'substring_words': each})}" for each in _quotable(question, passages)]
     choices = ['"yes"', '"no"'] if yes_or_no else stretches
     grammar = f'start: " " ANSWER\nANSWER: {" | ".join([json.dumps(UNKNOWN), *choices])}'
     ask, room = f"Question: {question}", LOCK.choir.answer_tokens
     return Prompt(_QUOTING + _map(tower), _QUOTING_EXAMPLES, shown(passages), ask, room, "Answer:", grammar, recurs)
+
+
+def _quotable(question: str, passages: Sequence[Passage]) -> Iterator[str]:
+    """A model that may begin with a speaker's name goes on to copy the whole turn, so it may only if asked who."""
+    for passage in passages:
+        text, speaker = flowed(passage.text), find_speaker(passage.text)
+        if speaker:
+            yield from [speaker] * question.lower().startswith("who")
+            text = text.removeprefix(f"{speaker}: ")
+        yield from (text[start:end] for start, end in sentence_spans(text))
 
 
 def reasoning(question: str, passages: Sequence[Passage], tower: str) -> Prompt:

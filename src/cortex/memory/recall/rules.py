@@ -93,6 +93,10 @@ def compile_plans(question: str) -> list[Plan]:
     return [*hops, *direct] if has_a_clause(question) else [*direct, *hops]
 
 
+def asks_when(question: str) -> bool:
+    return bool(_match(_WHEN, question))
+
+
 def _special(question: str, asked: str) -> Plan | None:
     if found := _match(_OVERVIEW, asked):
         return _plan("overview", Locate(want="overview", question=found.get("topic")))
@@ -102,7 +106,7 @@ def _special(question: str, asked: str) -> Plan | None:
         return _plan("before-and-after", Fold(want="order", about=(found["a"], found["b"])))
     if found := _match(_EVERY, asked):
         return _plan("list-all", Locate(want="all", question=f"What {found['what']}?" if "what" in found else question))
-    if _match(_WHEN, asked):
+    if asks_when(asked):
         return _plan("when", Fold(want="when", about=(question,)))
     return _plan("latest", Fold(want="latest", about=(question,))) if _match(_LATEST, asked) else None
 
