@@ -20,7 +20,7 @@ from cortex.inference.kernels.vectors import load, splat, total
 from cortex.settings import SamplingSettings, load_settings
 
 STORY = "Write a long story about a lighthouse keeper who finds a map."
-ROWS = ("free", "transformers", "batch", "prefill", "depth", "quote")
+ROWS = ("free", "transformers", "batch", "chats", "prefill", "depth", "quote")
 
 
 @entry_point
@@ -124,6 +124,20 @@ class Race:
 
         peers = [partial(peer.write, self.tokens) for peer in self._peers(prompt, 5)]
         self._compare("Batch 5", 5 * self.tokens, ours, peers, 2.5, self.tokens * self.decoder.nbytes)
+
+    def chats(self) -> None:
+        """Ours are whole calls from a thread each, with sampling and text. The peer only decodes, greedily."""
+
+        def chat(seed: int) -> int:
+            return self.engine.generate(STORY, self.tokens, temperature=0.7, seed=seed).total_tokens
+
+        def ours() -> None:
+            with ThreadPoolExecutor(8) as threads:
+                assert sum(threads.map(chat, range(8))) == 8 * self.tokens
+
+        chat(0)
+        peers = [partial(peer.write, self.tokens) for peer in self._peers(self._encode(STORY), 8)]
+        self._compare("8 concurrent chats", 8 * self.tokens, ours, peers, 2, self.tokens * self.decoder.nbytes)
 
     def prefill(self, lengths: tuple[int, ...] = (512, 2048)) -> None:
         for length in lengths:

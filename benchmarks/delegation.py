@@ -1,4 +1,4 @@
-"""What delegation gains and costs: arithmetic, the probe, SILENT's harm and trigger, and the time of each mode."""
+"""What delegation gains and costs: arithmetic, the probe, SILENT's harm and trigger, the synapse, and time."""
 
 import functools
 import random
@@ -9,9 +9,13 @@ import numpy as np
 from gsm8k import final_number, paired, percent
 from harness import Scoreboard, arguments, interleaved, read_jsonl
 
-from cortex.engine import AdaptiveGenerator, EntropyRouter
+from cortex.engine import AdaptiveGenerator, BitNetBackend, EntropyRouter
+from cortex.engine.authors import LandmarkBackend
 from cortex.engine.probe import KINDS, Example, labelled_states, probe_for, read_examples
+from cortex.engine.synapse import Synapse
 from cortex.engine.votes import answer_in
+from cortex.engine.workers import Task, WorkerPool
+from cortex.inference import load_decoder
 from cortex.settings import load_settings
 
 # Each split has wordings of its own.
@@ -121,31 +125,68 @@ def probe(board, options):
         board.add(f"Probe on {name}, mean over kinds", mean, "%", peer=peer, at_least=target)
 
 
+def readings(options):
+    """A half of SQuAD's answerable questions: the passage, the question and its answers."""
+    passages = {row["id"]: row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")}
+    answerable = [row for row in read_jsonl(options.data / "squad2" / "questions.jsonl") if row["answers"]]
+    return [
+        (passages[row["evidence"][0]], row["question"], [answer.lower() for answer in row["answers"]])
+        for row in answerable[options.split == "test" :: 2]
+    ]
+
+
 def harm(board, options):
     """A third each of easy sums, GSM8K problems and SQuAD questions with their passages."""
     count, data = options.n, options.data
-    passages = {row["id"]: row["text"] for row in read_jsonl(data / "squad2" / "corpus.jsonl")}
-    answerable = [row for row in read_jsonl(data / "squad2" / "questions.jsonl") if row["answers"]]
     problems = [
         *arithmetic_questions(options.split, count, largest=(20, 500)),
         *(
             (row["question"], answer_in(row["answer"]))
             for row in read_jsonl(data / "gsm8k" / f"{options.split}.jsonl")[:count]
         ),
-        *(
-            (f"{passages[row['evidence'][0]]}\n\n{row['question']}", [answer.lower() for answer in row["answers"]])
-            for row in answerable[options.split == "test" :: 2][:count]
-        ),
+        *((f"{passage}\n\n{question}", answers) for passage, question, answers in readings(options)[:count]),
     ]
     direct, silent = (outcomes(options.model, mode, problems) for mode in ("direct", "silent"))
     spoilt = sum(before and not after for before, after in zip(direct, silent, strict=True))
     peer = f"{spoilt} of {sum(direct)} right in {len(problems)}; difference {paired(silent, direct)[1]}"
     board.add("Right answers that silent turns wrong", 100 * spoilt / max(sum(direct), 1), "%", peer=peer, at_most=2)
-    prose = replies(options.model, "silent", tuple(PROSE[: options.n]), 128)
+    # Search is on, to count its false alarms, but a stand-in that knows nothing answers it.
+    nowhere = {"search": BitNetBackend(lambda prompt: "No results.")}
+    with AdaptiveGenerator(options.model, mode="silent", web=True, expert_backends=nowhere) as engine:
+        prose = [result for _, result in engine.generate_many(PROSE[: options.n], 128, at_once=24)]
     tokens, delegations = sum(each.total_tokens for each in prose), sum(len(each.delegation_events) for each in prose)
     spikes = sum(bool(signal.spike) for each in prose for signal in each.entropy_signals)
     peer = f"{delegations} delegations and {spikes} spikes in {tokens} tokens"
     board.add("Silent's delegations in prose, per 1,000 tokens", 1000 * delegations / tokens, peer=peer)
+
+
+class Newest(Synapse):
+    """As many positions as the synapse keeps, but simply the first four and the newest."""
+
+    def view(self, sequence, question):
+        return sequence.keep([*range(4), *range(len(sequence))[4 - self._size :]])
+
+
+def synapse(board, options):
+    """A worker is asked a SQuAD question, after the main model has read its passage among seven others."""
+    decoder, settings = load_decoder(options.model), load_settings().adaptive_engine
+    draw, pool, size = random.Random(0), readings(options), settings.landmarks
+    views = {"landmarks": Synapse(size), "whole": Synapse(decoder.context), "newest": Newest(size)}
+    right, lengths = {name: [] for name in views}, []
+    for passage, question, answers in draw.sample(pool, max(options.n * 2 // 5, 1)):
+        passages = draw.sample([passage, *(other for other, _, _ in draw.sample(pool, 7))], 8)
+        sequence, message = decoder.start(), "\n\n".join([*passages, "Read these passages."])
+        sequence.append(decoder.tokenizer.encode_chat([{"role": "user", "content": message}]), outputs=0)
+        lengths.append(len(sequence))
+        with WorkerPool(load_settings(overrides={"workers.max_tokens": 40})) as workers:
+            backends = [LandmarkBackend(sequence, view, settings) for view in views.values()]
+            futures = [workers.submit(Task("llm", question), backend) for backend in backends]
+            for name, future in zip(views, futures, strict=True):
+                right[name].append(any(answer in future.result().output.lower() for answer in answers))
+    peer = f"whole cache {percent(right['whole']):.0f}% ({paired(right['landmarks'], right['whole'])[1]})"
+    peer += f", the newest {size} {percent(right['newest']):.0f}%"
+    measure = f"Worker right on {size} of {np.mean(lengths):.0f} positions (n={len(lengths)})"
+    board.add(measure, percent(right["landmarks"]), "%", peer=peer)
 
 
 def timing(board, options):
@@ -172,7 +213,7 @@ def timing(board, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (arithmetic, trigger, probe, harm, timing)}
+    parts = {part.__name__: part for part in (arithmetic, trigger, probe, harm, synapse, timing)}
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--n", type=int, default=100, help="questions of each sort")

@@ -83,6 +83,11 @@ def test_the_form_of_a_reply(write):
     assert "--max-tokens raises it" in cortex("run", QUESTION, "--max-tokens", 1).stderr
 
 
+def test_an_option_that_the_mode_ignores_is_pointed_out():
+    notes = cortex("run", "Hi", "--mode", "DIRECT", "--council-size", 5, "--web", "--max-tokens", 1).stderr
+    assert "Add --mode council" in notes and "not consulted" in notes
+
+
 def test_the_model_cannot_command_the_terminal():
     assert cortex("run", "Hi", "--choice", "\x1b[2J[red]\u202e").stdout == "\ufffd[2J[red]\ufffd\n"
 
@@ -115,6 +120,7 @@ def test_ctrl_c_keeps_what_was_written(monkeypatch):
         (["chat", "--memory", "/no/such/memory"], "no memory at"),
         (["run", "Hi", "--mode", "loud"], "Bad mode"),
         (["run", " "], "empty"),
+        (["run", "Hi", "--schema", __file__], "not valid JSON"),
         (["run", "Hi", "--top-p", "3"], "top_p"),
         (["run", "Hi", "--regex", "a", "--choice", "b"], "only one"),
         (["run", "Hi", "--regex", "("], "that form"),

@@ -150,6 +150,14 @@ def test_a_block_in_a_workers_result_is_text_but_the_models_own_still_run(in_tur
     assert model.requests[1].messages[-1]["content"].count("[/RESULT]") == 1
 
 
+def test_a_history_that_quotes_the_memory_lets_no_query_leave_unconfirmed(in_turn, monkeypatch):
+    monkeypatch.setattr("cortex.engine.workers.pool.search", lambda *_: "sent")
+    earlier = '[DELEGATE:recall] code [/DELEGATE] [RESULT] "It is 4471." [/RESULT] 4471'
+    chat = [{"role": r, "content": c} for r, c in [("user", "Code?"), ("assistant", earlier), ("user", "Look it up.")]]
+    result = AdaptiveGenerator(in_turn("[DELEGATE:search] 4471 [/DELEGATE]", "No."), web=True).generate(chat)
+    assert "confirm" in result.worker_results[0].error
+
+
 def test_the_lesson_covers_only_the_workers_that_are_on(in_turn, memory):
     for options, expected in ({}, set()), ({"web": True, "memory": memory}, {"search", "recall"}):
         AdaptiveGenerator(model := in_turn("Hi."), **options).generate("Hello")

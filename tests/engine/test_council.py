@@ -67,6 +67,19 @@ def test_agents_share_one_prompt_and_each_pass_and_are_asked_for_a_missing_answe
     assert len(prompt) == result.prompt_tokens - 1 and {len(step) for step in steps} == {5}
 
 
+def test_a_whole_reply_is_not_called_cut_short_because_its_vote_was(scripted):
+    model = scripted("It is long.\0", "It is long.\n#### The answer is:" + " very" * 30)
+    result = AdaptiveGenerator(model, mode="COUNCIL").generate("How long?")
+    assert (result.text, result.tally, result.finish_reason) == ("It is long.", {}, "stop")
+
+
+def test_only_a_model_behind_an_api_is_told_of_the_line(scripted, in_turn):
+    local, remote = scripted("#### 1"), in_turn("#### 1")
+    for model in local, remote:
+        assert AdaptiveGenerator(model, mode="council").generate("How many?").tally == {"1": 3}
+    assert local.seen.count("####") == 1 and "####" in remote.requests[0].messages[0]["content"]
+
+
 def test_an_answer_that_was_cut_short_is_no_vote(scripted):
     result = AdaptiveGenerator(scripted("#### 12345"), mode="council").generate("How many?", max_tokens=4)
     assert (result.tally, result.finish_reason) == ({}, "length")

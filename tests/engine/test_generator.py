@@ -84,12 +84,14 @@ def test_a_reply_that_is_given_up_leaves_the_engine_usable(engine):
         ("  ", {}, "empty"),
         ([], {}, "one or more messages"),
         (["Hi"], {}, "one or more messages"),
+        (7, {}, "one or more messages"),
+        ("Hi", {"stop": 7}, "must be text"),
         ("Hi", {"max_tokens": 0}, "max_tokens"),
         ("Hi", {"top_p": 2}, "top_p"),
         ("Hi", {"temprature": 1}, "temprature: there is no such option"),
         ("Hi", {"stop": [""]}, "cannot be empty"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_request_is_refused_before_any_work(engine, prompt, options, message):
     with pytest.raises(InputError, match=message):

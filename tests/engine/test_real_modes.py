@@ -73,6 +73,12 @@ def test_landmarks_cover_what_attention_would_miss():
     assert len(set(chosen)) == 8 and {3, 60, 99} <= set(chosen)
 
 
+def test_landmarks_are_a_stretch_that_can_be_read_and_not_scattered_peaks():
+    attention, keys = np.full(400, 1e-4, np.float32), np.random.default_rng(0).random((400, 4), np.float32)
+    attention[::9], attention[200:230] = 0.01, 0.002
+    assert set(range(203, 227)) <= set(choose(attention, keys, 40))
+
+
 @pytest.mark.parametrize("mode", ["aware", "council"])
 def test_a_trace_shows_what_happened_and_keeps_text_as_text(scripted, mode):
     markup = '<img src=x onerror="1">'

@@ -14,7 +14,7 @@ from cortex.cli.shell import AsJson, Config, Overrides, command, open_memory, pr
 from cortex.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from cortex.engine import AdaptiveGenerator, Constraint
+    from cortex.engine import AdaptiveGenerator
     from cortex.settings import Settings
 
 commands = typer.Typer()
@@ -81,13 +81,13 @@ def run(
 ) -> None:
     """Stream a model's reply to one prompt, with the work that it delegates."""
     settings = _settings(config, overrides, max_tokens, temperature, top_p, top_k, min_p, seed)
-    constraint = _constraint(schema, regex, choice)
+    form = _form(schema, regex, choice)
     prompt = _text(sys.stdin.buffer.read(), "Standard input") if prompt == "-" else prompt
     if not prompt.strip():  # before a download that may take minutes
         raise InputError("The prompt is empty.")
     page = Trace(trace)
     with _engine(settings, memory, recall, web, model=model, mode=mode, council_size=council_size) as engine:
-        reply = engine.stream(prompt, system=system, stop=stop or (), constraint=constraint)
+        reply = engine.stream(prompt, system=system, stop=stop, **form)
         result = show_reply(reply, as_json)
     page.add(prompt, result, engine.name)
     if as_json:
@@ -164,9 +164,14 @@ def _engine(
 
     with ExitStack() as stack:
         memory = stack.enter_context(open_memory(folder, settings)) if folder or recall else None
-        yield stack.enter_context(
+        engine = stack.enter_context(
             AdaptiveGenerator(memory=memory, web=web or None, confirm=confirm_search, settings=settings, **options)
         )
+        if options["council_size"] and engine.mode != "council":
+            progress.note(f"--council-size does nothing in {engine.mode} mode. Add --mode council.")
+        if (web or memory) and engine.mode in ("direct", "council"):
+            progress.note(f"No worker runs in {engine.mode} mode, so the web and the memory are not consulted.")
+        yield engine
 
 
 def _settings(config: Path | None, overrides: list[str] | None, *flags: float | None) -> "Settings":
@@ -175,16 +180,21 @@ def _settings(config: Path | None, overrides: list[str] | None, *flags: float | 
     return settings_from(config, [*(overrides or []), *changes])
 
 
-def _constraint(schema: Path | None, regex: str | None, choice: list[str] | None) -> "Constraint | None":
+def _form(schema: Path | None, regex: str | None, choice: list[str] | None) -> dict[str, Any]:
+    import json
+
     from cortex.engine import Constraint
 
     if sum(form is not None for form in (schema, regex, choice)) > 1:
         raise InputError("Use only one of --schema, --regex and --choice.")
     if schema:
-        return Constraint.json_schema(_text(schema.read_bytes(), str(schema)))
+        try:
+            return {"json_schema": json.loads(_text(schema.read_bytes(), str(schema)))}
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{schema} is not valid JSON: {error}") from None
     if regex is not None:
-        return Constraint.regex(regex)
-    return Constraint.choice(choice) if choice else None
+        return {"constraint": Constraint.regex(regex)}
+    return {"constraint": Constraint.choice(choice)} if choice else {}
 
 
 def _text(content: bytes, source: str) -> str:

@@ -41,6 +41,12 @@ def as_turns(transcript: str) -> list[Message]:
     return [{"role": ("assistant", "user")[n % 2], "content": part.strip()} for n, part in parts if part.strip()]
 
 
+def has_recalled(messages: Iterable[Message]) -> bool:
+    """Whether an earlier reply asked the memory, so that the conversation may hold its quotes."""
+    replies = (message["content"] for message in messages if message["role"] == "assistant")
+    return any(head[1].lower() == "recall" for reply in replies for head in _HEAD.finditer(reply))
+
+
 def split(text: str, ended: bool) -> tuple[str, Block | None]:
     """The start of `text` that is surely plain, and the block after it once that is whole."""
     start = text.find(OPEN)

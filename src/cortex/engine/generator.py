@@ -12,6 +12,7 @@ from cortex import progress
 from cortex.backends import Backend, LocalBackend, Request, backend_for
 from cortex.engine import modes
 from cortex.engine.authors import LocalAuthor, RemoteAuthor
+from cortex.engine.blocks import has_recalled
 from cortex.engine.drafts import Rules
 from cortex.engine.job import Job
 from cortex.engine.lesson import taught
@@ -166,8 +167,7 @@ class AdaptiveGenerator:
         drawing = _changed(self.settings.sampling, **sampling)
         settings = _changed(self.settings, mode=mode, max_tokens=max_tokens, sampling=drawing)
         self._check_mode(mode := DelegationMode(settings.mode))
-        stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
-        rules = Rules(settings.max_tokens, drawing, stops, constraint, settings.speculate)
+        rules = Rules(settings.max_tokens, drawing, _stops(stop), constraint, settings.speculate)
         if json_schema is not None:
             if constraint:
                 raise InputError("Give a constraint or a json_schema, and not both.")
@@ -179,6 +179,8 @@ class AdaptiveGenerator:
         if rules.formed and mode is not DelegationMode.COUNCIL:
             mode = DelegationMode.DIRECT  # a reply that is held to a form has no room for a block or a correction
         self._author.check(conversation, rules)
+        if has_recalled(conversation):  # through another engine, or before a restart
+            self.workers.has_quoted_memory = True
         messages, lesson = conversation, None
         if mode is DelegationMode.AWARE:
             messages, lesson = taught(conversation, self.workers.kinds)
@@ -192,10 +194,18 @@ class AdaptiveGenerator:
         return Job(write, author, self.workers, settings, conversation, messages, rules, result, lesson)
 
 
+def _stops(stop: str | Iterable[str] | None) -> tuple[str, ...]:
+    if stop is None:
+        return ()
+    return tuple(stop) if isinstance(stop, Iterable) and not isinstance(stop, str) else (stop,)
+
+
 def _conversation(prompt: Prompt, system: str | None) -> list[Message]:
     if isinstance(prompt, str) and not prompt.strip():
         raise InputError("The prompt is empty.")
-    messages: list[Message] = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt or ())
+    if isinstance(prompt, str):
+        prompt = [{"role": "user", "content": prompt}]
+    messages = list(prompt) if isinstance(prompt, Iterable) else []
     if not messages or not all(
         isinstance(message, Mapping) and all(isinstance(message.get(key), str) for key in ("role", "content"))
         for message in messages

@@ -9,30 +9,35 @@ from numpy.typing import NDArray
 from cortex.inference import Sequence
 
 _SINKS = 4  # a model parks spare attention on its first tokens, and falls apart without them
-_COVERAGE = 0.3  # the weight of coverage against attention
-_PHRASE = 5  # a token means little without its neighbours, so attention is pooled over this many
+_COVERAGE = 1 / 8  # of the places go to what attention passes over
+_SENTENCE = np.hanning(33)[1:-1]  # a worker cannot read scattered tokens, so attention is pooled over this window
+_DEPTHS = 5 / 8, 3 / 4, 7 / 8  # late layers attend by meaning, and models differ in which does it best
 
 
 def choose(
     attention: NDArray[np.float32], keys: NDArray[np.float32], count: int, given: Iterable[int] = ()
 ) -> list[int]:
-    """Add to `given`, one at a time, the position that is most attended to and furthest from those chosen so far."""
-    chosen = list(given)[:count]
+    """Add to `given` the stretches that are most attended to, and then the keys that are least like any chosen.
+
+    `attention` has a row for each layer.
+    """
     if len(keys) <= count:
         return list(range(len(keys)))
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(attention, _PHRASE // 2), _PHRASE)
-    # Ranks, because a few positions hold nearly all the attention.
-    interest = windows.max(axis=1).argsort().argsort() / len(keys)
+    # Logarithms, because a few positions hold nearly all the attention.
+    interest = _pooled(np.log(attention + 1e-12).reshape(-1, len(keys)).mean(axis=0)) / _pooled(np.ones(len(keys)))
+    chosen = list(dict.fromkeys([*given, *np.argsort(-interest).tolist()]))[: count - int(count * _COVERAGE)]
     points = keys - keys.mean(axis=0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
-    distance = np.ones(len(keys), np.float32)
-    for number in range(count):
-        if number == len(chosen):
-            score = (1 - _COVERAGE) * interest + _COVERAGE * distance
-            score[chosen] = -np.inf
-            chosen.append(int(score.argmax()))
-        np.minimum(distance, 1 - points @ points[chosen[number]], out=distance)
+    likeness = (points @ points[chosen].T).max(axis=1)
+    while len(chosen) < count:
+        likeness[chosen] = np.inf
+        chosen.append(int(likeness.argmin()))
+        np.maximum(likeness, points @ points[chosen[-1]], out=likeness)
     return sorted(chosen)
+
+
+def _pooled(values: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.convolve(np.pad(values, len(_SENTENCE) // 2), _SENTENCE, "valid")
 
 
 class Synapse:
@@ -54,9 +59,9 @@ class Synapse:
         start, decoder = self._start, sequence.decoder
         if len(sequence) <= start:
             return sequence.keep(range(min(len(sequence), _SINKS)))
-        layer = decoder.store.layers * 2 // 3  # late enough to attend by meaning, and not by position
-        attention = decoder.attention(sequence, question, layer)[start:]
-        keys = decoder.store.to_numpy(sequence.cache.read(layer)[0]).astype(np.float32)
+        layers = [int(decoder.store.layers * depth) for depth in _DEPTHS]
+        attention = np.stack([decoder.attention(sequence, question, layer)[start:] for layer in layers])
+        keys = decoder.store.to_numpy(sequence.cache.read(layers[1])[0]).astype(np.float32)
         keys = keys.transpose(1, 0, 2).reshape(len(sequence), -1)[start:]
         given = [position - start for position in self._results if start <= position < len(sequence)]
         landmarks = choose(attention, keys, self._size - _SINKS, given)

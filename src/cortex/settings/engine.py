@@ -1,10 +1,12 @@
 """Settings of the engine."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from cortex.settings.section import Section
+
+_ANY_CASE = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)
 
 
 class TurboQuantSettings(Section):
@@ -47,7 +49,7 @@ class RouterSettings(Section):
 class AdaptiveEngineSettings(Section):
     model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     """The model that answers: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."""
-    mode: Literal["aware", "silent", "council", "direct"] = "aware"
+    mode: Annotated[Literal["aware", "silent", "council", "direct"], _ANY_CASE] = "aware"
     """How the model gets help: it asks (aware), is watched (silent), votes (council), or gets none (direct)."""
     council_size: int = Field(default=3, ge=1, le=64)
     """Agents in a council."""
@@ -55,7 +57,7 @@ class AdaptiveEngineSettings(Section):
     """How much hotter a council's last agent is than its first."""
     max_delegations: PositiveInt = 16
     """The most tasks that one reply may hand to workers."""
-    landmarks: int = Field(default=128, ge=8)
+    landmarks: int = Field(default=512, ge=8)
     """How many positions of the main cache a worker on the same model sees."""
     max_tokens: PositiveInt = 1024
     """The longest reply, in tokens."""

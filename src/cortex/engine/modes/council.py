@@ -5,7 +5,7 @@ from dataclasses import replace
 from cortex.engine import votes
 from cortex.engine.drafts import Draft, LocalDraft, Rules
 from cortex.engine.job import Job, Steps
-from cortex.engine.results import Vote
+from cortex.engine.results import Ending, Vote
 from cortex.inference import Message
 
 _INSTRUCTION = f"Solve the problem step by step. Then write {votes.MARK} followed by the final result."
@@ -29,7 +29,7 @@ def council(job: Job) -> Steps:
     size, result = job.settings.council_size, job.result
     agents = job.begin([_rules_of(agent, job) for agent in range(size)])
     answers: dict[int, str | None] = {}
-    replies: dict[int, str] = {}  # of the agents that have finished theirs
+    replies: dict[int, tuple[str, Ending]] = {}  # of the agents that have finished theirs, before any line is asked for
     while not votes.settled(answers, size):
         cast = len(answers)
         while len(answers) == cast:
@@ -38,7 +38,7 @@ def council(job: Job) -> Steps:
                 if number in answers or not agent.finish_reason:
                     continue
                 answer, first_ending = _answer_of(agent), number not in replies
-                replies.setdefault(number, agent.text)
+                replies.setdefault(number, (agent.text, agent.finish_reason))
                 if answer is None and first_ending and _prompted(agent):
                     continue
                 answers[number] = answer
@@ -47,11 +47,14 @@ def council(job: Job) -> Steps:
                 yield result.votes[-1]
     winner = next(iter(result.tally), None)
     job.lead = min(number for number, answer in answers.items() if answer == winner)
-    result.council_responses = [replies.get(number, agent.text) for number, agent in enumerate(agents)]
-    reply, lead = replies[job.lead], agents[job.lead]
+    result.council_responses = [
+        replies[number][0] if number in replies else agent.text for number, agent in enumerate(agents)
+    ]
+    (reply, ending), lead = replies[job.lead], agents[job.lead]
     if lead.text != reply:  # its #### line was asked for, and is not shown
         del lead.signals[lead.signals_before(len(reply.rstrip())) :]
     yield reply
+    result.finish_reason = ending
 
 
 def _rules_of(agent: int, job: Job) -> Rules:

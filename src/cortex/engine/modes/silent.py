@@ -14,7 +14,7 @@ from cortex.engine.authors import LocalAuthor
 from cortex.engine.drafts import Draft, LocalDraft
 from cortex.engine.job import Job, Step, Steps
 from cortex.engine.lesson import taught
-from cortex.engine.probe import probe_for
+from cortex.engine.probe import Floats, probe_for, with_opening
 from cortex.engine.results import DelegationEvent
 from cortex.engine.router import EntropyRouter, Spike
 from cortex.engine.workers import Task
@@ -41,6 +41,7 @@ class _Silent:
         self._job, self._author, self._draft = job, job.author, draft
         self._router = EntropyRouter(**dict(job.settings.router))
         self._probe = probe_for(job.author.decoder)
+        self._opening: Floats | None = None  # the hidden state that the reply's first token came from
         self._question = job.conversation[-1]["content"]
         self._shown = 0  # how much of the draft the user has, or will never get
         self._doubts: list[tuple[int, Spike]] = []  # places in numbers where the model faltered
@@ -63,11 +64,12 @@ class _Silent:
     def _watch(self) -> Steps:
         draft, job = self._draft, self._job
         for index, token in enumerate(draft.fresh, len(draft.signals) - len(draft.fresh)):
+            self._opening = token.hidden if self._opening is None else self._opening
             signal = draft.signals[index]
             signal.spike = spike = self._router.observe(signal.logit_entropy, signal.attention_entropy)
             if not spike or len(job.result.delegation_events) >= job.settings.max_delegations:
                 continue
-            kind = self._probe.expert(token.hidden)
+            kind = self._probe.expert(with_opening(token.hidden, self._opening))
             if kind == "math" and (digit := re.search(r"\d", signal.text)):
                 self._doubts.append((draft.starts[index] + digit.start(), spike))
             elif kind and kind != "math" and not self._doubts and (yield from self._consult(kind, index, spike)):
