@@ -60,7 +60,7 @@ def _disputes(question: str, rival: Finding, best: Finding) -> bool:
     alike = look_alike(rival.quote.text, best.quote.text)
     if rival.claim == rival.quote or best.claim == best.quote:  # whole sentences differ without disagreeing
         return alike and not one_voice(rival.passage, best.passage)
-    if alike or later(rival.passage, best.passage) or _later(best.passage, rival.passage):
+    if alike or later(rival.passage, best.passage) or later(best.passage, rival.passage):
         return True
     close = rival.confidence > 0 and best.standing - rival.standing < LOCK.answers.rival_within
     return close and not one_voice(rival.passage, best.passage)

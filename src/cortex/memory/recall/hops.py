@@ -23,6 +23,7 @@ _SAID = (
 # With no "that" before it, a clause is told from a longer name by how it ends: "the team Ada plays for".
 _ENDING = r"(?:(?<= of)|(?<= to)|(?<= in)|(?<= for)|(?<= from)|(?<= born))"
 
+_NO_ADJECTIVE = r"(?!(?:first|second|third|last|own|new|old|main|\w+(?:est|al|ic|ous|ive)) (?!of|is|was))"
 _WHAT_OF = "What is the {kind} of {rest}?"
 _THAT = rf"(?:that |whom? |which |(?={_NAME}{_SAID}{_ENDING}))"
 
@@ -34,7 +35,7 @@ _DESCRIPTIONS = {
     rf"[Tt]he (?P<kind>[a-z]+(?:er|or|ist)) of (?P<rest>{_NAME})": "Who is the {kind} of {rest}?",
     rf"[Tt]he (?P<kind>[a-z]+ of {_WORD}|(?:{_WORD} )?{_WORD}) of (?P<rest>{_NAME})": _WHAT_OF,
     rf"[Tt]he {_KIND} (?P<rest>[a-z]+(?:ing|ed) (?:{_PREPOSITION} |after )?{_NAME})": "What {kind} is {rest}?",
-    rf"(?P<rest>{_NAME})['’]s (?P<kind>alma mater|{_WORD}(?: of {_WORD}| place| town)?)": _WHAT_OF,
+    rf"(?P<rest>{_NAME})['’]s {_NO_ADJECTIVE}(?P<kind>alma mater|{_WORD}(?: of {_WORD}| place| town)?)": _WHAT_OF,
 }
 _COMPILED = {re.compile(rf"(?<![\w#]){pattern}(?![\w'’])"): asking for pattern, asking in _DESCRIPTIONS.items()}
 _CLAUSES = 3

@@ -18,6 +18,7 @@ def run(inquiry: Inquiry, plan: Plan) -> Outcome:
     if not leading:
         return _step(inquiry, last)
     hops: list[ClosedClaim] = []
+    wording = " ".join(getattr(step, "question", "") for step in plan.steps)
     for step in plan.steps:
         assert isinstance(step, Locate | Relate) and step.question  # a plan's checks allow no other hop
         asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question
@@ -26,7 +27,9 @@ def run(inquiry: Inquiry, plan: Plan) -> Outcome:
             outcome = _step(inquiry, Fold(want="when", about=(" ".join(asked.split()),)))
         if outcome.refusal:
             return Outcome(refusal=outcome.refusal, waypoints=hops)
-        if not _advances(outcome.claims[0], asked, hops) or not (step is last or _is_name(outcome.claims[0].text)):
+        if not _advances(outcome.claims[0], f"{asked} {wording}", hops) or not (
+            step is last or _is_name(outcome.claims[0].text)
+        ):
             return Outcome(refusal=Refusal("no_evidence", "The hops lead nowhere new."), waypoints=hops)
         hops.append(outcome.claims[0])
     return _chain(hops[::-1])
