@@ -275,7 +275,8 @@ _DATE = rf"""(?ix)\b(?:
     ) (?:\.?,?\s(?:of\s)?(?:(?P<year>\d{{3,4}})|(?P<which_year>last|this|next)\syear))?
   | (?:in|since|during)\s(?P<only_year>{_YEAR})
   | (?P<near>{"|".join(_DAYS_FROM_TODAY).replace(" ", "[ ]")})
-  | (?P<step>last|next|this(?:\spast|\scoming|(?!\s\w+day)))\s(?P<of>week(?:end)?|month|year|spring|summer|autumn|fall|winter
+  | (?P<step>last|next|this(?:\spast|\scoming|(?!\s\w+day)))\s
+    (?P<of>week(?:end)?|month|year|spring|summer|autumn|fall|winter
       |{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|satur|sun)day|(?-i:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun))
     (?!\sof\b)
   | (?:on|this)\s(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
@@ -322,7 +323,7 @@ def dates_in(quote: Evidence) -> list[Dated]:
         if (
             re.search(_SHIFTED, before)
             or re.search(unsure, before)
-            or re.match(r" ?BC", match.string[match.end() :][:3])
+            or match.string.startswith((" BC", "BC"), match.end())
         ):
             continue
         if match["weekday"] and not _tense(match):
@@ -369,7 +370,10 @@ def _period(match: re.Match[str], today: date | None, stated: bool) -> Period | 
 
 def _tense(match: re.Match[str]) -> int:
     """Of the sentence around a match: -1 for the past, 1 for the future, and 0 if that is not plain."""
-    before, after = match.string[max(match.start() - 200, 0) : match.start()], match.string[match.end() :][:200]
+    before, after = (
+        match.string[max(match.start() - 200, 0) : match.start()],
+        match.string[match.end() : match.end() + 200],
+    )
     sentence = re.split(r"[.!?\n]", before)[-1] + re.split(r"[.!?\n]", after)[0]
     own, behind, ahead, unclear = (re.search(each, sentence) for each in (_OWN, _BEHIND, _AHEAD, _UNCLEAR))
     return 0 if not own or (behind and (ahead or unclear)) else -1 if behind else 1 if ahead else 0
@@ -399,6 +403,7 @@ def _counted(today: date, count: str, unit: str, way: int) -> Period:
     """So many days, weeks, months or years ago, or from now."""
     length = {"day": 1, "week": 7, "weekend": 7, "month": 31, "year": 366}[unit]
     number = int(count) if count.isdecimal() else {**_NUMBER_WORDS, "a": 1, "an": 1}.get(count)
+    count = f"a {count}" if count.startswith(("few", "couple")) else count
     text = f"{count} {unit}{'s' * (number != 1)} {'before' if way < 0 else 'after'} {_day(today).text}"
     if number is None:  # a few
         return _days(text, today, way * length, way * length * 9)
@@ -635,7 +640,7 @@ def _from_amounts(rule: str, amounts: Sequence[Amount]) -> Derived:
 NEGATION = r"(?i)\b(?:not|no|never|none|nobody|nothing|nowhere|neither|nor|without|cannot)\b(?!\. ?\d| only)|n['’]t\b"
 
 
-_IMPLIED_NEGATION = (
+IMPLIED_NEGATION = (
     r"(?i)\b(?:lack|absen|refus|declin|fail|den[yi]|reject|ban(?:s|ned)?\b|prohibit|forb|prevent|stop|only\b|instead"
     r"|un(?!der|til|i[tvo])\w{3}|non|\w+less\b)"
 )
@@ -664,7 +669,12 @@ def oracle_objection(claim: str, evidence: Sequence[Evidence]) -> str | None:
     for run in _capitalised(claim, openers=False):
         if stems.isdisjoint([_initials(run), *(word[:4] for word in _words(run))]) and not re.search(_NATIONALITY, run):
             return "has a name that its quotes do not"
-    if re.search(NEGATION, claim) and not (re.search(NEGATION, quoted) or re.search(_IMPLIED_NEGATION, quoted)):
+    # A bare "No" answers a question, which the quote may deny in any words.
+    if (
+        _words(claim) != {"no"}
+        and re.search(NEGATION, claim)
+        and not (re.search(NEGATION, quoted) or re.search(IMPLIED_NEGATION, quoted))
+    ):
         return "has a negation that its quotes do not"
     return None
 
@@ -684,7 +694,11 @@ def _capitalised(text: str, openers: bool = True) -> list[str]:
     """Runs of capitalised words. Without `openers`, none that opens a sentence, where a capital makes no name."""
     capitals = "".join(sorted(set(filter(str.isupper, text)))) or "A"
     runs = re.finditer(rf"\b[{capitals}][\w.]*\w(?: (?:of )?[{capitals}]\w*)*", text)
-    return [run[0] for run in runs if openers or text[: run.start()].rstrip(" \"“'‘(")[-1:] not in ".!?:\n"]
+    return [
+        run[0]
+        for run in runs
+        if openers or text[max(run.start() - 9, 0) : run.start()].rstrip(" \"“'‘(")[-1:] not in ".!?:\n"
+    ]
 
 
 def _initials(name: str) -> str:

@@ -44,8 +44,7 @@ def _deltas(deltas: Sequence[Delta], cited: bool = True) -> None:
         table.add_column(no_wrap=True, min_width=width)
     table.add_column(overflow="fold")
     for delta in deltas:
-        own = delta.subject and delta.dated_by != "edit" and delta.subject.lower() not in delta.quote.text.lower()
-        text = _line(f"{delta.subject}: " if own else "", "bold") + _line(delta.quote.text, "not bold")
+        text = _line(f"{delta.speaker}: " if delta.speaker else "", "bold") + _line(delta.quote.text, "not bold")
         text += _line(f" [{delta.happened}]" if delta.happened else "", "not bold italic")
         if cited:
             text += _source(delta.quote)

@@ -91,7 +91,7 @@ def test_a_journal_is_dated_by_its_headings():
     text = (
         "# Log\nFirst.\n## 2023-01-04\nOne.\n### More\nTwo.\n## Ideas\nNever.\n## May 2, 2023\nThree.\n## In 2024\nNo."
     )
-    parts = [(text[start:end].split(), time) for start, end, time in chronicle.sections_of(record_of(text))]
+    parts = [(text[start:end].split(), time) for start, end, time, _ in chronicle.sections_of(record_of(text))]
     assert parts == [(["One.", "###", "More", "Two."], "2023-01-04"), (["Three."], "2023-05-02")]
 
 

@@ -20,6 +20,7 @@ CHAT = [
     ("Bob: Lovely. I ran the city marathon last Saturday.", "2023-05-08T13:56:00"),
     ("Ann: I just got back from Portugal.", "2023-06-20T10:00:00"),
     ("Bob: We're going camping next month.", "2023-06-20T10:00:00"),
+    ("Bob: I left the choir two days ago.", "2023-06-20T10:00:00"),
     ("Bob: I broke my wrist on June 2nd, though.", "2023-06-20T10:00:00"),
 ]
 
@@ -124,6 +125,7 @@ def test_the_command_prints_text_as_text(memory):
         ("When did Bob break his wrist?", "2 June 2023", "derived"),
         ("When did the bridge open?", "1932", "verbatim"),
         ("When did Ann run the marathon?", None, None),
+        ("When did Bob leave the choir?", "18 June 2023", "derived"),
         ("When did Ann sell her piano?", None, None),
     ],
 )
@@ -135,9 +137,9 @@ def test_when_gives_the_date_that_the_words_mean(dated, question, text, closure)
 @pytest.mark.parametrize(
     ("question", "text", "replaced"),
     [
-        ("What is the budget now?", "$55,000", "$40,000 (as said on 8 January 2024)"),
-        ("Who is the current project lead?", "Priya", "Dana (as said on 8 January 2024)"),
-        ("Where is the offsite now?", "The offsite has been cancelled.", "Lisbon (as said on 16 January 2024)"),
+        ("What is the budget now?", "$55,000", "$40,000"),
+        ("Who is the current project lead?", "Priya", "Dana"),
+        ("Where is the offsite now?", "The offsite has been cancelled.", "Lisbon"),
     ],
 )
 def test_the_latest_statement_comes_with_what_it_replaced(dated, question, text, replaced):
@@ -147,7 +149,7 @@ def test_the_latest_statement_comes_with_what_it_replaced(dated, question, text,
 
 def test_a_history_is_dated_quotes_oldest_first(dated):
     assert asked(dated, "How did the budget change?").text == (
-        "The budget is $40,000. (as said on 8 January 2024). "
+        "The budget is $40,000. (as said on 8 January 2024) "
         "The budget has been raised to $55,000. (as said on 12 February 2024)"
     )
     assert asked(dated, "How did the zeppelin change?").refusal.kind == "no_evidence"
@@ -158,3 +160,17 @@ def test_order_goes_by_the_events_dates_and_not_the_telling(dated):
     assert answer.text == "I ran the city marathon last Saturday. 6 May 2023 is before 7 May 2023."
     assert [each.kind for each in answer.connections] == ["before"]
     assert asked(dated, "Did Ann adopt a puppy before Ann sold her piano?").connections == []
+
+
+def test_a_date_is_not_borrowed_from_an_unrelated_sentence(memory):
+    memory.remember("Dana left Orion last week. The offsite has been cancelled.", author="Ann", time="2024-03-04")
+    assert "week" not in (asked(memory, "When was the offsite cancelled?").text or "")
+
+
+def test_a_journal_answers_with_its_headings(memory, write):
+    entries = "## 2023-01-04\nI live in Leeds.\n\nWeight: 84 kg\n\n## 2023-09-02\nI moved to Berlin two weeks ago.\n\n"
+    memory.add(write("journal.md", entries + "Weight: 80 kg\n"))
+    assert asked(memory, "When did I move to Berlin?").text == "two weeks ago (under 2023-09-02)"
+    assert asked(memory, "Where do I live now?").text == "Berlin"
+    history = asked(memory, "How did my weight change?").text
+    assert history == "Weight: 84 kg (under 2023-01-04) Weight: 80 kg (under 2023-09-02)"

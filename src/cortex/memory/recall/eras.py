@@ -63,7 +63,11 @@ def labels(samples: Sequence[Sequence[str]], without: str) -> list[list[str]]:
             elsewhere = (everywhere[term] - here[term] + 0.5) / (total - size + 1)
             return here[term] * (math.log(here[term] / size / elsewhere) if size < total else 1)
 
-        telling = [term for term in sorted(here) if term in spelling and term not in ignored and surprise(term) > 0]
+        telling = [
+            term
+            for term in sorted(here)
+            if here[term] > 1 and term in spelling and term not in ignored and surprise(term) > 0
+        ]
         return [spelling[term] for term in sorted(telling, key=surprise, reverse=True)[: _TUNED.label_words]]
 
     return [label(here, len(texts)) for here, texts in zip(counts, samples, strict=True)]

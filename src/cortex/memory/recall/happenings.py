@@ -1,7 +1,7 @@
 """Finds when something happened in dated messages, whose writers say "yesterday" and seldom the date."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from datetime import date
 from itertools import islice
 from math import fsum
@@ -22,8 +22,15 @@ _TUNED = LOCK.temporal
 _PAST = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
 _AHEAD = re.compile(r"\b(?:plan\w*|going to|due|schedul\w+|start|begin|decide|intend)\b", re.IGNORECASE)
 _OWN = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
-_YOURS = re.compile(r"\b[Yy]our?\b")
+_YOURS = re.compile(r"\b[Yy]ou(?:r|['’](?:ve|re)| (?:\w+ed|had|went|got|were|have|did|made|took))\b")
 _JUST = re.compile(r"\bjust (?:\w+ed|got|had|went|took|made|came|won|bought|met|saw|found)\b|\bnow[.!]", re.I)
+_LINKED = re.compile(r"\b(?:i|we|my|our|us|it|that|this|there|they|he|she)\b", re.IGNORECASE)
+_PAST_FORMS = dict(
+    pair.split("/")
+    for pair in """begin/began break/broke bring/brought build/built buy/bought catch/caught choose/chose draw/drew
+    drive/drove eat/ate fall/fell find/found fly/flew give/gave hold/held leave/left lose/lost meet/met pay/paid run/ran
+    see/saw sell/sold send/sent speak/spoke teach/taught tell/told win/won write/wrote""".split()
+)
 
 
 class _Candidate(NamedTuple):
@@ -42,15 +49,16 @@ def is_about_the_past(question: str) -> bool:
 def happening(inquiry: Inquiry, question: str) -> Outcome:
     """The date that a message gives for the event, or else the message's own. No claim if none tells of it."""
     corpus = inquiry.corpus
-    found = fire(corpus, question)
+    told = _as_told(question)
+    found = fire(corpus, told)
     if not any(map(_is_message, islice(found, _TUNED.leading))):
         return Outcome()
     subjects = Subjects(corpus, question, found)
     reached = [each for each in islice(found, _TUNED.passages) if _is_message(each) and not subjects.missing_from(each)]
     named = speakers_named(corpus, question, reached)
-    candidates = [each for passage in reached for each in _candidates(passage, question)]
+    weights = {term: corpus.rarity(term) for term in set(content_terms(told)).difference(terms(" ".join(named)))}
+    candidates = [each for passage in reached for each in _candidates(passage, question, weights.keys())]
     candidates = [each for each in candidates if not is_anothers(each.quote, named)]
-    weights = {term: corpus.rarity(term) for term in set(content_terms(question)).difference(terms(" ".join(named)))}
 
     def shared(each: _Candidate) -> float:
         return fsum(weights[term] for term in weights.keys() & terms(each.quote.text)) / (fsum(weights.values()) or 1)
@@ -86,6 +94,12 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
     return Outcome([claim] if claim else [], read=read, nearest=read)
 
 
+def _as_told(question: str) -> str:
+    """ "When did Ann leave?" is answered by "Ann left", which no stemmer matches."""
+    verb = re.search(rf"\bdid\b.*?\b({'|'.join(_PAST_FORMS)})\b", question)
+    return f"{question} {_PAST_FORMS[verb[1]]}" if verb else question
+
+
 def speakers_named(corpus: Corpus, question: str, passages: Sequence[Passage]) -> set[str]:
     """Those whom the question names, of the people who speak in these passages or next to them."""
     around = (each for passage in passages for step in (-1, 1) for each in islice(corpus.beside(passage, step), 1))
@@ -104,20 +118,37 @@ def _is_message(passage: Passage) -> bool:
     return len(label.time or "") >= len("2024-01-31") and not (label.model_written or label.page)
 
 
-def _candidates(passage: Passage, question: str) -> Iterator[_Candidate]:
+def _candidates(passage: Passage, question: str, wanted: Set[str]) -> Iterator[_Candidate]:
     spans = [Span(passage, *each) for each in own_sentences(passage.record, 0, passage.end) if each[0] >= passage.start]
     dates = [[each for each in verify.dates_in(derived.evidence_of(span)) if each.period] for span in spans]
+    matching = [not wanted.isdisjoint(terms(span.text)) for span in spans]
     for n, span in enumerate(spans):
-        if span.text.endswith("?"):
+        if span.text.endswith("?") or (any(matching) and not matching[n] and not _LINKED.search(span.text)):
             continue
         nearest = min((m for m in range(len(spans)) if dates[m]), key=lambda m: (abs(m - n), m), default=None)
-        if nearest is None or abs(nearest - n) > _TUNED.reach:
-            yield _Candidate(span, span, None, 0)
+        if nearest is None or abs(nearest - n) > _TUNED.reach or not _lends(spans[nearest], dates[nearest], span):
+            if _is_news(span.text):
+                yield _Candidate(span, span, None, 0)
             continue
         quote = Span(passage, spans[min(n, nearest)].start, spans[max(n, nearest)].end)
         for dated in dates[nearest]:
             if _fits(dated, question, passage):
                 yield _Candidate(span, quote, dated, abs(nearest - n))
+
+
+def _lends(lender: Span, dates: Sequence[Dated], sentence: Span) -> bool:
+    """ "Last night was great! We saw a play." is one event. "Dana left last week. The offsite is off." is two."""
+    if lender == sentence or set(content_terms(lender.text)).intersection(content_terms(sentence.text)):
+        return True
+    return bool(
+        _LINKED.search(sentence.text) and (_LINKED.search(lender.text) or lender.text.startswith(dates[0].words))
+    )
+
+
+def _is_news(sentence: str) -> bool:
+    """With no date, it must at least tell of the writer's own doing. "That race sounds great" dates nothing."""
+    is_own = _OWN.search(sentence) or _JUST.search(sentence)
+    return bool(is_own) and not (_YOURS.search(sentence) or re.search(verify.NEGATION, sentence))
 
 
 def _fits(dated: Dated, question: str, passage: Passage) -> bool:

@@ -24,6 +24,8 @@ class Delta:
     """The earlier statement that it changes, contradicts or ends. Never text that is no longer served."""
     happened: str | None = None
     """What a relative date in the quote comes to, such as "7 May 2023" for "yesterday"."""
+    speaker: str | None = None
+    """Who "I" is in the quote."""
 
 
 @dataclass(frozen=True)

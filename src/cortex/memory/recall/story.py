@@ -16,6 +16,7 @@ from cortex.memory.index.chronicle import (
     records_about,
     sections_of,
     statements_in,
+    subject_key,
     voice_of,
 )
 from cortex.memory.index.corpus import all_of
@@ -26,6 +27,7 @@ from cortex.memory.recall.results import Quote
 from cortex.verify import Evidence, dates_in
 
 _TUNED = LOCK.timeline
+_ASPECTS = frozenset(terms("date plans status situation views opinion"))
 
 
 class Beat(NamedTuple):
@@ -48,7 +50,8 @@ class Beat(NamedTuple):
         dates = dates_in(Evidence(self.span.text, self.time)) if self.dated_by in ("record", "heading") else []
         happened = next((each.period.text for each in dates if each.period and each.reading == "relative"), None)
         replaces = self.prior and Quote.of(self.prior, tape)
-        return Delta(self.kind, self.time, self.dated_by, self.name, Quote.of(self.span, tape), replaces, happened)
+        quote, speaker = Quote.of(self.span, tape), voice_of(self.span.passage.record) or None
+        return Delta(self.kind, self.time, self.dated_by, self.name, quote, replaces, happened, speaker)
 
 
 def span_at(corpus: Corpus, record: int, start: int, end: int) -> Span | None:
@@ -63,10 +66,16 @@ def beat_at(span: Span, kind: Kind, rank: int, name: str, prior: Span | None = N
     return Beat(kind, rank, section.time, dated_by, name, span, prior)
 
 
+def topic_terms(topic: str) -> set[str]:
+    """Texts about "the adoption plans" or "the launch date" seldom have that last word."""
+    return set(content_terms(topic)) - _ASPECTS or set(content_terms(topic))
+
+
 def passages_about(corpus: Corpus, topic: str) -> list[Passage]:
     """Those that have all its words. However many there are, the newest news of it is among them once it is folded."""
-    found = corpus.find(all_of(content_terms(topic)), _TUNED.topic_passages) if content_terms(topic) else {}
-    folded = records_about(corpus, topic, _TUNED.candidates)
+    wanted = topic_terms(topic)
+    found = corpus.find(all_of(sorted(wanted)), _TUNED.topic_passages) if wanted else {}
+    folded = records_about(corpus, subject_key(topic), _TUNED.candidates)
     return list(dict.fromkeys([*found, *(passage for record in folded for passage in corpus.passages(record))]))
 
 
@@ -89,14 +98,15 @@ def span_of(corpus: Corpus, told: Told) -> Span:
 
 def story(corpus: Corpus, topic: str, passages: list[Passage]) -> list[Beat]:
     """The deltas that mention a topic, and other sentences that say something new of it, oldest first."""
-    wanted = set(content_terms(topic))
+    wanted = topic_terms(topic)
 
     def bearing(step: Step) -> tuple[bool, int]:  # of a sentence's statements, the one that is about the topic
         return not wanted.isdisjoint(step.told.statement.subject.split()), step.rank
 
     steps = {(step.told.record, step.told.statement.start): step for step in sorted(steps_in(passages), key=bearing)}
     beats = [beat for passage in passages for beat in _mentions(corpus, passage, wanted, steps)]
-    known, news = set(wanted), []
+    known = set(wanted)
+    news: list[Beat] = []
     for beat in sorted(beats, key=lambda each: each.order):
         words = set(content_terms(beat.span.text)) - wanted
         if not news:

@@ -6,8 +6,8 @@ from itertools import islice
 
 from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, derived
-from cortex.memory.index import Corpus, content_terms, fire, terms, with_context
-from cortex.memory.index.chronicle import Step, moment_of, records_about, subject_key, voice_of
+from cortex.memory.index import Corpus, fire, terms, with_context
+from cortex.memory.index.chronicle import Step, moment_of, records_about, sections_of, subject_key, voice_of
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.happenings import happening, is_about_the_past, is_anothers, speakers_named
@@ -31,6 +31,7 @@ _ASKING = {
     "status": "status state",
     "figure": "much many cost price amount number",
 }
+_CHANGING = {"place": "moved", "job": "joined left quit"}
 _ASKS_FOR = {
     r"\bwhen\b|\b(?:date|day|time)\b": {"date", "day", "hour"},
     r"\b(?:work|works|employer)\b": {"job"},
@@ -77,7 +78,7 @@ def latest(inquiry: Inquiry, question: str) -> Outcome:
     if step.kind == "contradicts" and step.prior and step.told.moment == step.prior.moment:
         refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
         return Outcome([new, *old], refusal=refusal, read=plain.read, nearest=plain.nearest)
-    return Outcome([new, *map(_as_said, old)], read=plain.read)
+    return Outcome([new, *old], read=plain.read)
 
 
 def history(inquiry: Inquiry, topic: str) -> Outcome:
@@ -86,8 +87,8 @@ def history(inquiry: Inquiry, topic: str) -> Outcome:
     if len({beat.time for beat in beats}) < 2:
         return Outcome(refusal=Refusal("no_evidence", "No two statements about it have different dates."))
     chosen = sorted(islice(best_first(beats), _TUNED.history), key=lambda beat: beat.order)
-    claims = [_as_said(_verbatim(beat.span)) for beat in chosen]
-    return Outcome(claims, said=len(claims))
+    lines = [_with_its_date(_verbatim(beat.span)) for beat in chosen]
+    return Outcome([claim for _, claims in lines for claim in claims], text=" ".join(text for text, _ in lines))
 
 
 def order(inquiry: Inquiry, first: str, second: str) -> Outcome:
@@ -146,24 +147,26 @@ def _needs_its_record(claim: ClosedClaim) -> bool:
 def _resolved(outcome: Outcome) -> Outcome:
     """Put "7 May 2023" before "yesterday". A date that the text spells out is left as it is spelt."""
     claim = outcome.claims[0]
-    dates = verify.dates_in(verify.Evidence(claim.text, claim.quotes[0].passage.label.time))
+    dates = verify.dates_in(verify.Evidence(claim.text))
     is_all_date = len(dates) == 1 and len(claim.text.split()) <= len(dates[0].words.split()) + 1
     if outcome.refusal or outcome.connections or not is_all_date or dates[0].reading != "relative":
         return outcome
-    if not (date := _date_in(claim)):
-        return outcome
-    return replace(outcome, claims=[date, *outcome.claims], said=1, text=None)
+    if date := _date_in(claim):
+        return replace(outcome, claims=[date, *outcome.claims], said=1, text=None)
+    text, claims = _with_its_date(claim)
+    return replace(outcome, claims=[*claims, *outcome.claims[1:]], text=text)
 
 
 def _newest(corpus: Corpus, question: str) -> Step | None:
     """The last delta of the one thread that the question is about, in all its words."""
-    wanted = set(content_terms(question))
-    passages = list(islice(fire(corpus, question), LOCK.answers.reached))
+    wanted = set(terms(question))
+    slots = next((slots for pattern, slots in _ASKS_FOR.items() if re.search(pattern, question, re.IGNORECASE)), None)
+    changes = " ".join(_CHANGING.get(slot, "") for slot in slots or ())
+    passages = list(islice(fire(corpus, f"{question} {changes}"), LOCK.answers.reached))
     subjects = {step.told.statement.subject for step in steps_in(passages)}
     subjects = {each for each in subjects if wanted.issuperset(each.split())}
     records = (record for each in subjects for record in records_about(corpus, each, LOCK.chronicle.carried))
     passages += [passage for record in records for passage in corpus.passages(record)]
-    slots = next((slots for pattern, slots in _ASKS_FOR.items() if re.search(pattern, question, re.IGNORECASE)), None)
 
     def answers(step: Step) -> bool:
         statement, span = step.told.statement, span_of(corpus, step.told)
@@ -188,7 +191,13 @@ def _value(sentence: Span, words: str, negated: bool) -> ClosedClaim:
     return ClosedClaim(words, "verbatim", [sentence]) if is_enough else _verbatim(sentence)
 
 
-def _as_said(claim: ClosedClaim) -> ClosedClaim:
-    quotes = claim.quotes
-    is_dated = len(quotes[0].passage.label.time or "") >= len("2024-01-31")
-    return (is_dated and derived.derive("said", quotes, [(0, claim.text)])) or claim
+def _with_its_date(claim: ClosedClaim) -> tuple[str, list[ClosedClaim]]:
+    """A claim beside the date of its record or of the heading above it, and the claims that say so."""
+    quote = claim.quotes[0]
+    record, text = quote.passage.record, " ".join(claim.text.split())
+    section = next((each for each in sections_of(record) if each.start <= quote.start < each.end), None)
+    if section and section.time != record.label.time:
+        heading = _verbatim(Span(quote.passage, section.heading, section.start).stripped())
+        return f"{text} (under {heading.text.splitlines()[0].lstrip('# ')})", [claim, heading]
+    said = section and derived.derive("said", claim.quotes, [(0, claim.text)])
+    return (" ".join(said.text.split()), [said]) if said else (text, [claim])

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cortex.memory.fences import Span
-from cortex.memory.index import Corpus, content_terms, terms
+from cortex.memory.index import Corpus, terms
 from cortex.memory.index.chronicle import (
     DAY,
     Chronicle,
@@ -22,7 +22,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.recall.edits import edits_of
 from cortex.memory.recall.eras import divide, labels
 from cortex.memory.recall.history import Delta, Era, Timeline
-from cortex.memory.recall.story import Beat, beat_at, best_first, passages_about, span_at, story
+from cortex.memory.recall.story import Beat, beat_at, best_first, passages_about, span_at, story, topic_terms
 
 __all__ = ["Delta", "Era", "Timeline", "timeline"]
 
@@ -98,7 +98,7 @@ def _about(corpus: Corpus, topic: str, limit: int, chronicle: Chronicle) -> Time
         beats = [beat for day in era for beat in by_day[day]]
         records = len({beat.span.passage.record.entry for beat in beats})
         drafts.append(_Draft(beats[0].time, beats[-1].time, records, beats, [beat.span.text for beat in beats]))
-    wanted = set(content_terms(topic))
+    wanted = topic_terms(topic)
     versions = sorted({passage.placement.version for passage in passages}, reverse=True)
     edited = islice(filter(chronicle.is_edited, versions), limit)
     edits = [beat for version in edited for beat in edits_of(corpus, version) if wanted <= set(terms(beat.span.text))]

@@ -19,6 +19,8 @@ class Section(NamedTuple):
     start: int
     end: int
     time: str
+    heading: int = 0
+    """Where the heading that dates it starts. It ends where the section starts."""
 
 
 def sections_of(record: Record) -> list[Section]:
@@ -40,7 +42,7 @@ def _entries(text: str) -> Iterator[Section]:
     for number, (heading, day) in enumerate(headings, 1):
         end = headings[number][0].start() if number < len(headings) else len(text)
         sibling = re.compile(rf"\n#{{1,{len(heading[1] or '#')}}} ").search(text, heading.end(), end)
-        yield Section(heading.end(), sibling.start() if sibling else end, day)
+        yield Section(heading.end(), sibling.start() if sibling else end, day, heading.start())
 
 
 def _dated_headings(text: str) -> Iterator[tuple[re.Match[str], str]]:

@@ -101,6 +101,7 @@ _NO_SUBJECT = re.compile(
 _LEAD = re.compile(
     rf"(?:{_any('due set scheduled planned held based located back')} )?(?:(on|at|in|for|by) )?(?:about )?"
 )
+_AFTER_AN_END = re.compile(r"\W*$|[,;]| (?:on|in|at|last|this|yesterday|today|after|because)\b")
 _WEEKDAY = re.compile(r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?\b")
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)\b|noon\b|midnight\b")
 _MAY_BE_A_DATE = re.compile(r".{0,20}?(?:\d|day|last|next|this|tomorrow)")
@@ -110,7 +111,7 @@ _IS_STATUS = re.compile(_any(_STATUS) + r"\b", re.IGNORECASE)
 _FILLER = frozenset(words.terms("new current final date now"))
 _HAPPENED = rf"""(?:{_any("just finally also recently even got")}[ ])*
     (?:(?P<stopped>{_any(_STOPPED)})|(?P<milestone>{_any(_MILESTONES)})|{_any(_IRREGULAR)}|(?!{_any(_FELT)})\w+[^e\W]ed)
-    [ ](?!(?:it|that|this|you|me|to[ ]be)\b)"""
+    \b(?![ ](?:it|that|this|you|me|to[ ]be|doing)\b|-)"""
 _EVENT = re.compile(
     rf"(?:[A-Z]\w*+|we(?<=\bwe)|my[ ]\w++|our[ ]\w++)(?:['’]ve|[ ]have|[ ]has)?[ ]{_HAPPENED}", re.VERBOSE
 )
@@ -195,8 +196,10 @@ def _predicated(subject: str, match: re.Match[str], voice: str, time: str) -> St
     negated = bool(match["nt"]) or "not " in adverbs or "no longer" in adverbs
     cue: Cue = "change" if match["changed"] or "now " in adverbs or "no longer" in adverbs else ""
     about = about._replace(negated=negated, cue=cue)
-    if match["ended"]:
-        return None if negated else about._replace(cue="end", weight=4)
+    if match["ended"]:  # not "Remove expired domains"
+        return (
+            None if negated or not (match["verb"] or _AFTER_AN_END.match(rest)) else about._replace(cue="end", weight=4)
+        )
     if role or personal:
         place = _PROPER.match(rest)
         if not place or (role == "joined" and not rest.startswith(" as ", place.end())):  # one can join a club too

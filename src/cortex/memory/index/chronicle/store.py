@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from cortex.memory.index.chronicle.fold import CARRIED, RANKS, Kind, Step, Told, fold, judge
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
-from cortex.memory.index.chronicle.statements import Statement, subject_key
+from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.index.corpus import Corpus
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
@@ -59,11 +59,11 @@ def file_of(corpus: Corpus) -> Path:
 
 
 def records_about(corpus: Corpus, subject: str, limit: int) -> list[int]:
-    """The newest records with a delta about exactly this subject, as far as they are folded. It never waits."""
+    """The newest records with a delta about the subject with this key, as far as they are folded. It never waits."""
     sql = "SELECT record FROM statements WHERE subject = ? AND kind NOT NULL ORDER BY moment DESC LIMIT ?"
     try:
         with closing(sqlite3.connect(f"{file_of(corpus).as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
-            return [record for (record,) in connection.execute(sql, (_number(subject_key(subject)), limit))]
+            return [record for (record,) in connection.execute(sql, (_number(subject), limit))]
     except sqlite3.Error:  # there is none yet, or it is being rebuilt
         return []
 
