@@ -163,11 +163,12 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, help="3, or 1 with --quick")
     options = parser.parse_args()
     passages = [row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")]
     random.Random(1).shuffle(passages)
-    race = Race(options.model, passages, 32 if options.quick else 64, options.rounds)
+    rounds = options.rounds or (1 if options.quick else 3)
+    race = Race(options.model, passages, 32 if options.quick else 64, rounds)
     for row in options.rows:
         if not options.quick or row in ("free", "batch", "quote"):
             getattr(race, row)()

@@ -116,6 +116,23 @@ def test_a_result_that_the_model_takes_for_a_part_of_its_sentence_is_shown(scrip
     assert AdaptiveGenerator(scripted(f"It is {SUM} so", ANSWERED + after)).generate("Go").text == f"It is {shown}"
 
 
+@pytest.mark.parametrize("by_character", [False, True])
+@pytest.mark.parametrize(
+    ("stop", "shown"), [("]", "It is 391, so 17"), ("17 ", "It is 391, so 17"), (", so", "It is 391"), (" is", "It")]
+)
+def test_a_stop_string_ends_the_visible_text_and_never_a_block(scripted, by_character, stop, shown):
+    model = scripted(f"It is {SUM} so", f"{ANSWERED} 391, so 17", by_character=by_character)
+    result = AdaptiveGenerator(model).generate("Go", stop=stop)
+    assert (result.text, result.finish_reason) == (shown, "stop")
+    assert result.transcript == shown.replace("It is", ANSWERED)
+
+
+@pytest.mark.parametrize("after", ["", " nretnal"])
+def test_a_word_from_a_program_is_shown_once(in_turn, after):
+    model = in_turn("It is [DELEGATE:code] print('lantern'[::-1]) [/DELEGATE]", after)
+    assert AdaptiveGenerator(model).generate("Go").text == "It is nretnal"
+
+
 def test_a_block_that_the_token_limit_cuts_short_is_not_run(scripted):
     result = AdaptiveGenerator(scripted(f"It is {SUM}")).generate("Go", max_tokens=12)
     assert (result.text, result.finish_reason, result.worker_results) == ("It is ", "length", [])

@@ -6,6 +6,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
 import pytest
 
@@ -140,6 +141,8 @@ def test_a_remote_model_is_sent_the_schema_and_refuses_silent_mode(in_turn):
         (1000, {}, "Bad n"),
         (1, {"mode": "loud"}, "Bad mode"),
         (1, {"json_schema": "object"}, "Bad json_schema"),
+        (1, {"json_schema": {"enum": {1, 2}}}, "no form for"),
+        (1, {"json_schema": reduce(lambda inner, _: {"items": inner}, range(3000), {})}, "too deeply"),
         (1, {"json_schema": {"type": "thing"}}, "cannot be held"),
         (1, {"json_schema": {}, "constraint": Constraint.choice(["a"])}, "not both"),
     ],

@@ -98,6 +98,26 @@ def test_a_bad_request_is_refused_before_any_work(engine, prompt, options, messa
         engine.stream(prompt, **options)
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tokenizer": DelegationMode.COUNCIL}, "mode by name"),
+        ({"memory": "notes"}, "open memory"),
+        ({"expert_backends": ["llm"]}, "maps kinds"),
+    ],
+)
+def test_a_misplaced_argument_is_refused(in_turn, options, message):
+    with pytest.raises(InputError, match=message):
+        AdaptiveGenerator(in_turn("Hi"), **options)
+
+
+def test_a_closed_engine_does_not_answer_without_its_workers(in_turn):
+    with AdaptiveGenerator(in_turn("Hi")) as engine:
+        assert engine.generate("Hi").text == "Hi"
+    with pytest.raises(InputError, match="closed"):
+        engine.generate("Hi")
+
+
 def test_a_remote_model_is_never_swapped_for_a_local_one():
     settings = {"backends.default": "api", "backends.api.model": "small", "backends.api.key": "dummy"}
     settings = load_settings(overrides=settings | {"backends.api.base_url": "http://127.0.0.1:9/v1"})

@@ -4,6 +4,7 @@ from cortex.backends.bitnet import BitNetBackend
 from cortex.backends.choosing import backend_for
 from cortex.backends.local import LocalBackend
 from cortex.backends.protocol import Backend, FinishReason, Message, Pieces, Reply, Request, Stream, Usage
+from cortex.backends.stops import Stops
 
 __all__ = [
     "Backend",
@@ -14,6 +15,7 @@ __all__ = [
     "Pieces",
     "Reply",
     "Request",
+    "Stops",
     "Stream",
     "Usage",
     "backend_for",

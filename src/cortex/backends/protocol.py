@@ -67,6 +67,8 @@ class Request(BaseModel):
             return self.messages
         *earlier, last = self.messages
         brief = f"Reply with JSON alone, following this schema: {json.dumps(self.plain_schema, ensure_ascii=False)}"
+        if self.json_schema in ({}, {"type": "object"}):  # a small model would only copy it out
+            brief = "Reply with JSON alone."
         return [*earlier, last | {"content": f"{last['content']}\n\n{brief}"}]
 
     @classmethod
@@ -81,6 +83,15 @@ class Request(BaseModel):
     @classmethod
     def _one_or_many(cls, stop: object) -> object:
         return [stop] if isinstance(stop, str) else stop or []
+
+    @field_validator("json_schema")
+    @classmethod
+    def _is_json(cls, schema: object) -> object:
+        try:
+            json.dumps(schema if isinstance(schema, dict) else None, allow_nan=False)
+        except (TypeError, RecursionError):
+            raise ValueError("it is nested too deeply, or holds a value that JSON has no form for") from None
+        return schema
 
     @field_validator("messages")
     @classmethod

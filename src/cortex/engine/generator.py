@@ -66,6 +66,8 @@ class AdaptiveGenerator:
         `memory` switches the recall worker on, and `web` search. Once the memory has been quoted, a query is sent
         only if `confirm(query)` is true.
         """
+        if isinstance(tokenizer, str):
+            raise InputError('The second argument is a transformers tokenizer. Give a mode by name, as mode="council".')
         settings = settings or load_settings()
         engine = settings.adaptive_engine
         self.settings = _changed(
@@ -163,6 +165,8 @@ class AdaptiveGenerator:
         json_schema: Mapping[str, Any] | type[BaseModel] | None = None,
         **sampling: float | None,
     ) -> Job:
+        if self.workers.closed:
+            raise InputError("This engine has been closed.")
         conversation, local = _conversation(prompt, system), isinstance(self._author, LocalAuthor)
         drawing = _changed(self.settings.sampling, **sampling)
         settings = _changed(self.settings, mode=mode, max_tokens=max_tokens, sampling=drawing)

@@ -15,7 +15,7 @@ from cortex.engine.workers.recall import recall
 from cortex.engine.workers.sandbox import run_code
 from cortex.engine.workers.search import search
 from cortex.engine.workers.task import CUSTOM, Task, WorkerError, WorkerResult
-from cortex.errors import CortexError
+from cortex.errors import CortexError, InputError
 from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ class WorkerPool:
         """`main_backend` is the model that answers. It does a model's tasks unless another backend is named, here
         or in the settings. `memory` switches recall on, and `web` search. Once the memory has been quoted,
         `confirm(query)` is asked before each search, on the thread that submits it."""
+        if memory is not None and not hasattr(memory, "ask"):
+            raise InputError("`memory` takes an open memory, as in memory=Memory(folder).")
+        if not isinstance(expert_backends, Mapping | None):
+            raise InputError('`expert_backends` maps kinds of worker to models, as in {"llm": "openai:NAME"}.')
         settings = settings or load_settings()
         skills = load_skills() | {name.lower(): skill for name, skill in (skills or {}).items()}
         self._settings, self._main_backend = settings.workers, main_backend
@@ -91,6 +95,10 @@ class WorkerPool:
     def uses_main_backend(self, kind: str) -> bool:
         """Whether tasks of this kind go to the model that answers."""
         return _is_for_a_model(kind) and not self._experts.named_for(kind)
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
 
     def close(self) -> None:
         """Give up on unfinished tasks, without waiting. Their futures still get results."""
@@ -134,7 +142,7 @@ class WorkerPool:
         return quotes
 
     def _check_open(self, unwanted: threading.Event | None = None) -> None:
-        if self._closed.is_set():
+        if self.closed:
             raise WorkerError("The workers were closed.")
         if unwanted and unwanted.is_set():
             raise WorkerError("The reply was closed.")
