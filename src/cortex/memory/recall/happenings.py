@@ -55,10 +55,10 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
         return Outcome()
     subjects = Subjects(corpus, question, found)
     reached = [each for each in islice(found, _TUNED.passages) if _is_message(each) and not subjects.missing_from(each)]
-    named = speakers_named(corpus, question, reached)
+    named = _speakers_named(corpus, question, reached)
     weights = {term: corpus.rarity(term) for term in set(content_terms(told)).difference(terms(" ".join(named)))}
     candidates = [each for passage in reached for each in _candidates(passage, question, weights.keys())]
-    candidates = [each for each in candidates if not is_anothers(each.quote, named)]
+    candidates = [each for each in candidates if not _is_anothers(each.quote, named)]
 
     def shared(each: _Candidate) -> float:
         return fsum(weights[term] for term in weights.keys() & terms(each.quote.text)) / (fsum(weights.values()) or 1)
@@ -100,17 +100,25 @@ def _as_told(question: str) -> str:
     return f"{question} {_PAST_FORMS[verb[1]]}" if verb else question
 
 
-def speakers_named(corpus: Corpus, question: str, passages: Sequence[Passage]) -> set[str]:
+def _speakers_named(corpus: Corpus, question: str, passages: Sequence[Passage]) -> set[str]:
     """Those whom the question names, of the people who speak in these passages or next to them."""
     around = (each for passage in passages for step in (-1, 1) for each in islice(corpus.beside(passage, step), 1))
     voices, wanted = {voice_of(each.record) for each in (*passages, *around)}, set(content_terms(question))
     return {voice for voice in voices if wanted.intersection(terms(voice))}
 
 
-def is_anothers(quote: Span, named: set[str]) -> bool:
+def _is_anothers(quote: Span, named: set[str]) -> bool:
     """Ann's "I went yesterday" does not say when Bob went."""
     is_other = bool(named) and voice_of(quote.passage.record) not in {"", *named}
     return is_other and bool(_OWN.search(quote.text)) and not _YOURS.search(quote.text)
+
+
+def is_astray(question: str, quote: Span, corpus: Corpus) -> bool:
+    """Does a reader's quote from a message date another's doing, or something else altogether?"""
+    if not (_is_message(quote.passage) and voice_of(quote.passage.record)):
+        return False
+    is_related = set(content_terms(_as_told(question))).intersection(terms(quote.text)) or _LINKED.search(quote.text)
+    return not is_related or _is_anothers(quote, _speakers_named(corpus, question, [quote.passage]))
 
 
 def _is_message(passage: Passage) -> bool:

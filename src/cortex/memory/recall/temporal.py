@@ -10,7 +10,7 @@ from cortex.memory.index import Corpus, fire, terms, with_context
 from cortex.memory.index.chronicle import Step, moment_of, records_about, sections_of, subject_key, voice_of
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up
-from cortex.memory.recall.happenings import happening, is_about_the_past, is_anothers, speakers_named
+from cortex.memory.recall.happenings import happening, is_about_the_past, is_astray
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.results import Refusal
@@ -51,8 +51,8 @@ def when(inquiry: Inquiry, question: str) -> Outcome:
     plain = look_up(inquiry, question) if is_past else latest(inquiry, question)
     if plain.claims:
         quote = plain.claims[0].quotes[0]
-        if is_anothers(quote, speakers_named(inquiry.corpus, question, [quote.passage])) and quote.passage.label.time:
-            refusal = Refusal("no_evidence", "The passage that comes closest is about someone else.")
+        if is_astray(question, quote, inquiry.corpus):
+            refusal = Refusal("no_evidence", "The passage that comes closest is about someone or something else.")
             plain = Outcome(refusal=refusal, read=plain.read, nearest=plain.nearest)
         elif _date_in(plain.claims[0]) or not voice_of(quote.passage.record) or re.search(r"\d", plain.claims[0].text):
             return _resolved(plain)
