@@ -9,9 +9,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import bm25s
 import leases
@@ -21,6 +23,7 @@ from harness import Scoreboard, arguments
 from samples import Row, Split
 
 from cortex.memory import Memory
+from cortex.memory.lock import LOCK
 
 Searcher = Callable[[str, int], list[str]]
 Recalls = dict[int, float]
@@ -44,6 +47,12 @@ TASKS = [
     Task("squad2", (1, 5, 12), most_questions=400),
 ]
 QUICK_QUESTIONS, QUICK_RERANKED = 60, 6
+# How each layer is switched off.
+LAYERS = {
+    "sequence": (LOCK.surroundings, "lenders", 0),
+    "names and links": (LOCK.bridges, "origins", 0),
+    "meaning": (LOCK.meaning, "weak_match", 0),
+}
 
 
 def main() -> None:
@@ -71,6 +80,7 @@ def measure(board: Scoreboard, task: Task, data: Path, splits: list[Split], fold
     }
     for scope, rows in scopes(task, halves[splits[0]][0]):
         with remembering(rows, folder / str(scope)) as memory:
+            memory.consolidate()
             searchers = {"plain": cortex(memory, False), "reranked": cortex(memory, True), "peer": peer(rows)}
             for split, questions in asked.items():
                 for name, search in searchers.items():
@@ -103,6 +113,26 @@ def report(
                     peer="" if is_sample else f"{mean('peer', halves, depth):.1f}",
                     at_least=target if group == "held-out" and not quick else None,
                 )
+
+
+def measure_layers(board: Scoreboard, data: Path, folder: Path, quick: bool, split: Split = "held-out") -> None:
+    """What each layer of plain search gains: recall with all of them, and how far it falls without each."""
+    for number, task in enumerate(TASKS[:1] if quick else TASKS):
+        corpus, questions = samples.load(data, task.name, split)
+        asked = [each for each in questions if each["answerable"] and each["evidence"]]
+        depth, results = task.depths[-1], {name: [] for name in ("all", *LAYERS)}
+        for scope, rows in scopes(task, corpus):
+            if ours := [each for each in asked[: QUICK_QUESTIONS if quick else 400] if each.get("scope") == scope]:
+                with remembering(rows, folder / f"{number} {scope}") as memory:
+                    memory.consolidate()
+                    for name, found in results.items():
+                        with patch.object(*LAYERS[name]) if name in LAYERS else nullcontext():
+                            hits = (cortex(memory, False)(each["question"], depth) for each in ours)
+                            found += [recalls(*pair, (depth,))[depth] for pair in zip(hits, ours, strict=True)]
+        whole = 100 * statistics.fmean(results["all"])
+        board.add(f"{task.name}{'' if task.titles else ' without titles'} @{depth} ({len(results['all'])})", whole)
+        for name in LAYERS:
+            board.add(f"  gained by {name}", whole - 100 * statistics.fmean(results[name]), " points")
 
 
 def measure_leases(board: Scoreboard, folder: Path) -> None:

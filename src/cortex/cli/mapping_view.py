@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.padding import Padding
 from rich.text import Text
 
-from cortex.cli.render import _citation, _count, _flowed, _quoted, _unseen
+from cortex.cli.render import citation, counted, flowed, quoted, unread
 from cortex.cli.terminal import printable, stdout
 from cortex.memory import Quote, matching_words
 from cortex.memory.recall.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
@@ -15,10 +15,10 @@ def drawn(result: Map) -> None:
     if not result.passages:
         stdout.print("This memory holds no text yet.")
     elif result.trail:
-        size = printable(f" · {_count(result.passages, 'passage')}", "dim") if len(result.trail) == 1 else Text()
-        stdout.print(printable(" › ".join(_flowed(place.label) for place in result.trail), "bold") + size)
+        size = printable(f" · {counted(result.passages, 'passage')}", "dim") if len(result.trail) == 1 else Text()
+        stdout.print(printable(" › ".join(flowed(place.label) for place in result.trail), "bold") + size)
     elif not (result.areas or result.cards):
-        stdout.print(printable(f"No passage is about {_flowed(result.topic or '')}."))
+        stdout.print(printable(f"No passage is about {flowed(result.topic or '')}."))
     for area in result.areas:
         _area(area, result.passages, in_full=len(result.areas) <= 12)
     if result.cards:
@@ -29,7 +29,7 @@ def drawn(result: Map) -> None:
         more = f"{result.more:,} more: raise --limit. " if result.more else ""
         step = f"show {result.cards[0].address}" if result.cards else f"map {result.areas[0].address}"
         stdout.print(f"\n{more}To go further down: cortex {step}", style="dim")
-    _unseen(result.unseen)
+    unread(result.unseen)
 
 
 def connected(result: Connections) -> None:
@@ -42,12 +42,12 @@ def connected(result: Connections) -> None:
     for rank, connection in enumerate(result.connections if not result.path else (), 1):
         _surprise(rank, connection)
     if result.coverage and result.coverage.pairs:
-        pairs, verified = _count(result.coverage.pairs, "pair"), f"{100 * result.coverage.verified:.2g}%"
+        pairs, verified = counted(result.coverage.pairs, "pair"), f"{100 * result.coverage.verified:.2g}%"
         stdout.print(
             f"\n{pairs} of communities: {result.coverage.coarse:.0%} compared coarsely, {verified} tied by quotes.",
             style="dim",
         )
-    _unseen(result.unseen)
+    unread(result.unseen)
 
 
 def consolidated(result: Consolidated) -> None:
@@ -55,9 +55,9 @@ def consolidated(result: Consolidated) -> None:
         stdout.print("This memory holds no text yet.")
         return
     communities = f"{result.communities:,} {'community' if result.communities == 1 else 'communities'}"
-    stdout.print(f"{_count(result.passages, 'passage')} in {communities} and {_count(result.regions, 'region')}.")
+    stdout.print(f"{counted(result.passages, 'passage')} in {communities} and {counted(result.regions, 'region')}.")
     notes = [f"{result.added:,} new", f"{'new ' * result.repartitioned}partition @{result.version}"]
-    notes += [f"{_count(result.model_lines, 'line')} by the model"] * bool(result.model_lines)
+    notes += [f"{counted(result.model_lines, 'line')} by the model"] * bool(result.model_lines)
     stdout.print(" · ".join(notes), style="dim")
 
 
@@ -65,7 +65,7 @@ def _area(area: Area, total: int, in_full: bool) -> None:
     stdout.print()
     stdout.print(_title(area, total))
     others = [word for word in area.keywords if word.lower() not in area.label.lower()]
-    _indented(printable(_flowed(", ".join(others)), "italic"))
+    _indented(printable(flowed(", ".join(others)), "italic"))
     for line in area.gist[: None if in_full else 1]:
         _indented(_line(line))
     for part in area.areas:
@@ -74,28 +74,28 @@ def _area(area: Area, total: int, in_full: bool) -> None:
 
 def _title(area: Area, total: int) -> Text:
     share = f" · {area.passages / total:.0%}" if area.passages >= total / 100 else ""
-    size = printable(f"  {_count(area.passages, 'passage')}{share}", "not bold dim")
-    return Text.assemble((f"{area.address}  ", "green"), printable(_flowed(area.label), "bold"), size)
+    size = printable(f"  {counted(area.passages, 'passage')}{share}", "not bold dim")
+    return Text.assemble((f"{area.address}  ", "green"), printable(flowed(area.label), "bold"), size)
 
 
 def _line(line: GistLine) -> Text:
-    words = f"{_flowed(line.text)} " if line.model else f"“{_flowed(line.text)}” "
+    words = f"{flowed(line.text)} " if line.model else f"“{flowed(line.text)}” "
     return (
         printable(words)
         + printable(f"(written by {line.model}) " * bool(line.model), "magenta")
-        + _citation(line.quotes[0])
+        + citation(line.quotes[0])
     )
 
 
 def _card(card: Card) -> None:
-    stdout.print(Text.assemble("\n", (f"{card.address}  ", "green"), _citation(card.quote)))
-    _indented(printable(_flowed(card.quote.text)))
+    stdout.print(Text.assemble("\n", (f"{card.address}  ", "green"), citation(card.quote)))
+    _indented(printable(flowed(card.quote.text)))
 
 
 def _path(result: Connections) -> None:
     names = [name for connection in result.connections for name in connection.shared]
     stops = [result.a or "", *names, result.b or ""]
-    stdout.print(printable(" → ".join(map(_flowed, stops)), "bold"))
+    stdout.print(printable(" → ".join(map(flowed, stops)), "bold"))
     for place, quote in enumerate(result.path):
         _marked(quote, stops[place : place + 2])
     if names:
@@ -113,10 +113,10 @@ def _surprise(rank: int, connection: Connection) -> None:
 
 
 def _marked(quote: Quote, names: Iterable[str]) -> None:
-    text = printable(_flowed(quote.text))
+    text = printable(flowed(quote.text))
     for span in matching_words(" ".join(names), text.plain):
         text.stylize("bold", *span)
-    _quoted(text, quote)
+    quoted(text, quote)
 
 
 def _indented(text: Text) -> None:

@@ -210,7 +210,7 @@ class Memory:
         return self._on_map(lambda corpus: connections(corpus, a or b, a and b, limit))
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
-        """A record by its id, a passage by its address on the map, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
+        """A record by its id, a passage by its address, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
         return recall.show(self._view(as_of), arguments.text(reference, "reference"))
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:

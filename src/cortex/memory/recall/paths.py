@@ -25,6 +25,7 @@ from cortex.verify import find_span
 
 _TUNED = LOCK.paths
 _CODE = re.compile(r"`[~!]?([\w.]{3,60})(?:\(\))?`")
+_PLAIN_WORD = re.compile(r"(?<![\w'’.-])[^\W\d_]{4,30}(?![\w'’-])")
 
 Mentions = list[Span]
 """The sentences of one passage that name a thing."""
@@ -76,27 +77,32 @@ def find_path(corpus: Corpus, first: End, second: End) -> Path | None:
         for rank, passage in enumerate(corpus.find(both, _TUNED.ends))
         for quote in _shortest(first.mentions(passage), second.mentions(passage))
     ]
-    if direct:
+    if any(readability(path.quotes[0].text) >= _TUNED.legible for path in direct):
         return _strongest(direct)
     known = {*first.terms, *second.terms}
     ours, theirs = first.exits(known), second.exits(known)
     shared = [
         Path([ours[name][1], theirs[name][1]], [name], ours[name][0] * theirs[name][0])
         for name in ours
-        if name in theirs
+        if name in theirs and all(find_span(name, side[name][1].text) for side in (ours, theirs))
     ]
-    return _strongest([*shared, *_by_way_of_a_third(corpus, ours, theirs)])
+    return _strongest([*direct, *shared, *_by_way_of_a_third(corpus, ours, theirs)])
 
 
 def names_in(corpus: Corpus, span: Span, known: Iterable[str] = ()) -> dict[str, float]:
-    """The names and identifiers in a span that are rare enough to tie it to another, with how rare."""
-    text, found, known = span.text, {}, set(known)
-    for name in (*find_names(text), *find_identifiers(text), *_CODE.findall(text)):
+    """The names, identifiers and words in a span that are rare enough to tie it to another, each with its worth."""
+    text, known = span.text, {*known, *terms(find_speaker(span.text))}
+    identifiers = (each for each in find_identifiers(text) if len(each) > 5 and "/" not in each)
+    names = {" ".join(name.split()) for name in (*find_names(text), *identifiers, *_CODE.findall(text))}
+    found = {}
+    for name in sorted(names.union(_PLAIN_WORD.findall(text))):
         parts = content_terms(name)
-        if parts and not (known.issuperset(parts) or are_function_words(parts)) and any(map(str.isalpha, name)):
-            found[" ".join(name.split())] = corpus.specificity(parts)
-    found.pop(find_speaker(text), None)
-    return {name: worth**2 for name, worth in found.items() if worth >= _TUNED.weakest_name and find_span(name, text)}
+        if known.issuperset(parts) or are_function_words(parts) or not any(map(str.isalpha, name)):
+            continue
+        least, weight = (_TUNED.weakest_name, 1) if name in names else (_TUNED.weakest_word, _TUNED.word)
+        if (specificity := corpus.specificity(parts)) >= least and min(map(corpus.frequency, parts)) > 1:
+            found[name] = weight * specificity**2
+    return found
 
 
 def _by_way_of_a_third(
@@ -114,7 +120,8 @@ def _by_way_of_a_third(
         held = [[name for name in side if name in text][: _TUNED.names_held] for side in sides]
         for one, other in product(*held):
             (worth, start), (their_worth, end) = ours[one], theirs[other]
-            if one != other and middle not in (start.passage, end.passage):
+            is_closed = find_span(one, start.text) and find_span(other, end.text)
+            if is_closed and one != other and middle not in (start.passage, end.passage):
                 for quote in _shortest(_naming(middle, one), _naming(middle, other)):
                     strength = worth * their_worth * _closeness(quote) * _TUNED.third
                     yield Path([start, quote, end], [one, other], strength)

@@ -8,8 +8,8 @@ from itertools import combinations, pairwise, permutations
 from cortex.errors import StorageError
 from cortex.memory.fences import ClosedConnection, Span
 from cortex.memory.fences.derived import both_mention
-from cortex.memory.index import WHOLE, Corpus, content_terms, lasting_key
-from cortex.memory.index.map import WORD, Chart, area_of, cells, cite, stored, surprises, verified_pairs
+from cortex.memory.index import WHOLE, Corpus, lasting_key
+from cortex.memory.index.map import Chart, area_of, cells, cite, stored, surprises, verified_pairs
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.gists import Tower, as_claim
@@ -114,8 +114,7 @@ def _surprising(tower: Tower, topic: str | None, limit: int) -> Found:
 
 def _shared(corpus: Corpus, first: Span, second: Span) -> list[str]:
     """The names and rare words that both spell alike, the most telling first, and none inside another."""
-    rare = {word: corpus.specificity(content_terms(word)) for word in WORD.findall(first.text) if word.isalpha()}
-    worth = {word: each**2 for word, each in rare.items() if each >= LOCK.paths.weakest_word} | names_in(corpus, first)
+    worth = names_in(corpus, first)
     shared = [name for name in worth if find_span(name, first.text) and find_span(name, second.text)]
     whole = [name for name in shared if not any(name != other and name in other for other in shared)]
     return sorted(whole, key=lambda name: -worth[name])[:_MOST_SHARED]

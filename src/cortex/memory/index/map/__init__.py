@@ -3,14 +3,13 @@
 from cortex.memory.index.map.atlas import cells, verified_pairs
 from cortex.memory.index.map.chart import Chart, Cite, Gist
 from cortex.memory.index.map.consolidation import Update, is_current, sketch, stored, update
-from cortex.memory.index.map.embedding import WORD, Lexicon
+from cortex.memory.index.map.embedding import Lexicon
 from cortex.memory.index.map.locator import address_of, area_of, associated, near
 from cortex.memory.index.map.sentences import readability, telling
 from cortex.memory.index.map.surprises import Surprise, surprises
 from cortex.memory.index.map.tower import cite, cited, most_central, passages_at, write_gist
 
 __all__ = [
-    "WORD",
     "Chart",
     "Cite",
     "Gist",

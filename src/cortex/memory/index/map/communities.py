@@ -19,6 +19,7 @@ def divide(chart: Chart) -> Ints:
     areas = np.zeros(len(chart.live), np.int32)
     # Modularity finds more groups in a larger graph, and the regions are meant to fit one screen.
     resolution = _TUNED.resolution * min(1.0, (_TUNED.small_corpus / len(served)) ** _TUNED.coarsening)
+    resolution = max(resolution, _TUNED.lowest_resolution)
     for region, rows in enumerate(_split(chart, served, resolution, _smallest_region(len(served))), 1):
         is_large = len(rows) > _TUNED.largest_undivided
         parts = _split(chart, rows, _TUNED.inner_resolution, _smallest(len(served))) if is_large else [rows]

@@ -3,10 +3,11 @@
 import math
 import re
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,16 +22,21 @@ from cortex.memory.index.map.arrays import Floats, Ints, unit
 from cortex.memory.lock import LOCK
 
 DIMENSIONS = 256
-WORD = re.compile(r"[^\W_]{1,30}+(?![^\W_])")
+_WORD = re.compile(r"[^\W_]+")
+_SPACES = {code: code if chr(code).isalnum() else 32 for code in range(128)}
+_LONGEST_WORD = 24  # characters: the rest of a hash, say, adds nothing
 _TUNED = LOCK.embedding
 _WORD_START = "▁"
 
 
-class Bag(NamedTuple):
-    """A text's distinct words, by their numbers in a Lexicon, and how often each occurs."""
+class Bags(NamedTuple):
+    """Each of some texts' distinct words, by their numbers in a Lexicon, end to end."""
 
+    texts: Ints
     words: Ints
-    counts: Floats
+    counts: Ints
+    starts: Ints
+    """Where each text's words begin, and where the last one's end."""
 
 
 class Lexicon:
@@ -38,30 +44,30 @@ class Lexicon:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._numbers: dict[str, int] = {}
+        self._numbers = defaultdict[str, int](count().__next__)
         self.vectors = np.empty((0, DIMENSIONS), np.float32)
         self.frequencies = np.empty(0, np.int64)
         """In how many passages the word's stem occurs."""
         self.marks = np.empty(0, np.uint32)
         self.passages = corpus.searcher.num_docs if corpus.searcher else 0
 
-    def bags(self, texts: Iterable[str]) -> list[Bag]:
+    def bags(self, texts: Iterable[str]) -> Bags:
         """Numbers from an earlier call do not outlast this one."""
-        counted = [Counter(WORD.findall(words.spaced(text))) for text in texts]
         if len(self._numbers) > _TUNED.remembered_words:
-            self._numbers.clear()
-        self._learn(sorted(set[str]().union(*counted).difference(self._numbers)))
-        number = self._numbers.__getitem__
-        return [
-            Bag(np.fromiter(map(number, each), np.intp, len(each)), np.fromiter(each.values(), np.float32, len(each)))
-            for each in counted
-        ]
+            self._numbers = defaultdict(count().__next__)
+        split, known = list(map(_split, texts)), len(self._numbers)
+        lengths = np.fromiter(map(len, split), np.int64, len(split))
+        numbers = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(split)), np.int64, lengths.sum())
+        self._learn(list(islice(reversed(self._numbers), len(self._numbers) - known))[::-1])
+        pairs, counts = np.unique(np.repeat(np.arange(len(split)), lengths) << 32 | numbers, return_counts=True)
+        owners = pairs >> 32
+        return Bags(owners, pairs & 0xFFFFFFFF, counts, owners.searchsorted(np.arange(len(split) + 1)))
 
-    def sums(self, bags: Sequence[Bag]) -> Floats:
-        """Each bag's vector. Its length grows with how much the text says."""
-        sums = np.empty((len(bags), DIMENSIONS), np.float32)
-        for bag, out in zip(bags, sums, strict=True):
-            np.dot(np.sqrt(bag.counts), self.vectors.take(bag.words, axis=0), out=out)
+    def sums(self, bags: Bags) -> Floats:
+        """Each text's vector. Its length grows with how much the text says."""
+        sums, weights = np.empty((len(bags.starts) - 1, DIMENSIONS), np.float32), np.sqrt(bags.counts, dtype=np.float32)
+        for (start, end), out in zip(pairwise(bags.starts.tolist()), sums, strict=True):
+            np.dot(weights[start:end], self.vectors.take(bags.words[start:end], axis=0), out=out)
         return sums
 
     def embed(self, texts: Iterable[str]) -> Floats:
@@ -70,7 +76,8 @@ class Lexicon:
     def _learn(self, new: list[str]) -> None:
         if not new:
             return
-        start, end = len(self._numbers), len(self._numbers) + len(new)
+        start, end = len(self._numbers) - len(new), len(self._numbers)
+        new = [word[:_LONGEST_WORD] for word in new]
         if end > len(self.marks):
             self.vectors, self.frequencies, self.marks = (
                 _grown(each[:start], 2 * end) for each in (self.vectors, self.frequencies, self.marks)
@@ -84,12 +91,16 @@ class Lexicon:
         rarity = np.log1p(self.passages / (self.frequencies[start:end] + 0.5))
         full = min(_TUNED.full_rarity, math.log1p(max(self.passages, 1) / 1.5))
         self.vectors[start:end] = _word_vectors(new) * np.clip(rarity / full, 0.01, 1).astype(np.float32)[:, None]
-        self._numbers.update(zip(new, range(start, end), strict=True))
 
 
 def mark_of(name: str, is_link: bool = False) -> int:
     """A name's number in the hypergraph. Links have the odd ones."""
     return zlib.crc32(name.encode()) & ~1 | is_link
+
+
+def _split(text: str) -> list[str]:
+    """For ASCII, a table gives the same words as the pattern, three times as fast."""
+    return text.translate(_SPACES).split() if text.isascii() else _WORD.findall(words.spaced(text))
 
 
 def _grown(array: Any, length: int) -> Any:

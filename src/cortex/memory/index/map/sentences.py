@@ -39,7 +39,8 @@ def readability(sentence: str) -> float:
         0.1, 1 - 4 * len(_NOT_PROSE.findall(sentence)) / len(sentence)
     )
     worth *= 1 if sentence.rstrip("\"”')").endswith((".", "。")) else 0.8 if sentence.endswith("!") else 0.5
-    worth *= 0.6 if sentence[0].islower() else 1
+    worth *= 0.6 if sentence[0].islower() or sentence[:2] in ("- ", "* ") else 1
+    worth *= 0.6 if sentence.count("`") > 8 or len(sentence) > _LONGEST * 0.8 else 1
     return worth * (0.3 if _CODE.search(sentence) else 1)
 
 
@@ -55,4 +56,4 @@ def _introduces(span: Span) -> float:
     text, passage = span.text, span.passage
     worth = readability(text) * (0.65 if _LEANS_BACK.match(text) else 1) * (1.15 if _DEFINES.search(text) else 1)
     is_early = passage.placement.position == 0 and passage.ordinal < 3 and not passage.label.extracted
-    return float(worth * (1.15 if is_early else 1) * LOCK.search.model_written**passage.label.model_written)
+    return float(worth * (1.3 if is_early else 1) * LOCK.search.model_written**passage.label.model_written)

@@ -1,8 +1,9 @@
-"""Reads passages into rows of numbers: a key, a vector, marks and a run. Nothing of the map holds any text."""
+"""Reads passages into rows of numbers: a key, a vector, marks, a run and an aside. The map holds no text."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -11,13 +12,15 @@ import numpy as np
 from cortex.memory.index import names
 from cortex.memory.index.corpus import KEY_BITS, lasting_key, runs_on, same_document
 from cortex.memory.index.map.arrays import Flags, Floats, Ints, unit
-from cortex.memory.index.map.embedding import Bag, Lexicon, mark_of
+from cortex.memory.index.map.embedding import Bags, Lexicon, mark_of
 from cortex.memory.ingest import Passage, passages_of
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Damaged, Tape
 
 _TUNED = LOCK.sheet
 SCALE = 400  # a unit vector's components are within 127 / 400 of zero, all but one in a million
+_PIECE_END = re.compile(r"[.!?]\s+(?![a-z])|。|\n\n")  # rough, and ten times quicker than finding sentences
+_PLAIN = re.compile(r"(?:[^`_=|<>{}\[\]/#*:\d]++|\d{1,4}+(?!\S*\d)|: )*+")
 
 
 class Sheet(NamedTuple):
@@ -29,6 +32,8 @@ class Sheet(NamedTuple):
     """The hyperedges that it is on: its links, names and rare words. Zero is none."""
     opens: Flags
     """Whether it begins a run: a document, or one sitting of a conversation."""
+    asides: Ints
+    """Its sentence that has least to do with what stands around it: a start, an end, and how odd, in thousandths."""
 
     def rows_of(self, keys: Sequence[int] | Ints) -> Ints:
         """The row of each key, or -1."""
@@ -61,16 +66,23 @@ def taped(tape: Tape, start: int, end: int) -> Iterator[list[Passage]]:
 
 
 def read(lexicon: Lexicon, passages: Sequence[Passage], before: Passage | None = None) -> Sheet:
-    bags = lexicon.bags(f"{_title_of(each)}\n{each.heading}\n{each.text}" for each in passages)
+    pieces = [[f"{_title_of(each)}\n{each.heading}", *_PIECE_END.split(each.text)] for each in passages]
+    owners = np.repeat(np.arange(len(passages)), list(map(len, pieces)))
+    bags = lexicon.bags(chain.from_iterable(pieces))
+    parts = lexicon.sums(bags)
+    sums = np.array([part.sum(axis=0) for part in np.split(parts, np.flatnonzero(np.diff(owners)) + 1)])
     opens = np.array([not (one and _continues(one, other)) for one, other in pairwise([before, *passages])], bool)
+    around = _around(sums, opens)
+    # A short passage, such as "That's great!", is about what stands around it.
     lengths = np.array([each.end - each.start for each in passages], np.float32)
-    vectors = unit(_with_neighbours(lexicon.sums(bags), opens, lengths))
+    vectors = unit(sums + around * (_TUNED.lent * 0.5 ** (lengths / LOCK.surroundings.halving_characters))[:, None])
+    asides = _asides(passages, pieces, parts, (sums + around)[owners])
     marks = np.zeros((len(passages), _TUNED.marks), np.uint32)
-    for passage, bag, row in zip(passages, bags, marks, strict=True):
-        found = list(dict.fromkeys([*_links(passage), *_names(passage), *_rare_words(lexicon, bag)]))[: len(row)]
-        row[: len(found)] = found
+    for passage, rare, row in zip(passages, _rare_words(lexicon, bags, owners), marks, strict=True):
+        if found := list(dict.fromkeys([*_links(passage), *_names(passage), *rare]))[: len(row)]:
+            row[: len(found)] = found
     keys = np.array(list(map(lasting_key, passages)), np.int64)
-    return Sheet(keys, np.rint(vectors * SCALE).clip(-127, 127).astype(np.int8), marks, opens)
+    return Sheet(keys, np.rint(vectors * SCALE).clip(-127, 127).astype(np.int8), marks, opens, asides)
 
 
 def _title_of(passage: Passage) -> str:
@@ -88,14 +100,30 @@ def _continues(one: Passage, other: Passage) -> bool:
     return runs_on(one, other) and (is_talk if a.time and (a.thread or not a.title) else True)
 
 
-def _with_neighbours(sums: Floats, opens: Flags, lengths: Floats) -> Floats:
-    """A short passage, such as "That's great!", is about what stands around it."""
+def _around(sums: Floats, opens: Flags) -> Floats:
     around = np.zeros_like(sums)
-    tied = ~opens[1:, None]
-    around[1:] += sums[:-1] * tied
-    around[:-1] += sums[1:] * tied
-    blended: Floats = sums + around * (_TUNED.lent * 0.5 ** (lengths / LOCK.surroundings.halving_characters))[:, None]
-    return blended
+    around[1:] += sums[:-1] * ~opens[1:, None]
+    around[:-1] += sums[1:] * ~opens[1:, None]
+    return around
+
+
+def _asides(passages: Sequence[Passage], pieces: list[list[str]], parts: Floats, settings: Floats) -> Ints:
+    """A passage's vector drowns one sentence on another subject, so that sentence is marked for the Atlas."""
+    settings -= parts
+    said, around = (np.sqrt(np.einsum("ij,ij->i", each, each)) for each in (parts, settings))
+    fit = np.einsum("ij,ij->i", parts, settings) / np.maximum(said * around, 1e-9)
+    scores = iter((1000 * (1 - fit.clip(0)) * said / (said + _TUNED.aside_weight)).tolist())
+    asides = []
+    for passage, texts in zip(passages, pieces, strict=True):
+        ranked = sorted(list(zip(islice(scores, len(texts)), texts, strict=True))[1:], reverse=True)
+        score, text = next((each for each in ranked if _is_plain_sentence(each[1])), (0.0, ""))
+        start = passage.start + passage.text.find(text)
+        asides.append((start, start + len(text), score))
+    return np.array(asides, np.uint16)
+
+
+def _is_plain_sentence(text: str) -> bool:
+    return 30 < len(text) < 400 and not text[0].islower() and _PLAIN.fullmatch(text) is not None
 
 
 def _links(passage: Passage) -> list[int]:
@@ -111,9 +139,10 @@ def _names(passage: Passage) -> list[int]:
     return [mark_of(name) for name in dict.fromkeys(map(" ".join, spelt))][: _TUNED.names]
 
 
-def _rare_words(lexicon: Lexicon, bag: Bag) -> list[int]:
-    """The rarest that occur elsewhere, then those that may come to."""
-    frequencies = lexicon.frequencies[bag.words]
+def _rare_words(lexicon: Lexicon, bags: Bags, owners: Ints) -> Iterator[list[int]]:
+    """For each passage, the rarest that occur elsewhere, then those that may come to."""
+    frequencies, holders = lexicon.frequencies[bags.words], owners[bags.texts]
     rare = np.flatnonzero(frequencies <= LOCK.firing.hub)
-    order = np.argsort(np.where(frequencies[rare] > 1, frequencies[rare], LOCK.firing.hub), kind="stable")
-    return list(lexicon.marks[bag.words[rare[order]]].tolist())
+    rare = rare[np.lexsort([np.where(frequencies[rare] > 1, frequencies[rare], LOCK.firing.hub), holders[rare]])]
+    marks, starts = lexicon.marks[bags.words[rare]].tolist(), holders[rare].searchsorted(range(owners[-1] + 2))
+    return (marks[start:end] for start, end in pairwise(starts.tolist()))

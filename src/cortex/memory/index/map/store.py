@@ -26,6 +26,7 @@ _COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
     "vectors": ("i1", (DIMENSIONS,)),
     "marks": ("<u4", (LOCK.sheet.marks,)),
     "opens": ("?", ()),
+    "asides": ("<u2", (3,)),
     "codes": ("u1", (DIMENSIONS // 8,)),
     "cells": ("<i4", ()),
     "neighbours": ("<i4", (LOCK.web.neighbours,)),

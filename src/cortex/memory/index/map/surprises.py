@@ -1,9 +1,11 @@
 """Finds surprises: two passages that are near in meaning, from settings that have little else to do with each other.
 
-Structure proposes pairs, from the nearest neighbours and from shared rare words. Their text decides.
+Structure proposes pairs: nearest neighbours, passages that share rare words, and passages whose asides are alike.
+Their text decides.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +13,13 @@ import numpy as np
 from cortex import progress
 from cortex.memory.fences import Span
 from cortex.memory.index import words
-from cortex.memory.index.corpus import Corpus, same_document
+from cortex.memory.index.corpus import KEY_BITS, Corpus, same_document
 from cortex.memory.index.map.arrays import Flags, Floats, Ints, chunks, largest, totals, unit
 from cortex.memory.index.map.chart import Chart
-from cortex.memory.index.map.embedding import Lexicon
+from cortex.memory.index.map.embedding import Bags, Lexicon
 from cortex.memory.index.map.firing import ROW
 from cortex.memory.index.map.sentences import readability, sentences_of
-from cortex.memory.index.map.tower import passages_at
+from cortex.memory.index.map.tower import cited, passages_at
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 
@@ -32,20 +34,23 @@ class Surprise(NamedTuple):
 
 def surprises(corpus: Corpus, chart: Chart, count: int, touching: Ints | None = None) -> list[Surprise]:
     """The best, with no passage twice. With `touching`, those that have one of these rows on a side."""
-    pairs, promise, distance = _proposed(chart, touching)
-    best = largest(promise * distance, max(_TUNED.read, 4 * count))
-    lexicon, found = Lexicon(corpus), []
-    with progress.task("Reading for surprises", len(best)) as advance:
-        for place in best.tolist():
-            sides = passages_at(corpus, chart, pairs[place])
-            if len(sides) == 2 and (meeting := _meeting(lexicon, *sides)):
-                found.append(meeting._replace(score=float((meeting.score + promise[place]) / 2 * distance[place])))
+    lexicon, found, wanted = Lexicon(corpus), [], max(_TUNED.read, 4 * count)
+    proposed = np.union1d(
+        _alike_as_wholes(chart, touching, wanted), _alike_in_asides(corpus, lexicon, chart, wanted, touching)
+    )
+    pairs = np.column_stack(np.divmod(proposed, len(chart.areas)))
+    settings = np.stack([_setting(chart, *pairs.T), _setting(chart, *pairs.T[::-1])], axis=1)
+    with progress.task("Reading for surprises", len(pairs)) as advance:
+        for pair, setting in zip(pairs, settings, strict=True):
+            sides = passages_at(corpus, chart, pair)
+            if len(sides) == 2 and (meeting := _meeting(lexicon, chart, sides, setting)):
+                found.append(meeting)
             advance(1)
-    return list(_varied(sorted(found, key=lambda each: -each.score)))[:count]
+    return list(islice(_varied(sorted(found, key=lambda each: -each.score)), count))
 
 
-def _proposed(chart: Chart, touching: Ints | None) -> tuple[Ints, Floats, Floats]:
-    """Pairs of rows, with how far each stands out from its sides' other neighbours, and how far apart those are."""
+def _alike_as_wholes(chart: Chart, touching: Ints | None, wanted: int) -> Ints:
+    """Pairs of rows that stand out from their other neighbours, in settings that are far apart and seldom meet."""
     count = len(chart.areas)
     named, shared = totals(*_sharing_rare_words(chart))
     kept = np.flatnonzero(_is_eligible(chart, *np.divmod(named, count), touching))
@@ -59,7 +64,32 @@ def _proposed(chart: Chart, touching: Ints | None) -> tuple[Ints, Floats, Floats
     runs = chart.runs[pairs].astype(np.int64)
     _, between, crossings = np.unique(runs[:, 0] * count + runs[:, 1], return_inverse=True, return_counts=True)
     alike = np.concatenate([np.empty(0), *(_settings_alike(chart, part) for part in chunks(pairs, 2048))])
-    return pairs, promise, (1 - alike.clip(0, 0.95)) / crossings[between] ** 0.25
+    return keys[largest(promise * (1 - alike.clip(0, 0.95)) / crossings[between] ** 0.25, wanted)]
+
+
+def _alike_in_asides(corpus: Corpus, lexicon: Lexicon, chart: Chart, wanted: int, touching: Ints | None) -> Ints:
+    oddness = chart.sheet.asides[:, 2] * chart.live
+    rows = largest(oddness.astype(np.float32), _TUNED.asides)
+    rows = np.sort(rows) if touching is None else np.union1d(rows, touching)
+    records = (chart.sheet.keys[rows] >> KEY_BITS).tolist()
+    spans = [
+        cited(corpus, record, *aside[:2])
+        for record, aside in zip(records, chart.sheet.asides[rows].tolist(), strict=True)
+    ]
+    vectors = lexicon.embed(span.text if span else "" for span in spans)
+    nearness = vectors @ vectors.T * _is_eligible(chart, rows[:, None], rows[None, :], touching)
+    nearest = largest(nearness, 4)
+    scores = np.take_along_axis(nearness, nearest, 1)
+    margins = scores[:, 0] - (scores[:, -1] + scores[nearest[:, 0], -1]) / 2
+    best = largest(margins * (scores[:, 0] < _TUNED.same) * oddness[rows] * oddness[rows[nearest[:, 0]]], 2 * wanted)
+    best = best[scores[best, 0] > 0]
+    return _paired(chart, rows[best], rows[nearest[best, 0]])
+
+
+def _paired(chart: Chart, first: Ints, second: Ints) -> Ints:
+    """Each pair of rows as one number."""
+    pairs: Ints = np.minimum(first, second).astype(np.int64) * len(chart.areas) + np.maximum(first, second)
+    return pairs
 
 
 def _sharing_rare_words(chart: Chart) -> tuple[Ints, Floats]:
@@ -85,7 +115,7 @@ def _outstanding_neighbours(chart: Chart, touching: Ints | None) -> Ints:
     margins = _standing_out(chart, first, second, chart.web.nearness[rows, :reach].ravel())
     kept = np.flatnonzero(_is_eligible(chart, first, second, None))
     kept = kept[largest(margins[kept], _TUNED.candidates)]
-    return np.minimum(first, second)[kept] * len(chart.areas) + np.maximum(first, second)[kept]
+    return _paired(chart, first[kept], second[kept])
 
 
 def _standing_out(chart: Chart, first: Ints, second: Ints, nearness: Floats) -> Floats:
@@ -120,21 +150,45 @@ def _setting(chart: Chart, rows: Ints, partners: Ints) -> Floats:
     return setting
 
 
-def _meeting(lexicon: Lexicon, one: Passage, other: Passage) -> Surprise | None:
-    """The sentence from each that comes closest, unless either is a model's or repeats the other."""
+def _meeting(lexicon: Lexicon, chart: Chart, sides: list[Passage], settings: Floats) -> Surprise | None:
+    """The most surprising sentence from each side: near to the other, and far from both their settings."""
+    one, other = sides
     if one.label.model_written or other.label.model_written or _is_copied(one.text, other.text):
         return None
     ours, theirs = list(sentences_of(one)), list(sentences_of(other))
     if not (ours and theirs):
         return None
-    texts = [span.text for span in (*ours, *theirs)]
-    vectors = lexicon.embed(texts)
-    worth = np.array([min(1.0, 1.25 * readability(text)) for text in texts])
-    scores = vectors[: len(ours)] @ vectors[len(ours) :].T * np.minimum.outer(worth[: len(ours)], worth[len(ours) :])
+    texts, split = [span.text for span in (*ours, *theirs)], len(ours)
+    bags = lexicon.bags(texts)
+    sums = lexicon.sums(bags)
+    vectors, rare = unit(unit(sums) - chart.frame.centre), _rare_words(lexicon, bags)
+    nearness = vectors[:split] @ vectors[split:].T + _TUNED.shared * np.minimum(rare[:split] @ rare[split:].T, 3)
+    foreign = 1 - np.concatenate([vectors[:split] @ settings[0], vectors[split:] @ settings[1]]).clip(0, 0.9)
+    worth = foreign * _substance(chart, texts, sums)
+    scores = (nearness >= _TUNED.least) * nearness.clip(0, 1) * np.outer(worth[:split], worth[split:])
     first, second = np.unravel_index(scores.argmax(), scores.shape)
-    if scores.max() < _TUNED.least or _is_copied(ours[first].text, theirs[second].text):
+    if not scores.max() or _is_copied(ours[first].text, theirs[second].text):
         return None
-    return Surprise(ours[first], theirs[second], float(scores.max()))
+    return Surprise(
+        ours[first], theirs[second], float(scores.max() * (1 - np.clip(settings[0] @ settings[1], 0, 0.95)))
+    )
+
+
+def _rare_words(lexicon: Lexicon, bags: Bags) -> Floats:
+    """A row for each text, with a one for each rare word that it has."""
+    rare = np.flatnonzero(lexicon.frequencies[bags.words] <= _TUNED.rare)
+    marks, columns = np.unique(lexicon.marks[bags.words[rare]], return_inverse=True)
+    held = np.zeros((len(bags.starts) - 1, len(marks)))
+    held[bags.texts[rare], columns] = 1
+    return held
+
+
+def _substance(chart: Chart, texts: list[str], sums: Floats) -> Floats:
+    """Little for code, for a sentence that says little, and for one that could stand anywhere in this corpus."""
+    prose = np.array([min(1.0, 1.25 * readability(text)) for text in texts])
+    said, commonplace = np.linalg.norm(sums, axis=1), (unit(sums) @ unit(chart.frame.centre)).clip(0, 0.9)
+    substance: Floats = prose * said / (said + LOCK.sheet.aside_weight) * (1 - commonplace)
+    return substance
 
 
 def _is_copied(one: str, other: str) -> bool:

@@ -16,7 +16,7 @@ from cortex.memory.index.map.keywords import keywords
 from cortex.memory.index.map.sentences import telling
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
-from cortex.verify import find_span
+from cortex.verify import splits_a_word
 
 _TUNED = LOCK.tower
 
@@ -84,8 +84,13 @@ def cited(corpus: Corpus, record: int, start: int, end: int) -> Span | None:
 
 
 def _closed(spans: Iterable[Span]) -> list[Cite]:
-    """What the verifier would not find in its passage is not written into a gist."""
-    return [cite(span) for span in spans if find_span(span.text, span.passage.text)]
+    """A span that is not whole words of its passage could not be cited in an answer, and is not written into a gist."""
+    return [
+        cite(span)
+        for span in spans
+        if span.passage.start <= span.start < span.end <= span.passage.end
+        and not any(splits_a_word(span.passage.record.text, edge) for edge in (span.start, span.end))
+    ]
 
 
 def _title(corpus: Corpus, chart: Chart, run: Ints, passages: int) -> int | None:
