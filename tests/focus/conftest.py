@@ -51,3 +51,11 @@ def virtual_screen(no_real_desktop, monkeypatch):
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         yield
         server.terminate()
+
+
+@pytest.fixture(autouse=True)
+def notifications(monkeypatch):
+    """They are collected here, and none reaches the developer's desktop."""
+    sent = []
+    monkeypatch.setattr("cortex.focus.act.screen.notify", lambda *notice: sent.append(notice))
+    return sent

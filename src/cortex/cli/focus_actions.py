@@ -107,7 +107,7 @@ def undo(
 ) -> None:
     """Take back the latest change to your tabs. Run it again for the one before."""
     snapshots = focus.Records().undo.newest()
-    if snapshots and not listed:
+    if not listed and (snapshots or focus.Control().status().get("simulated")):
         undone = _post("/answer", as_json, choice="undo")["undone"]
         return report({"undone": undone}, as_json, "\n".join(f"Undone: {label}" for label in undone))
     lines = [

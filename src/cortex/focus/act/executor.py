@@ -35,14 +35,15 @@ class Executor:
         clicked: bool,
         spared: Set[int] = frozenset(),
     ) -> Outcome:
-        """`offered_at` has the levels by which the card was drawn. Those that count are read afresh here."""
+        """`offered_at` has the levels by which the card was drawn. They are read afresh here, and the lower counts."""
         levels, outcome, tidy = self._consent.levels(now), Outcome(), None
         try:
             for deed in proposal.deeds:
                 required = required_consent_level(deed, offered_at[deed.kind], clicked)
-                if levels[deed.kind] < required:
+                level = min(levels[deed.kind], offered_at[deed.kind])
+                if level < required:
                     continue
-                consent = {"required_consent_level": int(required), "consent_level": int(levels[deed.kind])}
+                consent = {"required_consent_level": int(required), "consent_level": int(level)}
                 if isinstance(deed, OnTabs):
                     tidy = tidy or _Tidy(now, proposal, self._browser_of(proposal), self._stack)
                     outcome.changes = tidy.snapshot.changes

@@ -6,7 +6,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal
-from urllib.parse import urlsplit
 
 from cortex.focus.act.browser import Browser, ProblemEvent, View
 from cortex.focus.act.proposal import Advice, Deed, Hold, Proposal
@@ -51,8 +50,7 @@ _HINTS = {
 
 def problem_at(url: str, site: str) -> str | None:
     """The problem's name, if this is the address of one."""
-    address = urlsplit(url) if site and url.startswith("http") else None
-    found = address and address.hostname == site and re.match(r"/problems/([\w-]+)", address.path)
+    found = site and re.match(rf"https?://{re.escape(site)}(?::\d+)?/problems/([\w-]+)", url)
     return found[1] if found else None
 
 

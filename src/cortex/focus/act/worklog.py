@@ -1,13 +1,15 @@
 """The opt-in work log: goals, page titles and errors, in a memory of their own. It is never given a reading.
 
 Each part of a day is one record, in the words in which people ask about it, since an answer must be a quotation.
+The last two days are worded as today and yesterday, and reworded as they age, so that a question needs no date.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,11 +22,13 @@ from cortex.memory import Memory
 from cortex.settings import Settings
 
 WORK_LOG = "work-log"
-_PARTS = {5: "at night", 13: "in the morning, before lunch", 18: "in the afternoon, after lunch", 24: "in the evening"}
+_PARTS = {5: "at night", 13: "in the morning", 18: "in the afternoon", 24: "in the evening"}  # by the hour they end
+_LUNCH = {"in the morning": ", before lunch", "in the afternoon": ", after lunch"}
 _WRITE_SECONDS = 300
 _LONGEST_STEP = 5
 _MOST_NAMED = 5
 
+Age = Literal["today", "yesterday", "earlier"]
 Chore = Callable[[], None]
 
 
@@ -40,11 +44,16 @@ class _Part(BaseModel):
     def subjects(self) -> list[str]:
         return _most(self.goals) or _most(self.pages)[:1]
 
-    def sentences(self) -> str:
+    def sentences(self, age: Age) -> str:
         first, last = datetime.fromtimestamp(self.first), datetime.fromtimestamp(self.last)
-        day = f"{first:%A} {first.day} {first:%B %Y}"
-        main, *others = self.subjects
-        sentences = [f"On {day} {self.when}, I was working on {main}.", f"That was from {first:%H:%M} to {last:%H:%M}."]
+        day, (main, *others) = f"{first:%A} {first.day} {first:%B %Y}", self.subjects
+        part, lunch = self.when.split()[-1], _LUNCH.get(self.when, "")
+        when = {
+            "today": f"Today, {day}, {'this' if lunch else 'in the'} {part}{lunch}",
+            "yesterday": f"Yesterday {part}, {day}{lunch}",
+            "earlier": f"On {day} {self.when}",
+        }[age]
+        sentences = [f"{when}, I was working on {main}.", f"That was from {first:%H:%M} to {last:%H:%M}."]
         lists = {"I also spent time on": others, "The pages that I read were": _most(self.pages)}
         lists["The errors that I hit were"] = self.errors[-_MOST_NAMED:]
         return " ".join(sentences + [f"{lead} {'; '.join(items)}." for lead, items in lists.items() if items])
@@ -94,20 +103,27 @@ class WorkLog:
         return None
 
     def finish(self) -> Chore | None:
-        lines = [_record(part).model_dump_json() + "\n" for part in self._parts.values() if part.subjects]
-        return partial(self._write, self._file, "".join(lines)) if self._file and lines else None
+        parts = [part.model_copy(deep=True) for part in self._parts.values() if part.subjects]
+        return partial(self._write, self._file, parts) if self._file and parts else None
 
-    def _write(self, file: Path, text: str) -> None:
-        make_private(file.parent)
-        write_whole(file, text)
+    def _write(self, today: Path, parts: list[_Part]) -> None:
+        make_private(self._days)
+        days = {day: list(_read(day).values()) for day in sorted(self._days.glob("????-??-??.jsonl"))[-3:]} | {
+            today: parts
+        }
+        for day, its_parts in days.items():
+            ago = (date.fromisoformat(today.stem) - date.fromisoformat(day.stem)).days
+            age: Age = "today" if ago == 0 else "yesterday" if ago == 1 else "earlier"
+            # "Yesterday" is true only of a record that is dated today.
+            write_whole(day, "".join(_line(part, age, parts[0].first if ago == 1 else part.last) for part in its_parts))
         with Memory(self._memory, settings=self._settings) as memory:
-            memory.add(file)
+            memory.add(*days)
 
 
-def _record(part: _Part) -> _Record:
-    last = datetime.fromtimestamp(part.last).astimezone()
-    time = last.isoformat(timespec="seconds")
-    return _Record(id=f"{last:%Y-%m-%d} {part.when}", title="Work log", time=time, text=part.sentences(), tally=part)
+def _line(part: _Part, age: Age, written: float) -> str:
+    name, time = f"{date.fromtimestamp(part.first)} {part.when}", datetime.fromtimestamp(round(written)).astimezone()
+    record = _Record(id=name, title="Work log", time=time.isoformat(), text=part.sentences(age), tally=part)
+    return record.model_dump_json() + "\n"
 
 
 def _read(file: Path) -> dict[str, _Part]:

@@ -3,7 +3,7 @@
 
 import { queue } from "./queue.js";
 
-const LOAD_MS = 2000;
+const LOAD_MS = 4000;
 const WIDTH = 372;
 const OFFLINE = {
   title: "Focus is not running",
@@ -43,7 +43,7 @@ const inPage = (tabId, change) =>
     .then(([top]) => top.result === true, () => false);
 
 function leave() {
-  if (place?.tabId) inPage(place.tabId, { address: null });
+  if (place?.tabId) inPage(place.tabId, { address: "" });
   if (place?.windowId) chrome.windows.remove(place.windowId).catch(() => {});
   place?.drawn(false);
   place = null;
@@ -56,11 +56,12 @@ function prepare(where) {
   const { promise, resolve } = Promise.withResolvers();
   setTimeout(resolve, LOAD_MS, false);
   place = { key, drawn: resolve, ...where };
-  return [`${chrome.runtime.getURL("card.html")}#${key}`, promise, resolve];
+  return [`card.html#${key}`, promise, resolve];
 }
 
 async function openWindow() {
-  const [url, drawn] = prepare({});
+  const [path, drawn] = prepare({});
+  const url = `${location.origin}/${path}`;
   const here = place;
   here.windowId = (await chrome.windows.create({ url, type: "popup", width: WIDTH, height: 420, focused: false })).id;
   if (here !== place) chrome.windows.remove(here.windowId); // the card was withdrawn meanwhile
@@ -69,8 +70,8 @@ async function openWindow() {
 
 async function openOverPage(tab) {
   if (!tab?.url?.startsWith("http")) return false;
-  const [address, drawn, settle] = prepare({ tabId: tab.id });
-  inPage(tab.id, { address, width: WIDTH }).then((framed) => framed || settle(false));
+  const [path, drawn, settle] = prepare({ tabId: tab.id });
+  inPage(tab.id, { address: chrome.runtime.getURL(path), width: WIDTH }).then((framed) => framed || settle(false));
   return drawn;
 }
 
@@ -108,7 +109,7 @@ export function clear() {
 /** The card follows the user from page to page. Over one that cannot take it, it waits behind the toolbar's button. */
 const follow = inTurn(async () => {
   const tab = card && (await tabInView());
-  if (card && !(isDrawn() && (place.windowId || place.tabId === tab?.id))) await openOverPage(tab);
+  if (card && !place?.windowId && !(isDrawn() && place.tabId === tab?.id)) await openOverPage(tab);
 });
 const moveToWindow = inTurn(() => card && openWindow());
 
@@ -116,7 +117,9 @@ chrome.tabs.onActivated.addListener(follow);
 chrome.windows.onFocusChanged.addListener(follow);
 chrome.tabs.onUpdated.addListener((_, { status }, { active }) => active && status === "complete" && follow());
 chrome.windows.onRemoved.addListener((id) => {
-  if (card && id === place?.windowId) answered({ card: card.id, choice: "dismiss", spared: [] });
+  if (id !== place?.windowId) return;
+  place = null;
+  answered({ card: card.id, choice: "dismiss", spared: [] });
 });
 
 chrome.runtime.onConnect.addListener((view) => {
