@@ -1,5 +1,6 @@
 """The command that checks a statement."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,6 @@ def check(
         answer = opened.check(claim, as_of=as_of)
     if certificate:
         save_certificate(answer.certificate, certificate)
-    shell.show(answer, render.answer, as_json)
+    shell.show(answer, partial(render.answer, refusing="Not borne out."), as_json)
     if answer.refusal:
         raise typer.Exit(shell.REFUSED)

@@ -8,6 +8,8 @@ from cortex.cli.app import app
 from cortex.errors import InputError
 
 PAID = "Alice paid Bob $40 for the tickets."
+LADDER = "Dana paid Lee 40 dollars for the ladder on Monday."
+CHATTER = "Wow, great pic! Is that recent? Looks like you all had fun!"
 FLOOD = "The depot closed on 4 May 2024 because the river flooded."
 RESIGNED = "Priya Nair resigned from Northwind on 2 April 2024."
 MERGED = "Northwind merged with Contoso on 9 January 2024."
@@ -15,6 +17,8 @@ DOUBT = "I doubt that the audit is in June."
 NOTES = [
     (PAID, {}),
     (FLOOD, {}),
+    (LADDER, {"title": "ledger"}),
+    (CHATTER, {"author": "Evan"}),
     (RESIGNED, {}),
     (MERGED, {}),
     (DOUBT, {}),
@@ -115,6 +119,7 @@ COSTS = ["The flight cost $300.", "The hotel cost $450."]
 TOTAL = "What did the flight and the hotel cost in total?"
 ANSWERS = [
     ("Who paid for the tickets?", "Alice", "Bob", [PAID]),
+    ("Who paid for the ladder?", "Dana", "Lee", [LADDER]),
     ("What did Caroline adopt?", "a beagle", "a poodle", [ADOPTED]),
     ("When did Caroline adopt a beagle?", "7 May 2023", "8 May 2023", [ADOPTED]),
     ("Where was the director of Night Train born?", "Gwozdziec", "Jerzy Kawal", FILM),
@@ -144,6 +149,7 @@ def test_true_quotes_close_only_the_right_answer(notes, question, right, wrong, 
         ("When is the audit?", claim("the audit is in June", "the audit is in June"), "denies"),
         ("Where is the office?", claim("the third floor", "on the third floor"), "somebody's view"),
         ("What did Mel adopt?", claim("a beagle", ADOPTED), "independent reader"),
+        ("What does Evan paint?", claim(CHATTER, CHATTER), "does not answer the question"),
         (TOTAL, claim("$800", *COSTS, rule="sum"), "does not give this"),
     ],
 )

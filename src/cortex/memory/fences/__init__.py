@@ -4,7 +4,7 @@ from cortex.memory.fences.certificate import ClosedClaim, ClosedConnection, Span
 from cortex.memory.fences.claims import Fence, asserted, rests_on_facts, widen
 from cortex.memory.fences.connections import states, two_events, unstated
 from cortex.memory.fences.figures import missing_number
-from cortex.memory.fences.names import Spellings, names
+from cortex.memory.fences.names import Spellings, name_runs
 from cortex.memory.fences.oracle import Oracle, Stance, judgement, locate, windows
 from cortex.memory.fences.register import complaint, cut_frame, frames, in_full, with_its_register
 from cortex.memory.fences.wording import content_words, is_statement, stems, subject_of
@@ -28,7 +28,7 @@ __all__ = [
     "judgement",
     "locate",
     "missing_number",
-    "names",
+    "name_runs",
     "public_key",
     "rests_on_facts",
     "states",

@@ -10,7 +10,7 @@ from cortex.errors import InputError
 from cortex.memory.fences import connections, register
 from cortex.memory.fences.derived import Basis, derivation
 from cortex.memory.fences.oracle import Oracle, windows
-from cortex.memory.fences.wording import PREPOSITIONS, is_statement
+from cortex.memory.fences.wording import PREPOSITIONS, is_statement, stems
 from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
 
@@ -41,7 +41,9 @@ class Fence:
     def _is_paraphrase(self, claim: str, texts: Sequence[str]) -> bool:
         if (oracle := self._oracle) is None:
             return False
+        # Of a long text, only the parts that share a word with the claim are worth the model's time.
         parts = (text[start:end] for text in texts for start, end in windows(text))
+        parts = (part for part in parts if part in texts or stems(part) & stems(claim))
         return any(
             not oracle.objection(claim, part)
             and not verify.oracle_objection(claim, [verify.Evidence(part)])

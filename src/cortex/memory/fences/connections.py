@@ -9,30 +9,32 @@ from cortex import verify
 from cortex.memory.fences.register import cut_frame
 from cortex.memory.fences.wording import stems
 from cortex.memory.ingest import sentence_spans
+from cortex.memory.lock import LOCK
 
-Relation = Literal["because", "after"]
+Relation = Literal["because", "after", "with"]
 
 # `back`: the cause or the earlier event follows the connective. `on`: the effect or the later event does.
-_CONNECTIVES: dict[Relation, re.Pattern[str]] = {
-    "because": re.compile(
-        r"""\b(?: (?P<back> because|due\ to|owing\ to|thanks\ to|on\ account\ of|as\ a\ (?:result|consequence)\ of
-                | (?:caused|triggered|prompted|provoked|driven|motivated)\ by|(?:result|stem|stemm)(?:s|ed|ing)?\ from
-                | in\ (?:response|order)\ to|so\ that
-                |(?:since|(?<=,\ )as)(?=\ (?:he|she|it|they|we|i|there|the\ \w+\ (?:is|was|had|were))\b) )
-              | (?P<on> (?:(?<=,\ )|(?<=and\ ))so(?!\ (?:far|much|many|on|that)\b)|therefore|thus|hence|consequently
-                |as\ a\ (?:result|consequence)
-                | for\ (?:this|that)\ reason|(?:which|that|this)(?:\ is|\ was|['’]s)\ why|(?:led|leads|leading)\ to
-                | (?:caus|trigger|prompt|provok|forc)(?:ed|ing)|causes|result(?:s|ed|ing)\ in|in\ consequence
-                |explains\ why ) )\b""",
-        re.VERBOSE | re.IGNORECASE,
-    ),
-    "after": re.compile(
-        r"""\b(?: (?P<on> before|prior\ to|(?:and|,)\ then|(?-i:Then)|afterwards?|after\ (?:that|which|this)|later
-                |subsequently|followed\ by|until )
-              | (?P<back> (?<!named\ )(?<!look\ )(?<!looks\ )(?<!looked\ )after|(?<!the\ )following ) )\b""",
-        re.VERBOSE | re.IGNORECASE,
-    ),
+_PATTERNS: dict[Relation, str] = {
+    "because": r"""
+        (?P<back> because|(?:due|owing|thanks)\ to|on\ account\ of|as\ a\ (?:result|consequence)\ of|so\ that
+          |in\ (?:response|order)\ to|(?:caused|triggered|prompted|provoked|driven|motivated)\ by
+          |(?:result|stemm?)(?:s|ed|ing)?\ from
+          |since(?=\ (?:[\w']+\ ){1,3}(?:is|was|are|were|had|has|\w+ed)\b)|(?<=,\ )since(?!\ \d|\ then)
+          |(?<=,\ )as(?=\ (?:s?he|it|they|we|i|there|the\ \w+\ (?:is|was|had|were))\b) )
+      | (?P<on> (?:(?<=,\ )|(?<=and\ )|(?<=\.\ )|\A)so(?!\ (?:far|much|many|on|that)\b)|therefore|thus|hence
+          |consequently|as\ a\ (?:result|consequence)|in\ consequence|for\ (?:this|that)\ reason|explains\ why
+          |(?:which|that|this)(?:\ is|\ was|['’]s)\ why|(?:led|leads|leading)\ to|result(?:s|ed|ing)\ in|causes
+          |(?:caus|trigger|prompt|provok|forc)(?:ed|ing) )""",
+    "after": r"""
+        (?P<on> before|prior\ to|(?:and|,)\ then|(?-i:Then)|afterwards?|after\ (?:that|which|this)|later|until
+          |subsequently|followed\ by )
+      | (?P<back> (?<!named\ )(?<!look\ )(?<!looks\ )(?<!looked\ )after|(?<!the\ )following|upon|once(?=\ (?-i:[A-Z])) )""",
+    # These tie two things together too loosely to check how. One sentence must at least have them both.
+    "with": r"""
+        (?P<back> when|while|since|during|amid|despite|although|even\ though|in\ spite\ of|given\ that
+          |in\ (?:protest|return|exchange|light|reaction)|as\ soon\ as|now\ that|as(?=\ (?-i:[A-Z])\w+\ \w+ed\b) )""",
 }
+_CONNECTIVES = {name: re.compile(rf"\b(?:{words})\b", re.VERBOSE | re.IGNORECASE) for name, words in _PATTERNS.items()}
 _MEASURED = re.compile(r"\b(?:just|right|soon|shortly|long|immediately|only|(?:minute|hour|day|week|month|year)s?) \Z")
 _POINTS_BACK = re.compile(r"\W*(?:of )?(?:this|that|it)\b\W*$", re.IGNORECASE)
 
@@ -45,12 +47,14 @@ class Link(NamedTuple):
     source: str
     place: range
 
-    def joins(self, result: str, source: str) -> bool:
-        """Are these its two ends, this way round? Only the words that tell them apart count."""
-        of_result, of_source = stems(result) - stems(source), stems(source) - stems(result)
-        ends = stems(self.result), stems(self.source)
-        right, wrong = (len(of_result & a) + len(of_source & b) for a, b in (ends, ends[::-1]))
-        return bool(of_result & ends[0] and of_source & ends[1]) and right > wrong
+    def joins(self, result: set[str], source: set[str]) -> bool:
+        """Are these the words of its two ends, this way round? Only those that tell the ends apart count."""
+        ours, ends = (result - source, source - result), (stems(self.result), stems(self.source))
+        shared = [len(a & b) for a, b in zip(ours, ends, strict=True)]
+        covered = all(
+            count >= max(1, LOCK.connections.covered * len(end)) for count, end in zip(shared, ours, strict=True)
+        )
+        return covered and sum(shared) > len(ours[0] & ends[1]) + len(ours[1] & ends[0])
 
 
 def links(text: str, relation: Relation) -> Iterator[Link]:
@@ -72,10 +76,11 @@ def links(text: str, relation: Relation) -> Iterator[Link]:
 
 def states(evidence: str, relation: Relation, result: str, source: str, guarded_as: str = "") -> Link | None:
     """Where a text asserts that `result` is because of, or after, `source`."""
+    ends = [stems(end) & stems(evidence) for end in (result, source)]  # the rest is paraphrase, for the oracle
     asserted = (
         link
         for link in links(evidence, relation)
-        if link.joins(result, source) and not cut_frame(evidence, link.place.start, link.place.stop, guarded_as)
+        if link.joins(*ends) and not cut_frame(evidence, link.place.start, link.place.stop, guarded_as)
     )
     return next(asserted, None)
 
@@ -83,12 +88,18 @@ def states(evidence: str, relation: Relation, result: str, source: str, guarded_
 def unstated(claim: str, evidence: str) -> Link | None:
     """A connection that the claim makes between two things, and the evidence does not."""
     made = (link for relation in _CONNECTIVES for link in links(claim, relation))
-    for link in (each for each in made if _is_an_event(each.source) and _is_an_event(each.result)):
-        # What was caused came after its cause.
-        relations: set[Relation] = {link.relation, "because"}
-        if not any(states(evidence, relation, link.result, link.source, claim) for relation in relations):
-            return link
-    return None
+    between_events = (link for link in made if _is_an_event(link.source) and _is_an_event(link.result))
+    return next((link for link in between_events if not _is_stated(link, claim, evidence)), None)
+
+
+def _is_stated(link: Link, claim: str, evidence: str) -> bool:
+    if link.relation != "with":
+        relations: set[Relation] = {link.relation, "because"}  # what was caused came after its cause
+        return any(states(evidence, relation, link.result, link.source, claim) for relation in relations)
+    ours, theirs = stems(link.result), stems(link.source)
+    sentences = [stems(evidence[start:end]) for start, end in sentence_spans(evidence)]
+    first, second = ({n for n, words in enumerate(sentences) if words & end} for end in (ours - theirs, theirs - ours))
+    return bool(first & second or not first or not second)
 
 
 def _is_an_event(end: str) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cortex.memory.fences import connections, register
 from cortex.memory.fences.figures import missing_number
 from cortex.memory.fences.names import as_named_in, missing_name
+from cortex.memory.fences.places import misplaced
 from cortex.memory.fences.wording import stems
 from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
@@ -61,12 +62,14 @@ class Oracle:
 
     def objection(self, claim: str, evidence: str) -> str | None:
         """Why no judgement can close this claim, in words that say what to mend."""
-        if not stems(claim) & stems(evidence):
-            return "The text has none of the claim's words."
+        if not stems(claim) or not stems(evidence):
+            return "There are no words to judge."
         if number := missing_number(claim, evidence):
             return f'The text does not have the number "{number}".'
         if name := missing_name(claim, evidence, self._model.is_common):
             return f'The text does not name "{name}".'
+        if swap := misplaced(claim, evidence):
+            return 'The claim has "{}" where the text has "{}".'.format(*swap)
         if register.adds_denial(claim, evidence):
             return "The claim denies something, and the text does not."
         if frame := register.dropped_frame(claim, evidence):

@@ -12,8 +12,7 @@ from typing import Literal, NamedTuple
 from cortex.memory.fences.wording import content_words, stems
 from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
-from cortex.verify import _IMPLIED_NEGATION as IMPLIED_NEGATION
-from cortex.verify import find_span
+from cortex.verify import IMPLIED_NEGATION, find_span
 
 Kind = Literal["denial", "hedge", "opinion", "condition", "question"]
 
@@ -34,17 +33,19 @@ _MARKERS = re.compile(
         |(?:disput|refut|disprov|reject)(?:e|s|es|ed)?(?=\ that|\ the\ \w+\ that) )
     | (?P<hedge> (?-i:may)|might|could(?=\ (?:be|have|well))|maybe|perhaps|probabl[ey]|possibly|possible(?=\ that)
         |likely|presumably|apparently|allegedly|reportedly|supposedly|purportedly|tentatively|hopefully
-        |unsure|uncertain|unclear|unconfirmed|seem(?:s|ed)?|appear(?:s|ed)?\ (?:to|that)|rumou?r(?:s|ed)?
+        |un(?:sure|certain|clear|confirmed)(?=\ (?:that|if|wh|how)|\W*:)
+        |seem(?:s|ed)?|appear(?:s|ed)?\ (?:to|that)|rumou?r(?:s|ed)?
         |hop(?:e|es|ed|ing)|wish(?:es|ed)?|expect(?:s|ed)?(?=\ that|\ to|\ the)
         |(?:is|are|was|were)\ (?:\w+ly\ )?(?:said|thought|believed|supposed|alleged)
         |(?:i|we)\ (?:think|thought|believe|guess|suppose|suspect|assume|reckon|heard)|in\ (?:my|our)\ (?:opinion|view)
         |(?:plan(?:s|ned|ning)?|intend(?:s|ed)?|propos(?:es?|ed))\ (?:to|that)|imagine[sd]?|dream(?:s|ed|t)(?=\ that) )
     | (?P<opinion> {_SAYS}|according\ to|in\ [\w ]{{1,30}}(?:['’]s|his|her|their)\ (?:opinion|view)
-        |(?:told|tells)\ (?!the\ (?:story|tale)|an?\ )\w+\b(?!\ to\b|\ about\b)
+        |(?:told|tells)\ (?!the\ (?:story|tale)|an?\ )\w+\b(?!\ to\b|(?:\ \w+){{0,2}}\ about\b)
         |(?:feels?|felt|fear(?:s|ed)?|(?:maintain|suggest|contend)(?:s|ed)?|writes|wrote|heard|speculate[sd]?
           |worrie[sd]|convinced|belief|opinion|theory|idea)(?=\ that|\ is\ that) )
     | (?P<condition> if|unless|except|provid(?:ed|ing)\ that|assuming|supposing|(?:as|so)\ long\ as|in\ case(?!\ of)
-        |on\ condition|in\ the\ event|only\ (?:when|once|after)|(?-i:Should)(?![^.?]{{0,300}}\?)
+        |on\ condition|in\ the\ event|only\ (?:when|after|once(?=\ (?:the|it|we|you|s?he|they)\b))
+        |(?-i:Should)(?![^.?]{{0,300}}\?)
         |subject\ to(?=\ (?:\w+\ ){{0,3}}(?:approval|confirmation|change)) )
     | (?P<question> whether|wonder(?:s|ed|ing)?(?=\ (?:if|wh|how)) )
     )(?!\w)""",
@@ -55,6 +56,7 @@ _CLAUSE_BREAK = re.compile(
     rf"{_FULL_BREAK.pattern}|,(?!\d)|[()]| (?:because|although|though|while|since|until|which|who|and (?=[A-Z]|the ))"
 )
 _REPORTS = re.compile(rf"\b(?:that|whether|true|sure|{_SAYS})\b", re.VERBOSE)
+_GOES_ON = re.compile(r" because|[^,]{0,40}(?:,[^,]{1,40})?, that\b")  # "not because", "not so, sadly, that"
 _TAG = re.compile(r"""(?:,["”'’]?|[(—–]| -)\s*(?:[\w'’]+\ ){0,5}$""")
 _RETRACTS = re.compile(
     r"\W*(?:(?:that|this|which|it)(?:['’]s| is| was| turned out to be)|is|was) "
@@ -62,6 +64,7 @@ _RETRACTS = re.compile(
     r"|\W*just kidding",
     re.IGNORECASE,
 )
+_QUESTION_MARK = re.compile(r"""\?[!"”'’)*]*\Z""")
 _STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
 _QUOTED = re.compile(r"""[\w ]{0,30}?[,:]? ?["“][^"“”]{1,1000}["”]""")
 _NEGATIVE_SUBJECT = frozenset("no none nobody nothing neither".split())
@@ -89,9 +92,9 @@ def frames(text: str) -> tuple[Frame, ...]:
         for retraction in filter(None, (_RETRACTS.match(text, start, end), _ending(text, start, end))):
             first = previous if retraction.start() == start else start
             found.append(Frame("denial", range(*retraction.span()), range(first, retraction.start())))
-        if (mark := len(text[start:end].rstrip("\"”'’)*!")) + start) > start and text[mark - 1] == "?":
-            first, _ = _between(_FULL_BREAK, text, mark, start, mark)
-            found.append(Frame("question", range(mark - 1, mark), range(first, mark)))
+        if mark := _QUESTION_MARK.search(text, max(end - 5, start), end):
+            first, _ = _between(_FULL_BREAK, text, end, start, end)
+            found.append(Frame("question", range(mark.start(), mark.start() + 1), range(first, end)))
         previous = start
     return tuple(found)
 
@@ -110,7 +113,7 @@ def _frames_of(text: str, start: int, end: int) -> Iterator[Frame]:
         kind: Kind
         match marker.lastgroup:
             case "denial":
-                kind, reports = "denial", _REPORTS.search(text, after, closing) or text.startswith(", that", closing)
+                kind, reports = "denial", _REPORTS.search(text, after, closing) or _GOES_ON.match(text, after, last)
                 ends_clause = marker[0].lower() in _NEGATIVE_SUBJECT and not content_words(text[after:closing])
                 scope = range(opening if ends_clause else at, last if reports else closing)
             case "condition":

@@ -15,7 +15,8 @@ Proposal = tuple[str, Sequence[Span]]
 def close_answers(question: str, proposals: Sequence[Proposal], models: Models) -> list[ClosedClaim | None]:
     """Each short answer as it closes on its quotes, in their spelling, or None.
 
-    One that the text hedges, or gives as somebody's view, comes back as the sentence that does so.
+    One that is nearly right comes back mended: a list without its unfounded items, a loose wording as the text's own,
+    and what the text hedges or gives as somebody's view as the sentence that does so.
     """
     return [verdict.claim for verdict in judge_answers(question, proposals, models)]
 
@@ -60,7 +61,7 @@ def _saying(text: str, span: Span, models: Models) -> Span | None:
     quote = whole(Span(span.passage, around.start + found[0], around.start + found[1]))
     # Rules know only the common ways in which the rest of a sentence can change the sense of a part.
     is_part = is_statement(text) and len(quote.text.rstrip(".!").split()) > len(text.split())
-    doubted = is_part and stances(text, [quote.text], models)[0].entailment < LOCK.oracle.entailment
+    doubted = is_part and stances(text, [quote.text], models)[0].entailment < LOCK.oracle.assent
     return None if doubted else quote
 
 

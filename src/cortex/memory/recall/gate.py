@@ -5,16 +5,17 @@ the reader, which is asked the question afresh, must mark them too, or nearly so
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from cortex import verify
-from cortex.memory.fences import ClosedClaim, Span, Spellings, complaint, cut_frame, missing_number, names, stems
+from cortex.memory.fences import ClosedClaim, Span, Spellings, complaint, cut_frame, missing_number, name_runs, stems
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import reckoning
 from cortex.memory.recall.marking import Marker, Marking, stretches
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.premises import merged, premise, speaker_of, speaks_of_self, whole
 from cortex.memory.recall.restating import as_assertion, as_statement
-from cortex.memory.recall.verdicts import Verdict, judged, paraphrased, refused
+from cortex.memory.recall.verdicts import Verdict, judged, refused
 
 _TUNED = LOCK.gate
 _YES_OR_NO = re.compile(r"(yes|no)(?:[.!]?|[,.!] .*)", re.IGNORECASE | re.DOTALL)
@@ -43,14 +44,12 @@ class Gate:
             return verdict
         if (verdict := self._quoted(answer, quotes)) and verdict.claim:
             return verdict
-        if (listed := self._listed(answer, quotes)).claim:
-            return listed
-        return verdict or self._reworded(answer, quotes)
+        return _best([verdict or self._reworded(answer, quotes), self._listed(answer, quotes)])
 
     def _quoted(self, answer: str, quotes: Sequence[Span]) -> Verdict | None:
         """None if no quote has the answer's words."""
-        verdicts = [self._at(answer, place, quotes) for place in list(_places(answer, quotes))[: _TUNED.places]]
-        return max(verdicts, key=lambda each: (bool(each.claim), not each.reason), default=None)
+        verdicts = [self._at(answer, place, quotes) for place in islice(_places(answer, quotes), _TUNED.places)]
+        return _best(verdicts) if verdicts else None
 
     def _at(self, answer: str, place: Span, quotes: Sequence[Span]) -> Verdict:
         sentence = whole(place)
@@ -75,13 +74,14 @@ class Gate:
         for marking, bar in self._markings(answer, sentence, quotes):
             margin = marking.margin_of(answer)
             behind = marking.margin - margin
-            if margin > bar and behind <= within + _TUNED.tie:
+            is_best = marking.agrees_with(answer) or behind < within
+            if margin > bar and is_best:
                 return True
             if margin > bar - _TUNED.assisted and behind <= within + _TUNED.second:
                 statement = as_statement(marking.question, answer)
                 if (
                     self._models.oracle.stances([(premise([sentence], statement), statement)])[0].entailment
-                    > _TUNED.assent
+                    > LOCK.oracle.assent
                 ):
                     return True
         return False
@@ -96,47 +96,63 @@ class Gate:
             if any(stems(answer) <= stems(each) for each in passed):
                 return  # it is only a step on the way
             yield self.marker.mark([[sentence]], question)[0], _TUNED.hop_margin
+            bar = _TUNED.margin
         yield self.marker.mark([quotes])[0], bar
         if several:
             yield self.marker.mark([[sentence]])[0], _TUNED.alone_margin
 
     def _is_anothers(self, sentence: Span) -> bool:
         """Asked what Ada did, "I adopted a dog" does not answer if Bob says it, even to Ada."""
-        speaker, asked = speaker_of(sentence), names(self._question)
+        speaker, asked = speaker_of(sentence), name_runs(self._question)
         if not (speaker and asked and speaks_of_self(sentence)) or any(map(Spellings(speaker).has, asked)):
             return False
         return not all(map(Spellings(re.sub(r"\b(?:Hey|Hi|Thanks|Yo),? \w+|, \w+[.!?]", "", sentence.text)).has, asked))
 
-    def _listed(self, answer: str, quotes: Sequence[Span]) -> Verdict:
+    def _listed(self, answer: str, quotes: Sequence[Span]) -> Verdict | None:
         """Each item must be quoted and vouched for. That they make one answer is the reader's judgement."""
         items = [item for item in _ITEMS.split(answer.rstrip(".")) if stems(item)]
         if not 1 < len(items) <= _TUNED.items:
-            return refused(_UNMARKED)
-        places = []
-        for item in items:
-            sound = (
-                place
-                for place in list(_places(item, quotes))[: _TUNED.places]
-                if not cut_frame(place.passage.record.text, place.start, place.end, self._question)
-                and self._is_vouched_for(item, whole(place), quotes, _TUNED.item_within)
-            )
-            if not (place := next(sound, None)):
-                return refused(_UNMARKED)
-            places.append(place)
+            return None
+        found = {item: self._item(item, quotes) for item in items}
+        places = [place for place in found.values() if place]
+        if len(places) < 2:
+            return None
         [marking] = self.marker.mark([quotes])
         basis = self._models.reader_basis(1 / (1 + math.exp(-marking.margin)))
-        return judged(", ".join(place.text for place in places), merged(map(whole, places)), basis)
+        verdict = judged(", ".join(place.text for place in places), merged(map(whole, places)), basis)
+        unfound = "; ".join(item for item, place in found.items() if not place)
+        return verdict._replace(reason=f"The quotes do not give these items: {unfound}.") if unfound else verdict
+
+    def _item(self, item: str, quotes: Sequence[Span]) -> Span | None:
+        for place in islice(_places(item, quotes), _TUNED.places):
+            is_framed = cut_frame(place.passage.record.text, place.start, place.end, self._question)
+            if not is_framed and self._is_vouched_for(item, whole(place), quotes, _TUNED.item_within):
+                return place
+        return None
 
     def _reworded(self, answer: str, quotes: Sequence[Span]) -> Verdict:
         """An answer in other words needs both judges: the reader for the place, and the oracle for the sense."""
-        [marking] = self.marker.mark([quotes])
-        if number := missing_number(answer, marking.text):
-            return refused(f'The text does not have the number "{number}".')
+        [marking], oracle = self.marker.mark([quotes]), self._models.oracle
         marked = next(_places(marking.words, quotes), None)
         overlaps = (stems(answer) & stems(marking.words)) - stems(self._question)
-        if not overlaps or marking.margin < _TUNED.loose_margin or (marked and self._is_anothers(whole(marked))):
+        if not (marked and overlaps) or marking.margin < _TUNED.loose_margin or self._is_anothers(whole(marked)):
             return refused(_UNMARKED)
-        return paraphrased(answer, as_statement(self._question, answer), quotes, self._models)
+        sentence = whole(marked)
+        evidence, statement = premise([sentence], f"{self._question} {answer}"), as_statement(self._question, answer)
+        # The question's own names and connectives are no part of what the answer claims.
+        if objection := oracle.objection(answer, evidence):
+            return refused(objection)
+        [stance] = oracle.stances([(evidence, statement)])
+        if stance.supports:
+            return judged(answer, [sentence], oracle.basis(stance.entailment))
+        is_near = marking.overlaps(answer) and stance.contradiction < LOCK.oracle.assent
+        mended = self._at(marking.words, marked, quotes).claim if is_near else None
+        return Verdict(mended, f'It says more than the text does. Keep to the text\'s words: "{marked.text}".')
+
+
+def _best(verdicts: Sequence[Verdict | None]) -> Verdict:
+    """One that closes as it was made, or else the fullest that was mended, or else the first refusal."""
+    return max(filter(None, verdicts), key=lambda each: (not each.reason, len(each.claim.text) if each.claim else 0))
 
 
 def _places(answer: str, quotes: Sequence[Span]) -> Iterator[Span]:

@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from cortex.memory.fences import Span, content_words, stems, widen
+from cortex.memory.fences import Span, content_words, is_statement, name_runs, stems, widen
+from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.hops import chains
 from cortex.memory.recall.models import Models
@@ -27,11 +28,24 @@ class Marking(NamedTuple):
     """How much likelier the reader finds its best words than no answer at all."""
     words: str
 
+    def overlaps(self, answer: str) -> bool:
+        """Do the two share most of their words? What the question itself says counts for nothing."""
+        ours, theirs = self._news(answer), self._news(self.words)
+        return 2 * len(ours & theirs) >= len(theirs) > 0 and 3 * len(ours & theirs) >= len(ours)
+
     def agrees_with(self, answer: str) -> bool:
-        """Is it the marked words, give or take some detail? What the question itself says counts for nothing."""
-        ours, theirs = (stems(each) - stems(self.question) or stems(each) for each in (answer, self.words))
-        shared = len(ours & theirs)
-        return shared > 0 and 2 * shared >= len(theirs) and (3 * shared >= len(ours) or shared == len(theirs))
+        """Is it the marked words, give or take some detail?"""
+        ours, theirs = self._news(answer), self._news(self.words)
+        # One name or figure among several, as in "Alice paid Bob", may be the wrong one.
+        left_out = [word for word in content_words(self.words) if word.stem in theirs - ours]
+        is_particular = any(not self.words[word.start].islower() for word in left_out)
+        is_one_thing = (
+            len(name_runs(self.words)) < 2 and not is_statement(self.words) and not all(map(str.isdigit, ours))
+        )
+        return self.overlaps(answer) and (is_one_thing or not is_particular) and len(sentence_spans(answer)) == 1
+
+    def _news(self, text: str) -> set[str]:
+        return stems(text) - stems(self.question) or stems(text)
 
     def margin_of(self, answer: str) -> float:
         """The margin of the answer's own words, at the place where they do best."""
