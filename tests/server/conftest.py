@@ -1,6 +1,5 @@
 """Real servers on loopback ports, over a few made-up notes."""
 
-import itertools
 import time
 from contextlib import ExitStack, contextmanager
 
@@ -18,8 +17,8 @@ SETTINGS = {
     "adaptive_engine.max_tokens": 24,
 }
 NOTES = {
-    "2026-02-02 stand-up.md": "# Stand-up\n\nThe tide gauge is calibrated.\n\nThe launch of the ferry is on 20 February.\n",
-    "2026-02-11 stand-up.md": "# Stand-up\n\nThe paint needs longer to cure.\n\nThe launch of the ferry moved to 3 March.\n",
+    "2026-02-02 stand-up.md": "# Stand-up\n\nThe gauge is set.\n\nThe launch of the ferry is on 20 February.\n",
+    "2026-02-11 stand-up.md": "# Stand-up\n\nThe paint is wet.\n\nThe launch of the ferry moved to 3 March.\n",
     "boatyard.md": "Skerry Boatyard builds the ferry. Its hull is made of larch.\n\nThe hull cost 48,000 euros.\n",
     "orchard.md": "The orchard has 120 pear trees. Its windbreak was planted from seed given by Skerry Boatyard.\n",
 }
@@ -63,10 +62,10 @@ def serve(memory):
 @pytest.fixture(scope="session")
 def eventually():
     def wait_for(condition, seconds=30):
-        for waited in itertools.count(0, 0.02):
-            if result := condition():
-                return result
-            assert waited < seconds, "it never happened"
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "it never happened"
             time.sleep(0.02)
+        return result
 
     return wait_for

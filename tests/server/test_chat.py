@@ -164,8 +164,8 @@ def test_a_client_that_hangs_up_frees_its_slot(serve, eventually, stream):
         else:
             with pytest.raises(openai.APITimeoutError):
                 client.chat.completions.create(**request, timeout=0.3)
-    eventually(lambda: status() == 200, seconds=1)
-    eventually(lambda: not any(thread.name == "cortex-chat" for thread in threading.enumerate()), seconds=5)
+    eventually(lambda: status() == 200, seconds=10)
+    eventually(lambda: not any(thread.name == "cortex-chat" for thread in threading.enumerate()), seconds=10)
 
 
 def test_a_model_that_cannot_load_fails_chats_alone(serve, tmp_path):

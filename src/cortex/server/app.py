@@ -55,7 +55,7 @@ def create_app(memory: Memory, settings: Settings | None = None, watch: Sequence
     declared_token = Depends(HTTPBearer(auto_error=False))  # for the schema: the guard checks it
     for routes in (rest.router(operations), chat.router(operations, engine), focus.router(settings)):
         app.include_router(routes, dependencies=[declared_token], responses=FAILURES)
-    app.add_route("/mcp", mcp)  # type: ignore[arg-type]
+    app.add_route("/mcp", mcp, methods=["POST"])  # type: ignore[arg-type]
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -63,7 +63,8 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else "no such address"
+        code = getattr(error, "errno", None) or 0  # below 0 if the name cannot be looked up
+        cause = os.strerror(code) if code > 0 else "no such address"
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from None
     # asyncio sets this only on sockets of its own making. Without it, each reply waits 40 ms between head and body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -28,6 +28,8 @@ Amount = Annotated[
     Field(description='How much to read: a number of tokens, a time such as "30s", or "all".'),
 ]
 Limit = Annotated[int, Field(ge=1, le=1000, description="The most items to give.")]
+Claims = Annotated[list[SubmittedClaim], Field(fail_fast=True)]
+Ties = Annotated[list[SubmittedConnection], Field(fail_fast=True)]
 Thing = Annotated[str | None, Field(description="A name, or a few words.")]
 Note = Annotated[str, Field(description="The note, written so that it makes sense by itself.")]
 When = Annotated[str | None, Field(description="When it was written, as 2026-02-11, if not now.")]
@@ -86,9 +88,7 @@ class Operations:
         """Find out whether the user's documents bear a statement out. Gives its quotes, or a refusal."""
         return await self.questions.run(self.memory.check, claim, as_of=as_of)
 
-    async def certify(
-        self, question: Question, claims: list[SubmittedClaim], connections: list[SubmittedConnection] | None = None
-    ) -> Answer:
+    async def certify(self, question: Question, claims: Claims, connections: Ties | None = None) -> Answer:
         """Have your own answer certified. Give each claim with the exact sentences, from `search`, that bear it out.
 
         Claims that their quotes do not support are dropped, and `dropped` says why. If none is left, it is a refusal.

@@ -17,6 +17,7 @@ from cortex.server.activity import Task
 from cortex.server.guard import UPLOADS
 from cortex.server.operations import READINGS, Arguments, Operations
 
+_UPLOADS_AT_ONCE = 4  # each is held in memory, and those that wait are not read yet
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _CERTIFICATE = {"application/json": {"schema": {"type": "object"}}}
 
@@ -30,6 +31,7 @@ class Tasks:
 
 def router(operations: Operations) -> APIRouter:
     routes, memory = APIRouter(tags=["Memory"]), operations.memory
+    uploads = operations.lane("uploads", _UPLOADS_AT_ONCE)
     routes.get("/api/status")(operations.status)
     for name in (*READINGS, "remember", "retire", "consolidate"):
         operation = getattr(operations, name)
@@ -40,8 +42,8 @@ def router(operations: Operations) -> APIRouter:
         """Add the body as a file, in the format that its name gives. It replaces the last upload of that name."""
         if not name.strip() or name.endswith("/"):
             raise InputError(f"Give the file a name, as in {UPLOADS}notes.md.")
-        async with operations.writes.turn():  # first, so that uploads that wait take up no memory
-            return await operations.writes.call(memory.add_bytes, await request.body(), name)
+        async with uploads.turn():
+            return await operations.writes.run(memory.add_bytes, await request.body(), name)
 
     @routes.get(UPLOADS + "{name:path}", response_class=Response, responses={200: {"content": _BYTES}})
     async def download(name: str) -> Response:

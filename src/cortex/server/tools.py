@@ -9,7 +9,7 @@ from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from cortex.errors import CortexError
 from cortex.memory import Memory
@@ -52,8 +52,22 @@ class Tools(MCPServer):
         self.add_tool(tool, name, description=inspect.getdoc(operation), annotations=hints)
         self._arguments[name] = list(inspect.signature(operation).parameters)
 
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        return [tool.model_copy(update={"output_schema": _with_type_lists(tool.output_schema)}) for tool in tools]
+
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         # The SDK drops unknown arguments, and a model would take it that its `path` or `model` had been obeyed.
         if (known := self._arguments.get(name)) is not None and (unknown := sorted(arguments.keys() - known)):
             raise ToolError(f"{name} has no argument {unknown[0]!r}. It takes {', '.join(known) or 'none'}.")
         return await super().call_tool(name, arguments, context)
+
+
+def _with_type_lists(schema: Any) -> Any:
+    """Write "a string or null" as a list of types. Clients check every result, and take twice as long over `anyOf`."""
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _with_type_lists(value) for key, value in schema.items()}
+    if (options := schema.get("anyOf")) and all(option.keys() == {"type"} for option in options):
+        schema["type"] = [option["type"] for option in schema.pop("anyOf")]
+    return schema

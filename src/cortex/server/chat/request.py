@@ -25,7 +25,7 @@ _IDLE_VALUES: dict[str, list[object]] = {
     "function_call": ["none", "auto"],
 }
 
-Tokens = Annotated[int | None, Field(ge=1)]
+Tokens = Annotated[int | None, Field(ge=1, lt=2**31)]
 Stop = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
@@ -47,7 +47,7 @@ class Part(BaseModel):
 
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[Part]
+    content: str | Annotated[list[Part], Field(fail_fast=True)]
     tool_calls: Annotated[list[Any] | None, Field(max_length=0)] = None
 
     @property
@@ -84,7 +84,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     model: Annotated[str, Field(max_length=200, examples=["cortex-memory", "cortex-direct"])]
-    messages: Annotated[list[Message], Field(min_length=1, max_length=10_000)]
+    messages: Annotated[list[Message], Field(min_length=1, max_length=10_000, fail_fast=True)]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Annotated[int | None, Field(ge=1, le=16)] = None

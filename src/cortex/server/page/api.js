@@ -81,8 +81,11 @@ function failure(body, status) {
 /** Makes a function that fills `target` with what `work(signal)` gives. Each call cancels the one before it. */
 export function loader(target) {
   let current = null;
+  if (!target.hasAttribute("tabindex")) target.tabIndex = -1;
   return async (waiting, work) => {
     current?.abort();
+    // The control that was used is about to be replaced, and the keyboard should not lose its place.
+    if (target.contains(document.activeElement)) target.focus({ preventScroll: true });
     const mine = (current = new AbortController());
     const stop = h("button.quiet", { type: "button", onclick: () => mine.abort() }, "Stop");
     // What is quick replaces the old content with no flash in between.

@@ -79,7 +79,7 @@ function claimBlock({ text, closure, quotes }) {
     quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text), isQuoted && closure)));
 }
 
-function reportCard({ report, certificate }, readMore) {
+function reportCard({ report, certificate, dropped }, readMore) {
   const next = readMore && report.next_step?.tokens ? report.next_step : null;
   const facts = [
     certificate && count(report.independent_sources, "independent source"),
@@ -91,6 +91,7 @@ function reportCard({ report, certificate }, readMore) {
     h("div.row.spread", h("strong", `Read ${percent(report.coverage)} of your text`), h("span.faint", facts.join(" · "))),
     h("div.meter", { style: { "--share": report.coverage }, "aria-hidden": "true" }),
     unseenList(report.unseen),
+    dropped.length > 0 && h("details.faint", h("summary", "Why claims were dropped"), h("ul", dropped.map((reason) => h("li", reason)))),
     h("div.row.actions",
       next && h("button", { onclick: () => readMore(next.tokens), title: `${number(next.tokens)} tokens in all` },
         "Read more", next.seconds != null && h("span.faint", `about ${number(Math.ceil(next.seconds))} s`)),

@@ -20,7 +20,7 @@ export default function mount(root) {
   };
   root.classList.add("wide");
   fill(root, heading("Connections", "Ties between parts of your files that are far apart. Name two things to find the way from one to the other."),
-    topicForm({ a: "One thing", b: "Another (optional)" }, "Connect", show), result);
+    topicForm({ a: "One thing", b: "Another" }, "Connect", show), result);
   return { enter: whenStale(show) };
 }
 

@@ -55,7 +55,8 @@ function outcome({ added, changed, skipped, unseen }) {
   const [reason] = Object.keys(skipped);
   if (reason) return [h("span.faint", SKIPPED[reason] ?? reason), badge("Skipped", "warn")];
   if (unseen.length) return [h("span.faint", unseen[0].cause), badge(unseen[0].parts.length ? "Partly read" : "Not read", "warn")];
-  return badge(added ? "Added" : changed ? "Replaced the last of this name" : "Already here", "good");
+  if (changed) return [h("span.faint", "it takes the place of the last upload of this name"), badge("Replaced", "warn")];
+  return badge(added ? "Added" : "Already here", "good");
 }
 
 function statusCards(status) {

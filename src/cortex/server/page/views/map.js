@@ -16,12 +16,11 @@ export default function mount(root) {
   root.classList.add("wide");
   fill(root, heading("Map", "What your files are about. The larger the area, the more text it holds."), search, result);
   return {
-    async enter(argument) {
+    enter(argument) {
       const topic = decodeURIComponent(argument ?? "") || null;
-      const hadFocus = result.contains(document.activeElement);
       search.topic.value = topic?.startsWith("@") ? "" : (topic ?? "");
-      await load("Drawing the map…", async (signal) => mapOf(await post("api/map", { topic, depth: 2 }, signal)));
-      if (hadFocus) result.querySelector("a")?.focus({ preventScroll: true });
+      load("Drawing the map…", async (signal) => mapOf(await post("api/map", { topic, depth: 2 }, signal)));
+      scrollTo(0, 0);
     },
   };
 }

@@ -47,7 +47,7 @@ function story({ topic, eras, edits, dated, undated, complete }) {
   return [
     eras.length > 0 && h("div.card", picture("Eras and changes along a time axis", (width) => axis(eras, width, reveal), caption)),
     eras.map(({ label, start, end, records, deltas }) =>
-      section(label.slice(0, 4).join(", "), [[...new Set([start, end].map(dateOf))].join(" to "), count(records, "record")], deltas)),
+      section(label.slice(0, 4).join(", ") || topic, [[...new Set([start, end].map(dateOf))].join(" to "), count(records, "record")], deltas)),
     edits.length > 0 && section("Edits", ["To files that have no date of their own"], edits),
   ];
 }
