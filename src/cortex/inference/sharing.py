@@ -82,6 +82,7 @@ class SharedPasses:
         with self._lock:
             if self._aboard[:1] == [ticket]:
                 self._aboard = []
+                self._passed.notify_all()
             self._passed.wait_for(lambda: ticket not in self._aboard)
             if ticket in self._waiting:
                 self._waiting.remove(ticket)
