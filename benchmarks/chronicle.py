@@ -18,11 +18,11 @@ from harness import Scoreboard, arguments, read_jsonl
 from samples import Row
 
 from cortex import Memory
-from cortex.memory import Fence
 from cortex.memory.index import chronicle
 from cortex.memory.recall.dial import Budget, Meter
 from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.inquiry import Inquiry
+from cortex.verify import find_span
 
 _FULL_DATE = re.compile(
     r"(?:on )?(\d\d?(?:st|nd|rd|th)? [a-z]+,? ?\d{4}|[a-z]+ \d\d?(?:st|nd|rd|th)?,? ?\d{4})\.?", re.I
@@ -48,7 +48,7 @@ def plain_look_up(memory: Memory, question: str) -> str:
 
 
 def locomo(board: Scoreboard, corpus: list[Row], questions: list[Row], quick: bool, scratch: Path) -> None:
-    right, plainly, cited, strayed, closed = [], [], [], [], []
+    right, hedged, plainly, cited, strayed, closed = [], [], [], [], [], []
     for scope in sorted({each["scope"] for each in questions})[: 1 if quick else None]:
         turns = [row for row in corpus if row["scope"] == scope]
         one, other = sorted({row["text"].partition(":")[0] for row in turns})
@@ -61,15 +61,17 @@ def locomo(board: Scoreboard, corpus: list[Row], questions: list[Row], quick: bo
                 cited.append(bool(answer.text) and answer.claims[0].quotes[0].record_id in each["evidence"])
                 if truth:
                     right.append(full_date(answer.text) == truth)
+                    hedged.append(full_date((answer.text or "").partition("(as said on ")[2].rstrip(")")) == truth)
                     plainly.append(full_date(plain_look_up(memory, question)) == truth)
                 if (one in question) != (other in question):
                     swapped = question.replace(one, other) if one in question else question.replace(other, one)
                     strayed.append(memory.ask(swapped).text is not None)
             timeline = memory.timeline(limit=1000)
             quotes = [q for era in timeline.eras for delta in era.deltas for q in (delta.quote, delta.replaces) if q]
-            closed += [bool(Fence().close(quote.text, [memory.show(quote.record_id).text])) for quote in quotes]
+            closed += [bool(find_span(quote.text, memory.show(quote.record_id).text)) for quote in quotes]
     measure = f"LoCoMo: “when” with a full date right, of {len(right)}"
     board.add(measure, 100 * fmean(right), "%", peer=f"plain look-up {fmean(plainly):.0%}", at_least=55)
+    board.add("LoCoMo: of those, not counted as right, that date given as “as said on”", 100 * fmean(hedged), "%")
     board.add(f"LoCoMo: “when” answered from the marked turn, of {len(cited)}", 100 * fmean(cited), "%")
     board.add(f"LoCoMo: “when” answered with the speakers swapped, of {len(strayed)}", 100 * fmean(strayed), "%")
     board.add(f"Deltas' quotes that close against the tape, of {len(closed)}", 100 * fmean(closed), "%", at_least=100)
@@ -83,7 +85,8 @@ def undated(board: Scoreboard, corpus: list[Row], questions: list[Row], scratch:
         ours = fmean(is_right(memory.ask(each["question"]).text, each) for each in questions)
         plain = fmean(is_right(plain_look_up(memory, each["question"]), each) for each in questions)
     measure = f"squad2: “when” right, of {len(questions)}"
-    board.add(measure, 100 * ours, "%", peer=f"plain look-up {plain:.1%}", at_least=100 * plain)
+    board.add(measure, 100 * ours, "%", peer=f"plain look-up {plain:.1%}")
+    board.add("squad2: “when”, points over the plain look-up", 100 * (ours - plain), at_least=0)
 
 
 def dated_rows(texts: list[str], size: int, seed: int) -> bytes:

@@ -376,7 +376,9 @@ def _tense(match: re.Match[str]) -> int:
     )
     sentence = re.split(r"[.!?\n]", before)[-1] + re.split(r"[.!?\n]", after)[0]
     own, behind, ahead, unclear = (re.search(each, sentence) for each in (_OWN, _BEHIND, _AHEAD, _UNCLEAR))
-    return 0 if not own or (behind and (ahead or unclear)) else -1 if behind else 1 if ahead else 0
+    if not own or (behind and (ahead or unclear)):
+        return 0
+    return -1 if behind else 1 if ahead or (unclear and match[0].lower().startswith("this")) else 0
 
 
 def _stepped(today: date, step: int, unit: str) -> Period | None:

@@ -74,6 +74,7 @@ def test_words_that_fix_no_date_are_not_read_as_one(words):
     [
         ("On Friday I had a breakthrough.", ["5 May 2023"]),
         ("I'll send it this Friday.", ["12 May 2023"]),
+        ("My show is this Friday.", ["12 May 2023"]),
         ("We agreed to meet on Friday.", []),
         ("I booked a table on Friday and will go.", []),
         ("Caesar died on Friday.", []),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence, Set
-from datetime import date
 from itertools import islice
 from math import fsum
 from typing import NamedTuple
@@ -23,8 +22,22 @@ _PAST = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
 _AHEAD = re.compile(r"\b(?:plan\w*|going to|due|schedul\w+|start|begin|decide|intend)\b", re.IGNORECASE)
 _OWN = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
 _YOURS = re.compile(r"\b[Yy]ou(?:r|['’](?:ve|re)| (?:\w+ed|had|went|got|were|have|did|made|took))\b")
-_JUST = re.compile(r"\bjust (?:\w+ed|got|had|went|took|made|came|won|bought|met|saw|found)\b|\bnow[.!]", re.I)
-_LINKED = re.compile(r"\b(?:i|we|my|our|us|it|that|this|there|they|he|she)\b", re.IGNORECASE)
+# What is told as it happens: "I just got back", "I'm at the airport now".
+_JUST = re.compile(
+    r"\bjust (?:\w+ed|got|had|went|took|made|came|won|bought|met|saw|found|left|lost|did)\b|\bright now\b|\bnow[.!]"
+    r"|\b(?:I['’]m|I am|we['’]re|we are) (?:currently|at|here|off to|on (?:my|our) way)\b|\bI['’]ve decided\b",
+    re.IGNORECASE,
+)
+# What is done by writing the message.
+_SPEECH = re.compile(
+    r"\b(?:say|mention|suggest|recommend|propose|invite|promise|offer|ask|share|discuss|talk|decide|agree)\b", re.I
+)
+_PROPOSES = re.compile(r"\b(?:let['’]s|should|how about|recommend|suggest|try)\b", re.IGNORECASE)
+# A pronoun, or a verb with its subject left out, as in "Took the kids along".
+_LINKED = re.compile(
+    r"\b(?:i|we|me|my|our|us|it|that|this|there|they|he|she)\b|^(?:\w+(?:ed|ing)|had|got|went|took|made|just|finally)\b",
+    re.IGNORECASE,
+)
 _PAST_FORMS = dict(
     pair.split("/")
     for pair in """begin/began break/broke bring/brought build/built buy/bought catch/caught choose/chose draw/drew
@@ -57,6 +70,8 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
     reached = [each for each in islice(found, _TUNED.passages) if _is_message(each) and not subjects.missing_from(each)]
     named = _speakers_named(corpus, question, reached)
     weights = {term: corpus.rarity(term) for term in set(content_terms(told)).difference(terms(" ".join(named)))}
+    for term in weights.keys() & terms("".join(re.split(r" (?:after|before|during) ", question)[1:])):
+        weights[term] = 0.0  # "the hike after the trip" is not the trip
     candidates = [each for passage in reached for each in _candidates(passage, question, weights.keys())]
     candidates = [each for each in candidates if not _is_anothers(each.quote, named)]
 
@@ -71,7 +86,8 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
             "words": shared(each),
             "dated": bool(each.dated),
             "distance": each.distance,
-            "just": not each.dated and bool(_JUST.search(each.sentence.text)),
+            "just": not each.dated and _happens_as_told(each, question),
+            "ahead": _is_ahead(each.dated, passage) and is_about_the_past(question) and not _AHEAD.search(question),
             "speaker": not named or voice_of(passage.record) in named,
         }
         return fsum(_TUNED.weights[name] * value for name, value in features.items())
@@ -90,7 +106,7 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
         for each in candidates
     }
     best = max(scores, key=scores.__getitem__)
-    claim = _claim(best) if scores[best] > _TUNED.least_score else None
+    claim = _claim(best, question) if scores[best] > _TUNED.least_score else None
     return Outcome([claim] if claim else [], read=read, nearest=read)
 
 
@@ -135,7 +151,7 @@ def _candidates(passage: Passage, question: str, wanted: Set[str]) -> Iterator[_
             continue
         nearest = min((m for m in range(len(spans)) if dates[m]), key=lambda m: (abs(m - n), m), default=None)
         if nearest is None or abs(nearest - n) > _TUNED.reach or not _lends(spans[nearest], dates[nearest], span):
-            if _is_news(span.text):
+            if _is_news(span.text) or (_SPEECH.search(question) and _PROPOSES.search(span.text)):
                 yield _Candidate(span, span, None, 0)
             continue
         quote = Span(passage, spans[min(n, nearest)].start, spans[max(n, nearest)].end)
@@ -160,16 +176,20 @@ def _is_news(sentence: str) -> bool:
 
 
 def _fits(dated: Dated, question: str, passage: Passage) -> bool:
-    """Is it in a month that the question names, and not in the future if the question is about the past?"""
-    assert dated.period and passage.label.time
-    first, last, today = dated.period.first, dated.period.last, date.fromisoformat(passage.label.time[:10])
+    """Is it in a month that the question names? And "3 March" of a past event is not the coming one."""
+    assert dated.period
     months = {number for number, name in enumerate(verify.MONTHS, 1) if re.search(rf"\bin {name}\b", question)}
-    if months and months.isdisjoint([first.month, last.month]):
+    if months and months.isdisjoint([dated.period.first.month, dated.period.last.month]):
         return False
-    is_ahead = first > today and dated.reading != "stated"
-    return not (
-        is_ahead and is_about_the_past(question) and (dated.reading == "yearless" or not _AHEAD.search(question))
-    )
+    return not (dated.reading == "yearless" and _is_ahead(dated, passage) and is_about_the_past(question))
+
+
+def _is_ahead(dated: Dated | None, passage: Passage) -> bool:
+    return bool(dated and dated.period and dated.period.first.isoformat() > (passage.label.time or "")[:10])
+
+
+def _happens_as_told(candidate: _Candidate, question: str) -> bool:
+    return bool(_JUST.search(candidate.sentence.text) or _SPEECH.search(question))
 
 
 def _told(candidate: _Candidate) -> str:
@@ -177,8 +197,8 @@ def _told(candidate: _Candidate) -> str:
     return f"{voice}: {text}" if voice else text
 
 
-def _claim(candidate: _Candidate) -> ClosedClaim | None:
+def _claim(candidate: _Candidate, question: str) -> ClosedClaim | None:
     if candidate.dated:
         return derived.derive("date", [candidate.quote], [(0, candidate.dated.words)])
     # Only news that is told as it happens has the date of its telling.
-    return derived.derive("written" if _JUST.search(candidate.sentence.text) else "said", [candidate.sentence])
+    return derived.derive("written" if _happens_as_told(candidate, question) else "said", [candidate.sentence])
