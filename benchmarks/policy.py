@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import actions
@@ -213,9 +213,10 @@ def calm_day(board: Scoreboard, hours: float) -> None:
         for second, events in enumerate(islice(calm_input(rng, start, length), length)):
             times = second + np.arange(fps) / fps
             near, lids = beats[np.searchsorted(beats, second) - 2 :][:8], blinks[abs(blinks - second) < 2]
-            for sample in simulate.trace(start + times, start + near, blinks=start + lids, seed=second):
-                due = [event for event in events if sample.t <= event.t < sample.t + 1 / fps]
-                if reading := loop.step(sample.t, sample if camera else None, due, complexity=workspace.complexity):
+            samples = simulate.trace(start + times, start + near, blinks=start + lids, seed=second) if camera else ()
+            for now, sample in zip_longest((start + times).tolist(), samples):
+                due = [event for event in events if now <= event.t < now + 1 / fps]
+                if reading := loop.step(now, sample, due, complexity=workspace.complexity):
                     yield reading
 
     calibration = [reading.signals for reading in readings(FocusLoop(FocusSettings()), True, 120)]

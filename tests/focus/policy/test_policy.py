@@ -16,7 +16,7 @@ from . import people, trials
 from .people import MORNING, reading
 
 HOUR = 3600
-TYPING = Activity(0.2, 1, 240, None, None, None, 0, None, None)
+TYPING = Activity(0.2, 1, 240, None, None, None, 0, None, None, typing_burst=True)
 
 
 def only(*arms, limits=None, window=600):
@@ -39,7 +39,7 @@ def test_a_bad_time_holds_back_even_full_strain(hours, signs, activity, reason):
     policy = Policy(None)
     assert policy.step(MORNING + hours * HOUR, reading(alerts=["break_due"], activity=activity), signs) is None
     assert reason in policy.held
-    paused_typing = reading(activity=replace(TYPING, idle_seconds=3))
+    paused_typing = reading(activity=replace(TYPING, typing_burst=False))
     assert policy.step(MORNING + 1, paused_typing, Receptivity(in_call=None)) and policy.held is None
 
 

@@ -53,7 +53,6 @@ def killed(reading, start, folder, kills):
     def work(pipe):
         policy = Policy(folder, ANY_HOUR)
         now = max((decision.t for decision in policy.decisions.values()), default=start)
-        pipe.send(None)
         while True:
             now += 330
             if decision := policy.step(now, reading()):
@@ -65,8 +64,10 @@ def killed(reading, start, folder, kills):
         child = processes.Process(target=work, args=(theirs,))
         child.start()
         theirs.close()
-        ours.recv()
-        time.sleep(rng.uniform(0, 0.02))
+        announced.append(ours.recv())
+        started = time.monotonic()
+        announced.append(ours.recv())
+        time.sleep(rng.uniform(0, 2) * (time.monotonic() - started))  # anywhere in a cycle, however fast the disk
         child.kill()
         child.join()
         try:

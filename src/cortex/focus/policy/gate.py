@@ -6,9 +6,6 @@ from cortex.focus.policy.situation import Receptivity
 from cortex.focus.sense import Activity
 from cortex.settings import TriggerSettings
 
-_BURST_KEYS_A_MINUTE = 150
-_BURST_PAUSE_SECONDS = 2
-
 
 def bad_time(now: float, signs: Receptivity, activity: Activity | None, settings: TriggerSettings) -> str | None:
     """Why the user must not be interrupted now, or None."""
@@ -18,14 +15,10 @@ def bad_time(now: float, signs: Receptivity, activity: Activity | None, settings
         "You are in a call.": signs.in_call,
         "A window fills the screen.": signs.fullscreen,
         "It is outside your work hours.": not _at_work(time.localtime(now).tm_hour, settings),
-        "You are typing.": _typing(activity) if signs.typing is None else signs.typing,
+        "You are typing.": signs.typing or (activity and activity.typing_burst),
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def _at_work(hour: int, settings: TriggerSettings) -> bool:
     return (hour - settings.start_hour) % 24 < ((settings.end_hour - settings.start_hour) % 24 or 24)
-
-
-def _typing(activity: Activity | None) -> bool:
-    return bool(activity and activity.key_rate >= _BURST_KEYS_A_MINUTE and activity.idle_seconds < _BURST_PAUSE_SECONDS)

@@ -30,7 +30,7 @@ class Receptivity:
 
     in_call: bool | None = False  # a call, or any use of the microphone
     fullscreen: bool | None = False
-    typing: bool | None = None  # a burst of typing; None leaves it to the reading's key rate
+    typing: bool | None = False  # known from elsewhere, such as the browser; the reading's own bursts count too
     paused: bool = False  # by the user, or by a locked screen
     snoozed: bool = False
 
