@@ -11,6 +11,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import chronicle
@@ -93,7 +94,7 @@ def measure_communities(board: Scoreboard, options: argparse.Namespace, folder: 
         lines = [closes(line.text, line.quotes[0]) for area in areas for line in area.gist]
         board.add(f"Gist lines that close against the text ({len(lines)})", percent(lines), "%", at_least=100)
         labels = [area.keywords[0] for area in areas]
-        paths = [memory.connections(a, b) for a, b in zip(labels, labels[1:], strict=False)]
+        paths = [memory.connections(a, b) for a, b in pairwise(labels)]
         relations = [
             all(closes(words, quote) for quote in (each.first, each.second) for words in (quote.text, *each.shared))
             for result in (memory.connections(limit=100), *paths)

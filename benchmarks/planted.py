@@ -2,6 +2,9 @@
 
 import random
 from pathlib import Path
+from typing import Any
+
+from cortex.memory.index import terms
 
 PAIRS = [
     (
@@ -85,6 +88,16 @@ PAIRS = [
         "Having lost his gloves, Zandvoort kept goal in a pair of kitchen mitts and saved two penalties.",
     ),
 ]
+
+
+def paraphrases() -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """One side of each pair as a row, and the other as a question for it, less every word that the row has."""
+    rows = [{"id": f"planted {number}", "text": text} for number, (text, _) in enumerate(PAIRS)]
+    questions = []
+    for row, (text, other) in zip(rows, PAIRS, strict=True):
+        words = [word for word in other.split() if set(terms(word)).isdisjoint(terms(text))]
+        questions.append({"question": " ".join(words), "evidence": [row["id"]], "answerable": True})
+    return rows, questions
 
 
 def plant(documents: dict[str, list[str]], pairs: list[tuple[str, str]], alone: bool, folder: Path) -> None:

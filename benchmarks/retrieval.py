@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 import bm25s
 import leases
+import planted
 import samples
 import Stemmer
 from harness import Scoreboard, arguments
@@ -46,6 +47,7 @@ TASKS = [
     Task("musique", (5,), titles=False),
     Task("squad2", (1, 5, 12), most_questions=400),
 ]
+PARAPHRASES = Task("questions with none of their passage's words", (10,))
 QUICK_QUESTIONS, QUICK_RERANKED = 60, 6
 # How each layer is switched off.
 LAYERS = {
@@ -117,8 +119,11 @@ def report(
 
 def measure_layers(board: Scoreboard, data: Path, folder: Path, quick: bool, split: Split = "held-out") -> None:
     """What each layer of plain search gains: recall with all of them, and how far it falls without each."""
-    for number, task in enumerate(TASKS[:1] if quick else TASKS):
-        corpus, questions = samples.load(data, task.name, split)
+    for number, task in enumerate([PARAPHRASES, *(TASKS[:1] if quick else TASKS)]):
+        corpus, questions = samples.load(data, "squad2" if task is PARAPHRASES else task.name, split)
+        if task is PARAPHRASES:
+            hidden, questions = planted.paraphrases()
+            corpus += hidden
         asked = [each for each in questions if each["answerable"] and each["evidence"]]
         depth, results = task.depths[-1], {name: [] for name in ("all", *LAYERS)}
         for scope, rows in scopes(task, corpus):

@@ -15,7 +15,7 @@ Limit = Annotated[int, typer.Option("--limit", "-k", metavar="N", min=1, max=100
 @command
 def map_(
     topic: Annotated[str | None, typer.Argument(metavar="[TOPIC]", help="Words, or an address such as @1.4.")] = None,
-    limit: Limit = 40,
+    limit: Limit = 60,
     depth: Annotated[int, typer.Option(metavar="N", help="2 lists each region's communities too.")] = 1,
     memory: MemoryFolder = None,
     as_json: AsJson = False,

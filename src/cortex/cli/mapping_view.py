@@ -1,8 +1,8 @@
 """How the map and its connections look in a terminal."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from rich.padding import Padding
 from rich.text import Text
 
 from cortex.cli.render import citation, counted, flowed, quoted, unread
@@ -67,7 +67,7 @@ def _area(area: Area, total: int, in_full: bool) -> None:
     others = [word for word in area.keywords if word.lower() not in area.label.lower()]
     _indented(printable(flowed(", ".join(others)), "italic"))
     for line in area.gist[: None if in_full else 1]:
-        _indented(_line(line))
+        _indented(_line(line, in_full))
     for part in area.areas:
         _indented(_title(part, total))
 
@@ -78,13 +78,11 @@ def _title(area: Area, total: int) -> Text:
     return Text.assemble((f"{area.address}  ", "green"), printable(flowed(area.label), "bold"), size)
 
 
-def _line(line: GistLine) -> Text:
-    words = f"{flowed(line.text)} " if line.model else f"“{flowed(line.text)}” "
-    return (
-        printable(words)
-        + printable(f"(written by {line.model}) " * bool(line.model), "magenta")
-        + citation(line.quotes[0])
-    )
+def _line(line: GistLine, in_full: bool) -> Text:
+    """In a long list, the file is named without its folders."""
+    quote = line.quotes[0] if in_full else replace(line.quotes[0], source=line.quotes[0].source.rpartition("/")[2])
+    words = printable(f"{flowed(line.text)} " if line.model else f"“{flowed(line.text)}” ")
+    return words + printable(f"(written by {line.model}) " * bool(line.model), "magenta") + citation(quote)
 
 
 def _card(card: Card) -> None:
@@ -120,5 +118,6 @@ def _marked(quote: Quote, names: Iterable[str]) -> None:
 
 
 def _indented(text: Text) -> None:
-    if text:
-        stdout.print(Padding(text, (0, 0, 0, 4), expand=False))
+    for line in text.wrap(stdout, max(stdout.width - 4, 20)) if text else ():
+        line.rstrip()
+        stdout.print(Text("    ") + line, soft_wrap=True)

@@ -190,7 +190,7 @@ class Memory:
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit)
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
-    def map(self, topic: str | None = None, *, limit: int = 40, depth: int = 1) -> Map:
+    def map(self, topic: str | None = None, *, limit: int = 60, depth: int = 1) -> Map:
         """What is in the memory: its regions, what is at an address such as "@1.4", or what is there about a topic.
 
         With a `depth` of 2, each region comes with its communities. It consolidates first if it needs to.

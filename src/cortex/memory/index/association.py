@@ -17,8 +17,11 @@ def with_meaning(corpus: Corpus, query: str, scores: Scores, matched: float) -> 
     from cortex.memory.index.map import near  # a search that words can answer never loads numpy
 
     close = near(corpus, query, tuned.matches)
-    scale = tuned.weight * (1 - matched / tuned.weak_match) / max(close.values(), default=1.0)
-    return scores | {passage: scores.get(passage, 0.0) + scale * cosine for passage, cosine in close.items()}
+    level = tuned.level + max(0.0, 1 - matched / tuned.no_match)
+    nearest = max(close.values(), default=1.0)
+    return scores | {
+        each: max(scores.get(each, 0.0), level * (cosine / nearest) ** 2) for each, cosine in close.items()
+    }
 
 
 def with_learnt(corpus: Corpus, ranked: Scores) -> Scores:

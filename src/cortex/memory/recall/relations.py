@@ -1,23 +1,20 @@
-"""The Atlas as a user meets it: the path between two things, the surprises, and how much of it was verified."""
+"""The Atlas as a user meets it: the path between two things, and the surprises."""
 
-import math
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import combinations, pairwise, permutations
+from collections.abc import Sequence
+from itertools import combinations, pairwise
 
-from cortex.errors import StorageError
 from cortex.memory.fences import ClosedConnection, Span
 from cortex.memory.fences.derived import both_mention
 from cortex.memory.index import WHOLE, Corpus, lasting_key
-from cortex.memory.index.map import Chart, area_of, cells, cite, stored, surprises, verified_pairs
-from cortex.memory.ingest import Passage
-from cortex.memory.lock import LOCK
+from cortex.memory.index.map import area_of, cells, cite, stored, surprises
 from cortex.memory.recall.gists import Tower, as_claim
 from cortex.memory.recall.mapping import about
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.paths import End, Path, find_path, names_in
 from cortex.memory.recall.results import Quote, Refusal
-from cortex.memory.recall.views import Cell, Connection, Connections, PairCoverage
+from cortex.memory.recall.ties import learn as learn
+from cortex.memory.recall.ties import pair_coverage as pair_coverage
+from cortex.memory.recall.views import Cell, Connection, Connections
 from cortex.memory.tape import SideTape
 from cortex.verify import find_span
 
@@ -59,23 +56,7 @@ def connections(corpus: Corpus, a: str | None, b: str | None, limit: int) -> Con
         for first, second, shared, score in ties
     ]
     path = [Quote.of(span, tape) for span in quotes]
-    return Connections(a, b, path, found, _cells(tower, areas), _coverage(corpus, chart), refusal, corpus.unseen())
-
-
-def pair_coverage(corpus: Corpus) -> PairCoverage | None:
-    """None without a map, and for a view of only part of the tape, which the map does not describe."""
-    chart = stored(corpus) if corpus.view.only is None else None
-    with suppress(StorageError):  # an answer does not depend on the side tape
-        return _coverage(corpus, chart) if chart and chart.sizes else None
-    return None
-
-
-def learn(corpus: Corpus, passages: Iterable[Passage]) -> None:
-    """Tie the passages that closed one answer together. If the side tape is busy, the lesson is dropped."""
-    keys = list(dict.fromkeys(map(lasting_key, passages)))[: LOCK.learning.passages]
-    if len(keys) > 1:
-        with suppress(StorageError, OSError):
-            SideTape(corpus.view.tape, patient=False).strengthen(permutations(keys, 2))
+    return Connections(a, b, path, found, _cells(tower, areas), pair_coverage(corpus), refusal, corpus.unseen())
 
 
 Tie = tuple[Span, Span, list[str], float]
@@ -138,10 +119,3 @@ def _cells(tower: Tower, areas: list[int]) -> list[Cell]:
         for pair in combinations(range(len(areas)), 2)
         for one, other in [pair]
     ]
-
-
-def _coverage(corpus: Corpus, chart: Chart) -> PairCoverage:
-    """A cell is computed from its two communities' rows when it is wanted, so every pair has one."""
-    pairs = math.comb(len(chart.sizes), 2)
-    verified = verified_pairs(chart, SideTape(corpus.view.tape))
-    return PairCoverage(pairs, 1.0, float(f"{verified / max(pairs, 1):.3g}"))

@@ -15,7 +15,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from cortex.errors import ModelError
-from cortex.inference.tokens import compile_tokenizer
+from cortex.inference import compile_tokenizer
 from cortex.memory.index import words
 from cortex.memory.index.corpus import Corpus
 from cortex.memory.index.map.arrays import Floats, Ints, unit

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cortex.memory.index import Address
+from cortex.memory.index.addresses import code_of
+from cortex.memory.index.map import embedding, stored
+from cortex.memory.index.map.arrays import unit
+from cortex.memory.index.map.firing import fire
+from cortex.memory.index.map.sheet import SCALE
+from cortex.memory.index.map.web import frame_of, weave
+from cortex.memory.lock import LOCK
+
+
+@pytest.mark.parametrize("state", ["never consolidated", "mapped", "large"])
+def test_a_question_with_none_of_the_passages_words_finds_it(memory, essay, monkeypatch, state):
+    memory.add(essay("garden"), essay("banking"))
+    memory.remember("A physician prescribed antibiotics.")
+    if state != "never consolidated":
+        memory.consolidate()
+    if state == "large":
+        monkeypatch.setattr(LOCK.meaning, "fully_scored", 20)
+    assert memory.search("doctor medicine")[0].text == "A physician prescribed antibiotics."
+    assert memory.search("zzyzx") == []
+
+
+@given(st.integers(1, 10**6), st.lists(st.integers(1, 30_000), max_size=3))
+def test_an_address_is_read_as_it_was_written(version, parts):
+    region, community, card = [*parts, 0, 0, 0][:3]
+    address = Address(version, code_of(region, community), card)
+    assert Address.parse(str(address)) == address
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=12), min_size=1, max_size=8))
+def test_words_cut_together_get_the_tokens_that_each_gets_alone(words):
+    table, tokenizer = embedding._model()
+    alone = [table[tokenizer.encode(word, add_special_tokens=False).ids].sum(axis=0, dtype="f4") for word in words]
+    np.testing.assert_allclose(embedding._word_vectors(words), alone, atol=1e-3)
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_the_quick_split_is_the_patterns(text):
+    assert embedding._split(text) == embedding._WORD.findall(text)
+
+
+def test_searching_a_few_cells_finds_nearly_all_true_neighbours(monkeypatch):
+    monkeypatch.setattr(LOCK.web, "one_cell", 100)
+    chance = np.random.default_rng(0)
+    points = chance.normal(size=(40, 256)).repeat(30, axis=0) + chance.normal(size=(1200, 256))
+    vectors, live = (unit(points) * SCALE).astype(np.int8), np.arange(1200) % 10 > 0
+    frame = frame_of(vectors, live)
+    found = weave(frame, vectors, live, np.empty(0, np.int32)).neighbours
+    exact = frame.seen(vectors) @ frame.seen(vectors).T * live - 2 * np.eye(1200)
+    assert len(frame.anchors) > 10 and live[found].all()
+    assert (
+        np.mean([np.isin(row, best).mean() for row, best in zip(found, np.argsort(-exact)[:, :8], strict=True)]) > 0.95
+    )
+
+
+def test_firing_follows_links_and_rare_names_and_no_hub(memory, write, on_corpus):
+    texts = {
+        "a.md": "Acme Holdings asked Odile Varnay to read [this](b.md).",
+        "b.md": "Bleed the radiators every autumn.",
+        "c.md": "The tide tables for the estuary, the sandbanks and the outer harbour are kept by Odile Varnay.",
+    }
+    memory.add(*(write(name, text) for name, text in texts.items()))
+    for n in range(30):
+        hub = write(f"hub/{n}.md", f"Sheep, goats and {n} cattle graze the meadows and pastures of Acme Holdings.")
+    memory.add(hub.parent)
+    memory.consolidate()
+    chart = on_corpus(memory, stored)
+    rows, levels = fire(chart, np.array([0]), np.ones(1), 40)
+    assert set(rows[:2]) == {1, 2} and len(rows) <= 2 + LOCK.web.neighbours
+    assert (np.diff(levels) <= 0).all()
