@@ -1,4 +1,4 @@
-"""The reranker and the reader against the same models in transformers: speed, agreement and start-up."""
+"""The reranker, the reader and the oracle against the same models in transformers: speed, agreement and start-up."""
 
 import random
 import subprocess
@@ -13,7 +13,7 @@ import torch
 import transformers
 from harness import Scoreboard, arguments, interleaved, read_jsonl
 
-from cortex.inference import CrossEncoder, SpanModel
+from cortex.inference import CrossEncoder, EntailmentModel, SpanModel
 from cortex.inference.kernels import int8
 from cortex.inference.kernels.compiling import entry_point
 from cortex.inference.kernels.crew import THREADS
@@ -24,6 +24,7 @@ Pairs = list[tuple[str, str]]
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 READER = "deepset/roberta-base-squad2", "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4"
+ORACLE = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 COLD_START = f"""
 from cortex.inference import CrossEncoder, SpanModel
 pair = "When did it open?", "The bridge opened in 1932. " * 20
@@ -37,15 +38,19 @@ class Peer:
 
     def __init__(self, kind: Any, model: tuple[str, str], dtype: torch.dtype) -> None:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(model[0], revision=model[1])
-        self.model = kind.from_pretrained(model[0], revision=model[1], dtype=dtype, attn_implementation="sdpa")
+        attention = "eager" if model == ORACLE else "sdpa"  # transformers has no other for DeBERTa
+        self.model = kind.from_pretrained(model[0], revision=model[1], dtype=dtype, attn_implementation=attention)
 
     def run(self, pairs: Pairs, batch: int) -> None:
-        pairs = sorted(pairs, key=lambda pair: len(pair[1]))
+        pairs = sorted(pairs, key=lambda pair: sum(map(len, pair)))
         for first in range(0, len(pairs), batch):
             self.model(**self.tokenizer(pairs[first : first + batch], padding=True, return_tensors="pt"))
 
     def score(self, pair: tuple[str, str]) -> float:
         return float(self.model(**self.tokenizer(*pair, return_tensors="pt")).logits)
+
+    def judge(self, pair: tuple[str, str]) -> Any:
+        return self.model(**self.tokenizer(*pair, return_tensors="pt")).logits.float().softmax(1).numpy()
 
     def read(self, pair: tuple[str, str]) -> tuple[Any, Any, float]:
         inputs = self.tokenizer(*pair, return_tensors="pt")
@@ -96,6 +101,16 @@ def agreement(board: Scoreboard, pairs: Pairs) -> None:
     board.add(f"Reader: same span or refusal, of {len(pairs)}", shares[0], "%", peer=f"bf16 {shares[1]:.1f}%")
 
 
+def oracle(board: Scoreboard, pairs: Pairs, rounds: int) -> None:
+    ours, kind = EntailmentModel.load(*ORACLE).judge, transformers.AutoModelForSequenceClassification
+    exact, short = (Peer(kind, ORACLE, dtype) for dtype in (torch.float32, torch.bfloat16))
+    for count in (1, 10):
+        race(board, f"Judge {count} of about 65 tokens", ours, short, pairs[:count], rounds)
+    expected = np.array([exact.judge(pair) for pair in pairs])
+    errors = [np.sqrt(np.mean((np.array(x) - expected) ** 2)) for x in (ours(pairs), list(map(short.judge, pairs)))]
+    board.add(f"Oracle: RMS error of a probability, of {len(pairs)}", errors[0], peer=f"bf16 {errors[1]:.4f}")
+
+
 @entry_point
 def multiply(weights: Any, inputs: Any, bias: Any, out: Any) -> None:
     matmul(weights, inputs, bias, out)
@@ -134,7 +149,9 @@ def start_up(board: Scoreboard, rounds: int) -> None:
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--oracle", action="store_true", help="measure the oracle alone")
+    options = parser.parse_args()
     torch.set_num_threads(THREADS)
     torch.set_grad_enabled(False)
     transformers.logging.disable_progress_bar()
@@ -146,6 +163,11 @@ def main() -> None:
     longer = [pair for pair in pairs if 800 < len(pair[1]) < 1000]
 
     board, rounds = Scoreboard(f"Encoders: {TARGET.name}, {THREADS} threads"), 5 if options.quick else 11
+    claims = [(row["evidence"], row["claim"]) for row in read_jsonl(options.data / "fm2" / "claims.jsonl")]
+    claims = [pair for pair in claims if 250 < sum(map(len, pair)) < 330]
+    oracle(board, claims[: 10 if options.quick else 50], 3 if options.quick else rounds)
+    if options.oracle:
+        board.finish()
     peer = Peer(transformers.AutoModelForSequenceClassification, RERANKER, torch.bfloat16)
     race(board, "Rerank 30 pairs", CrossEncoder.load(*RERANKER).score, peer, pairs[:30], rounds)
     peer = Peer(transformers.AutoModelForQuestionAnswering, READER, torch.bfloat16)

@@ -9,7 +9,7 @@ from cortex.errors import InputError, ModelError
 from cortex.inference import EntailmentModel
 from cortex.inference.hub import ModelFiles
 
-ORACLE = "cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7"
+ORACLE = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 FILLER = "Gulls circle the quay, and the tide goes out. "
 BRIDGE = "The harbour bridge opened in March 1932, eight years after work on it began."
 PAIRS = [
@@ -25,7 +25,9 @@ PAIRS = [
 @torch.no_grad()
 def test_it_matches_transformers():
     name, revision = ORACLE
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(name, revision=revision)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        name, revision=revision, dtype=torch.float32
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     order = [model.config.label2id[label] for label in ("entailment", "neutral", "contradiction")]
     expected = [model(**tokenizer(*pair, return_tensors="pt")).logits.log_softmax(1)[:, order] for pair in PAIRS]
@@ -43,7 +45,7 @@ def test_a_result_does_not_depend_on_the_batch():
 def test_a_long_premise_is_read_to_its_end_and_a_long_hypothesis_refused():
     model = EntailmentModel.load(*ORACLE)
     [windows] = model.judge([(FILLER * 60 + BRIDGE, "The harbour bridge opened in March 1932.")])
-    assert len(windows) > 1 and windows[-1, 0] > 0.5 > windows[:-1, 0].max()
+    assert len(windows) > 1 and windows[-1, 0] > 10 * windows[:-1, 0].max()
     with pytest.raises(InputError, match="Shorten it"):
         model.judge([(BRIDGE, FILLER * 60)])
 

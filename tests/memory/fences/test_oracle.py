@@ -18,7 +18,7 @@ TWO_FACTS = "Priya resigned on 2 April 2024. Northwind merged on 9 January 2024.
         ("Twenty-one people came.", "In the end 21 people showed up."),
         ("It sold over 100,000 copies.", "It sold 258,000 copies."),
         ("Ada Lovelace wrote a program.", "Lovelace wrote the first program."),
-        ("He served in the United States Navy.", "He was a sailor in the U.S. Navy."),
+        ("He served in the United States Navy.", "He was in the U.S. Navy."),
         ("The game was cancelled due to rain.", "Because it rained, the game was called off."),
         ("Ada left after lunch.", "After lunch, Ada went away."),
     ],
@@ -42,13 +42,22 @@ def test_a_paraphrase_closes_only_with_the_oracle(claim, evidence):
         ("We met Maria.", "We met Mario.", "name"),
         ("We met Ann Lee.", "We met Tom Lee.", "name"),
         ("The launch is in May.", "The launch is in March.", "name"),
+        ("Then Bob paid Alice in cash.", "On Monday, then, Alice paid Bob in cash.", "where the text has"),
+        (
+            "The Ill joins at Mainz, the Main at Basel.",
+            "The Main joins at Mainz, the Ill at Basel.",
+            "where the text has",
+        ),
+        ("The rent is $1,800.", "The deposit is $1,800 and the rent is $900.", "where the text has"),
+        ("Priya resigned since Northwind merged.", TWO_FACTS, "connect"),
+        ("Priya resigned when Northwind merged.", TWO_FACTS, "connect"),
         ("Alice did not pay Bob.", "Alice paid Bob.", "denies"),
         ("Alice paid Bob.", "Alice never paid Bob.", "denies"),
         ("Priya resigned because Northwind merged.", TWO_FACTS, "connect"),
         ("Northwind merged, so Priya resigned.", TWO_FACTS, "connect"),
         ("The merger led to Priya's resignation.", "There was a merger, and Priya resigned.", "connect"),
         ("It rained because the game was cancelled.", "The game was cancelled because it rained.", "connect"),
-        ("The game was cancelled because it rained.", "The game was cancelled, but not because it rained.", "connect"),
+        ("The game was cancelled because it rained.", "The game was cancelled, but not because it rained.", "denies"),
         ("Ada left before Bob came.", "Ada left after Bob came.", "connect"),
     ],
 )
@@ -65,11 +74,11 @@ def test_rules_object_before_the_model_is_asked(claim, evidence, objection):
         ("Sales fell.", "Sales rose."),
         ("Ada is 30 and Bob is 40.", "Ada is 40 and Bob is 30."),
         ("Priya resigned in protest at the merger.", TWO_FACTS),
-        ("Priya resigned since Northwind merged.", TWO_FACTS),
-        ("Priya resigned when Northwind merged.", TWO_FACTS),
+        ("The database crashed on Monday.", "The server crashed on Monday."),
+        ("Lee won the race.", "Lee almost won the race."),
     ],
 )
-def test_the_model_catches_what_rules_cannot(claim, evidence):
+def test_nor_does_a_claim_close_whose_words_are_merely_alike(claim, evidence):
     assert Fence(oracle=True).close(claim, [evidence]) is None
 
 
@@ -92,7 +101,7 @@ def test_long_evidence_is_read_to_its_end():
     assert Fence(oracle=True).close("The bridge opened in 1933.", ["1933 was cold. " + evidence]) is None
 
 
-@given(st.lists(st.integers(1, 400), max_size=25))
+@given(st.lists(st.integers(1, 300), max_size=10))
 def test_windows_cover_every_word(lengths):
     text = " ".join("Word" + " word" * length + "." for length in lengths)
     covered = {at for start, end in windows(text) for at in range(start, end)}

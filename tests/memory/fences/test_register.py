@@ -7,6 +7,7 @@ LAUNCH = "the launch is in March"
 FRAMED = [
     "I doubt that {}.",
     "Bob thinks {}.",
+    "I doubt that {0}. Bob thinks {0}.",
     "Bob said, “We are late. Still, {}.”",
     "According to Bob, {}.",
     "Officially {}, according to Bob.",
@@ -41,6 +42,7 @@ FRAMED = [
 ]
 PLAIN = [
     "Good news: {}.",
+    "I hope it went OK. I know {}.",
     "As planned, {}.",
     "Ada did not come, and {}.",
     "Although Ada did not come, {}.",

@@ -9,7 +9,7 @@ from cortex import verify
 from cortex.errors import InputError
 from cortex.memory.fences import connections, register
 from cortex.memory.fences.derived import Basis, derivation
-from cortex.memory.fences.oracle import Oracle, windows
+from cortex.memory.fences.oracle import Oracle, parts_for, windows
 from cortex.memory.fences.wording import PREPOSITIONS, is_statement, stems
 from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
@@ -34,16 +34,14 @@ class Fence:
             return "verbatim"
         if len(claim) > LOCK.claims.most_characters:
             return None
-        if (basis := derivation(claim, texts)) and rests_on_facts(basis, texts):
+        if any((basis := derivation(claim, group)) and rests_on_facts(basis, group) for group in _groups(texts)):
             return "derived"
         return self._in_order(claim, texts) or ("oracle" if self._is_paraphrase(claim, texts) else None)
 
     def _is_paraphrase(self, claim: str, texts: Sequence[str]) -> bool:
         if (oracle := self._oracle) is None:
             return False
-        # Of a long text, only the parts that share a word with the claim are worth the model's time.
-        parts = (text[start:end] for text in texts for start, end in windows(text))
-        parts = (part for part in parts if part in texts or stems(part) & stems(claim))
+        parts = (part for text in texts for part in parts_for(claim, text))
         return any(
             not oracle.objection(claim, part)
             and not verify.oracle_objection(claim, [verify.Evidence(part)])
@@ -55,7 +53,9 @@ class Fence:
         """ "A after B" closes if each of the two does, on sentences whose dates are in that order."""
         if not (events := connections.two_events(claim)):
             return None
-        spans = ((text, register.in_full(text, *span)) for text in texts for span in sentence_spans(text))
+        wanted = stems(claim)
+        near = ((text, a, b) for text in texts for a, b in sentence_spans(text) if wanted & stems(text[a:b]))
+        spans = ((text, register.in_full(text, a, b)) for text, a, b in near)
         dated = [text[a:b] for text, (a, b) in spans if verify.dates_in(verify.Evidence(text[a:b]))]
         later, earlier = (
             [each for each in dated if asserted(event, each) or self._is_paraphrase(event, [each])] for event in events
@@ -63,6 +63,13 @@ class Fence:
         if not connections.dated_in_order(events, later, earlier):
             return None
         return "derived" if asserted(events[0], later[0]) and asserted(events[1], earlier[0]) else "oracle"
+
+
+def _groups(texts: list[str]) -> Iterable[list[str]]:
+    """What a rule may draw its terms from: all the texts if they are short, or else one window at a time."""
+    if sum(map(len, texts)) <= 2 * LOCK.oracle.window_characters:
+        return [texts]
+    return ([text[start:end]] for text in texts for start, end in windows(text))
 
 
 def asserted(claim: str, text: str) -> tuple[int, int] | None:

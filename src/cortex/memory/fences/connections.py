@@ -28,7 +28,8 @@ _PATTERNS: dict[Relation, str] = {
     "after": r"""
         (?P<on> before|prior\ to|(?:and|,)\ then|(?-i:Then)|afterwards?|after\ (?:that|which|this)|later|until
           |subsequently|followed\ by )
-      | (?P<back> (?<!named\ )(?<!look\ )(?<!looks\ )(?<!looked\ )after|(?<!the\ )following|upon|once(?=\ (?-i:[A-Z])) )""",
+      | (?P<back> (?<!named\ )(?<!look\ )(?<!looks\ )(?<!looked\ )after
+          |(?<!the\ )following|upon|once(?=\ (?-i:[A-Z])) )""",
     # These tie two things together too loosely to check how. One sentence must at least have them both.
     "with": r"""
         (?P<back> when|while|since|during|amid|despite|although|even\ though|in\ spite\ of|given\ that

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from cortex.inference import EntailmentModel
 
 _TUNED = LOCK.oracle
+_PIECE = re.compile(rf"\S.{{0,{_TUNED.window_characters // 4}}}(?!\S)|\S{{1,{_TUNED.window_characters}}}", re.DOTALL)
 
 
 class Stance(NamedTuple):
@@ -85,8 +87,8 @@ class Oracle:
 
 def windows(text: str) -> Iterator[tuple[int, int]]:
     """Runs of whole sentences that overlap by half and cover the text. Rules and the model see the same one."""
-    sentences, reached = sentence_spans(text), 0
-    for number, (start, end) in enumerate(sentences):
+    sentences, reached = _pieces(text), 0
+    for number, (start, _) in enumerate(sentences):
         if start < reached:
             continue
         last = number
@@ -97,3 +99,27 @@ def windows(text: str) -> Iterator[tuple[int, int]]:
         if last + 1 == len(sentences):
             return
         reached = min((start + end) // 2, sentences[last][0])
+
+
+def _pieces(text: str) -> list[tuple[int, int]]:
+    """Sentences. One that is longer than a window is cut between words."""
+    pieces: list[tuple[int, int]] = []
+    for start, end in sentence_spans(text):
+        is_long = end - start > _TUNED.window_characters
+        pieces += [each.span() for each in _PIECE.finditer(text, start, end)] if is_long else [(start, end)]
+    return pieces
+
+
+def parts_for(claim: str, text: str) -> Iterator[str]:
+    """A short text whole. Of a long one, each window or sentence that has enough of the claim's words.
+
+    The model can miss one sentence among many on other matters, so one that has most of them is also shown alone.
+    """
+    if len(text) <= _TUNED.window_characters:
+        yield text
+        return
+    wanted = stems(claim)
+    for spans, share in (_pieces(text), _TUNED.alone), (windows(text), _TUNED.least_shared):
+        for start, end in spans:
+            if len(wanted & stems(text[start:end])) >= share * len(wanted):
+                yield text[slice(*register.in_full(text, start, end))]

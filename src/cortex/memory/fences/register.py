@@ -25,7 +25,7 @@ _MARKERS = re.compile(
       (?P<idle> not\ (?:only|just)|no\ (?:doubt|wonder|problem|worries)|no\ (?:less|fewer|more|later)\ than|(?-i:No)\.
         |(?:can['’]?t|cannot|couldn['’]t)\ (?:wait|believe)|(?:even|as)\ if|whether\ or\ not|(?:that|having)\ said,
         |(?:a|the|my|his|her|their|your)\ (?:claim|thought|hope|guess|myth|doubt|suspect)s?\b(?!\ (?:that|is|was)|:)
-        |guess\ what|thoughts?\ of|thinks?\ (?:of|about)|believe[sd]?\ in )
+        |guess\ what|hope\ (?:you|all|things)|thoughts?\ of|thinks?\ (?:of|about)|believe[sd]?\ in )
     | (?P<denial> not|no|never|none|nobody|nothing|neither|nor|cannot|without|hardly|\w+n['’]t
         |(?:fail|refus|declin|neglect)(?:e|s|es|ed|ing)?\ to|unable\ to )
     | (?P<denied> den(?:y|ies|ied|ying)|doubt(?:s|ed|ful)?|unlikely|falsely|wrongly|mistakenly|pretend(?:s|ed)?|myth
@@ -51,7 +51,10 @@ _MARKERS = re.compile(
     )(?!\w)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_FULL_BREAK = re.compile(r";|,? (?:but|however|whereas)\b|, (?:yet|so|although|though)\b| [-–—] ")
+_FULL_BREAK = re.compile(
+    r";|,? (?:but|however|whereas)\b|, (?:yet|so|although|though)\b| [-–—] "
+    r"|[.!?]\s+(?=(?:I|We|You|He|She|It|They|The|This|That)\b)"  # a sentence's end that was taken for an abbreviation
+)
 _CLAUSE_BREAK = re.compile(
     rf"{_FULL_BREAK.pattern}|,(?!\d)|[()]| (?:because|although|though|while|since|until|which|who|and (?=[A-Z]|the ))"
 )
@@ -181,15 +184,15 @@ def with_its_register(question: str, answer: str, sentence: str) -> str:
 def dropped_frame(claim: str, evidence: str) -> Frame | None:
     """A frame of the evidence from which a paraphrase takes its words, while it has no such frame itself."""
     own, wanted = {frame.kind for frame in frames(claim)}, stems(claim)
+    if _NEGATIVE_SENSE.search(claim):
+        own.add("denial")
+    dropped = [frame for frame in frames(evidence) if not own & _KEPT_BY.get(frame.kind, {frame.kind})]
     shared = [word for word in content_words(evidence) if word.stem in wanted]
-    for frame in frames(evidence):
-        if own & _KEPT_BY.get(frame.kind, {frame.kind}) or (frame.kind == "denial" and _NEGATIVE_SENSE.search(claim)):
-            continue
-        outside = {word.stem for word in shared if word.start not in frame.scope}
-        inside = {word.stem for word in shared} - outside
-        if inside and len(inside) >= LOCK.register.governed * len(inside | outside):
-            return frame
-    return None
+    framed = {word: next((frame for frame in dropped if word.start in frame.scope), None) for word in shared}
+    outside = {word.stem for word, frame in framed.items() if not frame}
+    inside = {word.stem: frame for word, frame in framed.items() if word.stem not in outside}
+    is_governed = len(inside) >= LOCK.register.governed * (len(inside) + len(outside))
+    return next(iter(inside.values()), None) if is_governed else None
 
 
 def adds_denial(claim: str, evidence: str) -> bool:

@@ -16,12 +16,13 @@ def opposes(statement: str, text: str, models: Models, closely: bool = False) ->
     "Ada went to the park" does not dispute that she went to the beach.
     """
     words, theirs = content_words(statement), stems(text)
-    subject = stems(subject_of(statement) or "") or {word.stem for word in words[:1]}
+    opening = subject_of(statement)
+    subject = stems(opening) if opening else {word.stem for word in words[:1]}  # "it" could be anything
     lacking = [list(run) for found, run in groupby(words, lambda word: word.stem in theirs) if not found]
     plain = [word for run in lacking for word in run if statement[word.start].islower()]
-    if not words or not subject <= theirs or len(plain) > _TUNED.lacking * len(words) or _is_guarded(statement, text):
+    if not subject or not subject <= theirs or len(plain) > _TUNED.lacking * len(words) or _is_guarded(statement, text):
         return None
-    is_state = statement[len(subject_of(statement) or "") :].startswith(("is ", "are ", "will "))
+    is_state = statement[len(opening or "") :].startswith(("is ", "are ", "will "))
     if closely and (len(lacking) > 1 + is_state or len(plain) > is_state):
         return None
     [stance] = models.oracle.stances([(text, statement)])
