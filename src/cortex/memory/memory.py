@@ -116,13 +116,14 @@ class Memory:
         With a `model`, that also writes a gist for each community. Only lines that close against the text are kept.
         """
         from cortex.memory.index import chronicle
-        from cortex.memory.recall.consolidating import consolidate
+        from cortex.memory.index.map import update
+        from cortex.memory.recall.consolidating import conclude
 
         writer = (self._stem.gist_writer(model), model if isinstance(model, str) else model.name) if model else None
         with self._consolidating(self._settings.writer_wait_seconds):
-            done = self._read(lambda corpus: consolidate(corpus, writer), None)
+            updated = self._read(update, None)
         self._read(chronicle.update, None)
-        return done
+        return self._read(lambda corpus: conclude(corpus, updated, writer), None)
 
     def _write(self, work: Callable[[Intake], None]) -> Added:
         with (

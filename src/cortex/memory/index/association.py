@@ -12,16 +12,15 @@ from cortex.memory.tape import SideTape
 def with_meaning(corpus: Corpus, query: str, scores: Scores, matched: float) -> Scores:
     """Add the passages nearest in meaning, if even the best match has only this small a share of the query."""
     tuned = LOCK.meaning
-    if matched >= tuned.weak_match or not corpus.has_embeddings():
+    if matched >= tuned.weak_match or (corpus.mapped_size() is None and not corpus.is_small()):
         return scores
     from cortex.memory.index.map import near  # a search that words can answer never loads numpy
 
     close = near(corpus, query, tuned.matches)
     level = tuned.level + max(0.0, 1 - matched / tuned.no_match)
     nearest = max(close.values(), default=1.0)
-    return scores | {
-        each: max(scores.get(each, 0.0), level * (cosine / nearest) ** 2) for each, cosine in close.items()
-    }
+    raised = {passage: level * (cosine / nearest) ** 2 for passage, cosine in close.items()}
+    return scores | {passage: score for passage, score in raised.items() if score > scores.get(passage, 0.0)}
 
 
 def with_learnt(corpus: Corpus, ranked: Scores) -> Scores:

@@ -161,10 +161,10 @@ class Corpus:
         state = mapped(self.folder, self.view.tape)
         return state["size"] if state else None
 
-    def has_embeddings(self) -> bool:
-        """Is there a map, or so little text that it can be embedded on the spot?"""
+    def is_small(self) -> bool:
+        """Is there text, and so little that it can be embedded on the spot?"""
         most = LOCK.meaning.unmapped_bytes
-        return self.mapped_size() is not None or 0 < self.view.tape.text_bytes(0, self.view.size, most) <= most
+        return 0 < self.view.tape.text_bytes(0, self.view.size, most) <= most
 
     def lags(self) -> list[Unseen]:
         """What is on the tape and not yet in an index."""

@@ -1,14 +1,14 @@
-"""One consolidation: the map is brought up to date, and then a model may write its gists."""
+"""The end of a consolidation: a model may write the map's gists, and the user is told what was done."""
 
 from cortex.memory.index import WHOLE, Corpus
-from cortex.memory.index.map import update
+from cortex.memory.index.map import Update
 from cortex.memory.recall.gists import GistWriter, Tower
 from cortex.memory.recall.views import Consolidated
 
 
-def consolidate(corpus: Corpus, writer: tuple[GistWriter, str] | None) -> Consolidated:
-    """`writer` comes with its model's name. The caller holds the consolidation lock."""
-    chart, added, repartitioned = update(corpus)
+def conclude(corpus: Corpus, update: Update, writer: tuple[GistWriter, str] | None) -> Consolidated:
+    """`writer` comes with its model's name. It may take hours, so no lock is held."""
+    chart, added, repartitioned = update
     if chart is None:
         return Consolidated(None, False, added, 0, 0, 0)
     tower = Tower(corpus, chart)

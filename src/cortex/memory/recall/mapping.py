@@ -46,7 +46,7 @@ def about(corpus: Corpus, topic: str) -> Scores:
     """The passages that are about a topic, best first: they have most of its words, or are near to it in meaning."""
     weights = {term: corpus.rarity(term) for term in content_terms(topic)}
     found = fire(corpus, topic)
-    close = near(corpus, topic, len(found)) if corpus.has_embeddings() else {}
+    close = near(corpus, topic, len(found))
 
     def is_about(passage: Passage) -> bool:
         held = weights.keys() & terms(with_context(passage, passage.text))

@@ -23,8 +23,8 @@ CREATE TABLE IF NOT EXISTS partitions (
     version INTEGER PRIMARY KEY, size INTEGER NOT NULL, root BLOB NOT NULL, seed INTEGER NOT NULL,
     passages INTEGER NOT NULL, retired INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS members (
-    version INTEGER NOT NULL, area INTEGER NOT NULL, size INTEGER NOT NULL, keys BLOB NOT NULL,
-    PRIMARY KEY (version, area, size));
+    version INTEGER NOT NULL, area INTEGER NOT NULL, size INTEGER NOT NULL, keys BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS members_by_area ON members (version, area);
 CREATE TABLE IF NOT EXISTS ties (
     first INTEGER, second INTEGER, uses INTEGER NOT NULL, PRIMARY KEY (first, second)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS relations (
@@ -68,7 +68,7 @@ class SideTape:
     def members(self, version: int, areas: range, after: int = 0) -> list[tuple[int, bytes]]:
         """What was appended to these areas once the tape had grown past `after`, in order."""
         sql = """SELECT area, keys FROM members WHERE version = ? AND area >= ? AND area < ? AND size > ?
-                 ORDER BY area, size"""
+                 ORDER BY area, rowid"""
         return self._rows(sql, version, areas.start, areas.stop, after)
 
     # Ties between passages that closed an answer together

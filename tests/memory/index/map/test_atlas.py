@@ -115,8 +115,7 @@ def test_the_commands(chain):
     assert cortex("show", address)
     shown = cortex("map", "ferry")
     assert "[red]ferry[/red]" in shown and "\x1b" not in shown
-    assert "Harbour Trust → Odile Varnay → Port Ardry → Kittiwake" in cortex(
-        "connections", "Harbour Trust", "Kittiwake"
-    )
+    path = cortex("connections", "Harbour Trust", "Kittiwake")
+    assert path.startswith("Harbour Trust → Odile Varnay → Port Ardry → Kittiwake")
     assert "compared coarsely" in cortex("connections")
     assert "No passage mentions" in cortex("connections", "Kittiwake", "Zanzibar", expect=1)

@@ -14,24 +14,22 @@ from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 
 _TUNED = LOCK.meaning
-_unmapped: dict[bytes, Sheet] = {}  # the last small memory that was embedded on the spot, by its root
+_unmapped: dict[bytes, Sheet | None] = {}  # the last small memory that was embedded on the spot, by its root
 
 
 def near(corpus: Corpus, query: str, count: int) -> Scores:
-    """The served passages nearest in meaning, each with its cosine. A memory with no map is embedded here and now."""
-    lexicon = Lexicon(corpus)
+    """The served passages nearest in meaning, each with its cosine. A small memory needs no map for this."""
+    lexicon, chart = Lexicon(corpus), stored(corpus)
+    if (sheet := chart.sheet if chart else _embedded(corpus, lexicon)) is None:
+        return {}
     [vector] = lexicon.embed([query])
-    chart = stored(corpus)
-    sheet = chart.sheet if chart else _embedded(corpus, lexicon)
-    if (only := corpus.view.only) is not None:
-        rows = ranges(*sheet.extents(sorted(only)))
-    elif chart and len(sheet.keys) > _TUNED.fully_scored:
-        rows = None
-    else:
+    among = None if corpus.view.only is None else ranges(*sheet.extents(sorted(corpus.view.only)))
+    if chart and len(sheet.keys if among is None else among) > _TUNED.fully_scored:
+        rows = _shortlist(chart, vector, among)
+    elif among is None:
         rows = np.flatnonzero(chart.live) if chart else np.arange(len(sheet.keys))
-    if chart and (rows is None or len(rows) > _TUNED.fully_scored):
-        rows = _shortlist(chart, vector, rows)
-    assert rows is not None
+    else:
+        rows = among
     cosines = np.einsum("ij,j->i", sheet.vectors[rows], vector / SCALE)
     found: Scores = {}
     for place in largest(cosines, _TUNED.shortlist).tolist():
@@ -77,10 +75,10 @@ def _shortlist(chart: Chart, vector: Floats, among: Ints | None) -> Ints:
     return np.sort(rows)
 
 
-def _embedded(corpus: Corpus, lexicon: Lexicon) -> Sheet:
+def _embedded(corpus: Corpus, lexicon: Lexicon) -> Sheet | None:
     tape, size = corpus.view.tape, corpus.view.size
-    if (sheet := _unmapped.get(root := tape.root(size))) is None:
-        sheet = read(lexicon, [passage for batch in taped(tape, 0, size) for passage in batch])
+    if (sheet := _unmapped.get(root := tape.root(size))) is None and corpus.is_small():
+        passages = [passage for batch in taped(tape, 0, size) for passage in batch]
         _unmapped.clear()
-        _unmapped[root] = sheet
+        sheet = _unmapped[root] = read(lexicon, passages) if passages else None
     return sheet
