@@ -332,7 +332,7 @@ def dates_in(quote: Evidence) -> list[Dated]:
         yearless = (match["day"] or match["day2"]) and not match["which_year"]
         try:
             period = _period(match, today.first if today and today.first == today.last else None, bool(stated))
-        except (ValueError, OverflowError):  # 31 June
+        except (ValueError, OverflowError, KeyError):  # 31 June, or an old “yeſterday”
             continue
         reading = "stated" if stated else "yearless" if yearless else "relative"
         found.append(Dated(match[0], match.start(), period, reading))
@@ -462,7 +462,7 @@ _MEASURES = """% percent °C °F mm cm m km ft mi mg g kg lb oz ml l KB MB GB TB
     cent dollar euro pound yen second minute hour day week month year mile metre meter feet foot inch people""".split()
 _AMOUNT = rf"""(?x)(?<!\w)(?<!(?:en|ir|or|if|ix|gh|ne)ty[ ])(?<!hundred[ ])(?<!hundred[ ]and[ ])
     (?P<minus>[-−](?<![\w)%][-−]))? (?P<currency>[A-Z]{{0,2}}[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY)[ ])? [ ]??
-    (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,27}})?|(?i:{"|".join(_SMALL[::-1])})\b)
+    (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,27}})?|(?ai:{"|".join(_SMALL[::-1])})\b)
     (?P<scale>(?:[ ](?:{"|".join(_SCALES)})\b)*)
     (?:[ ]?(?P<unit>[€£$]|(?:{"|".join(_MEASURES)})s?(?![\w/])|(?<=[ ])[a-z]{{2,}}[b-hj-rtv-z]s\b))?"""
 

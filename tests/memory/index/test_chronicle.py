@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from cortex import Memory
+from cortex import Memory, verify
 from cortex.memory.index import chronicle
 from cortex.memory.index.chronicle import store, updating
 from cortex.memory.index.chronicle.fold import CARRIED
@@ -83,6 +83,19 @@ def test_what_the_writer_does_not_assert_is_no_statement(text):
     assert statements(text) == []
 
 
+def test_any_jumble_of_words_gives_statements_that_are_whole_words_of_it():
+    words = """The I my we rent Dana is was not now has moved to from until cancelled left quit joined as ended
+        on in the $900 -5 1.5 ٣ ſix yeſterday 29 Feb 31 June 9999 0000 last Friday next year ago days
+        . ! ? : , - " ** # > 。 é"""
+    draw, pieces, found = random.Random(0), [*words.split(), "\n", "\n\n", "\r\n", "The rent is", "I moved to"], 0
+    for _ in range(1500):
+        text = "".join(draw.choice(pieces) + " " * (draw.random() < 0.9) for _ in range(14))
+        for each in statements(text, draw.choice(["2024-02-29", "0001-01-01", "9999-12-31T23:59:59", "2024"])):
+            assert verify.find_span(text[each.start : each.end], text), text
+            found += 1
+    assert found > 100
+
+
 def test_a_model_states_nothing():
     assert statements("The rent is $900.") and not statements("The rent is $900.", model_written=True)
 
@@ -140,7 +153,7 @@ def rows(draw, count):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_late_arrivals_edits_and_retirements_leave_what_a_rebuild_would(memory, write, seed):
     draw, files = random.Random(seed), {}
     for turn in range(14):

@@ -174,3 +174,9 @@ def test_a_journal_answers_with_its_headings(memory, write):
     assert asked(memory, "Where do I live now?").text == "Berlin"
     history = asked(memory, "How did my weight change?").text
     assert history == "Weight: 84 kg (under 2023-01-04) Weight: 80 kg (under 2023-09-02)"
+
+
+def test_another_partys_value_is_not_shown_as_the_one_replaced(memory):
+    memory.remember("The rent is $700.", title="Lease of Maple Cafe", time="2023-01-01")
+    memory.remember("The rent is $900.", title="Lease of Acme", time="2024-01-01")
+    assert [claim.text for claim in asked(memory, "What is the rent of Acme now?").claims] == ["$900"]

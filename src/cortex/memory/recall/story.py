@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cortex.memory.fences import Span
-from cortex.memory.index import Corpus, content_terms, terms
+from cortex.memory.index import Corpus, all_of, content_terms, terms
 from cortex.memory.index.chronicle import (
     Section,
     Step,
@@ -19,7 +19,6 @@ from cortex.memory.index.chronicle import (
     subject_key,
     voice_of,
 )
-from cortex.memory.index.corpus import all_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.history import DatedBy, Delta, Kind

@@ -7,7 +7,7 @@ from itertools import islice
 from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, derived
 from cortex.memory.index import Corpus, fire, terms, with_context
-from cortex.memory.index.chronicle import Step, moment_of, records_about, sections_of, subject_key, voice_of
+from cortex.memory.index.chronicle import Step, Told, moment_of, records_about, sections_of, subject_key, voice_of
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.happenings import happening, is_about_the_past, is_astray
@@ -71,6 +71,8 @@ def latest(inquiry: Inquiry, question: str) -> Outcome:
     times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
     if step is None or any(time and moment_of(time) > step.told.moment for time in times):
         return plain
+    if plain.refusal and plain.refusal.kind == "conflict" and not step.told.statement.cue:
+        return plain  # only words that announce a change can settle what the dates did not
     sides = [step.told, step.prior] if step.prior else [step.told]
     new, *old = (_value(span_of(inquiry.corpus, each), each.statement.said, each.statement.negated) for each in sides)
     if step.told.statement.cue == "end":
@@ -168,18 +170,20 @@ def _newest(corpus: Corpus, question: str) -> Step | None:
     records = (record for each in subjects for record in records_about(corpus, each, LOCK.chronicle.carried))
     passages += [passage for record in records for passage in corpus.passages(record)]
 
-    def answers(step: Step) -> bool:
-        statement, span = step.told.statement, span_of(corpus, step.told)
+    def answers(told: Told) -> bool:
+        statement, span = told.statement, span_of(corpus, told)
         slot = statement.slot if statement.slot in (*_ASKING, "", "words") else "figure"
         about = f"{with_context(span.passage, span.text)} {voice_of(span.passage.record)} {_ASKING.get(slot, '')}"
         is_asked_for = slot in slots | {""} if slots else slot != "words" or bool(statement.cue)
         return is_asked_for and set(subject_key(question).split()) <= set(terms(about)) | set(statement.subject.split())
 
     steps = [step for step in steps_in(passages) if step.told.statement.subject in subjects and step.kind]
-    steps = list(filter(answers, steps))
+    steps = [step for step in steps if answers(step.told)]
     # Without a change there is nothing here that the reader does not do better.
     is_one_thread = len({step.told.statement.subject for step in steps}) == 1
-    return steps[-1] if is_one_thread and steps[-1].prior else None
+    prior = steps[-1].prior if is_one_thread else None
+    is_same_party = prior and (prior.statement.slot == "words" or answers(prior))  # not another tenant's rent
+    return steps[-1] if is_same_party else None
 
 
 def _verbatim(span: Span) -> ClosedClaim:
