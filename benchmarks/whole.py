@@ -4,6 +4,7 @@ The memories and the model's replies are kept in --work, so a run that is stoppe
 """
 
 import json
+import math
 import re
 from collections import Counter
 from datetime import datetime
@@ -105,7 +106,7 @@ def compare(board, name, corpus, questions, options):
                 answer = memory.ask(question, model=options.model)
                 answers["model"].append(answer.text)
                 tally.update({key: value for key, value in answer.report.model.items() if key != "name"})
-    tokens = tally["shown_tokens"] / len(questions)
+    tokens = math.ceil(tally["shown_tokens"] / len(questions) / 100) * 100
     for scope in scopes:
         rag = Rag([as_text(row) for row in corpus if row.get("scope", "") == scope], reasoner)
         answers["rag"] += [rag.ask(q["question"], tokens) for q in questions if q.get("scope", "") == scope]

@@ -8,6 +8,7 @@ from cortex.memory.recall import Answer, Claim, Estimate, Hit, Link, Quote, Refu
 from cortex.memory.recall.dial import Budget
 from cortex.memory.recall.history import Delta, Era, Timeline
 from cortex.memory.recall.results import Calibration
+from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection
 from cortex.memory.recall.views import Area, Card, Cell, Connection, Connections, Consolidated, GistLine, Map, Place
 from cortex.memory.tape import Audit, Unseen
 
@@ -38,6 +39,8 @@ __all__ = [
     "Refusal",
     "Report",
     "Status",
+    "SubmittedClaim",
+    "SubmittedConnection",
     "Timeline",
     "Unseen",
     "disposable_memory",

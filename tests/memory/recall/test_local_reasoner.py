@@ -20,7 +20,7 @@ def seat(memory):
 
 
 def ask(reasoner, seat, *questions):
-    return reasoner.reply([prompts.quoting(question, seat, "", False, recurs=True) for question in questions])
+    return reasoner.reply([prompts.quoting(question, seat, "", recurs=True) for question in questions])
 
 
 def test_a_local_model_can_write_only_what_it_was_shown(seat, tmp_path):

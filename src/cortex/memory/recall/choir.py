@@ -18,7 +18,6 @@ from cortex.memory.recall.calibration import windows_of
 from cortex.memory.recall.findings import Finding, written_at
 from cortex.memory.recall.overview import seat as seat_tower
 from cortex.memory.recall.plan import Plan, parse_plan
-from cortex.memory.recall.question import is_yes_or_no
 from cortex.memory.recall.reasoners import Prompt, Reasoner
 from cortex.memory.recall.schedule import packed, region_of
 from cortex.memory.recall.sources import agree, independent_sources
@@ -62,6 +61,8 @@ class Hearing:
         self._choir, self._inquiry, self._question, self._concerns = choir, inquiry, question, concerns
         self._tokens = choir.windows.seat
         self._seen = set[int]()
+        self._replies: list[str] = []
+        self._is_alone = False
         self._notes: list[Finding] = []
         self.reasons: list[str] = []
         """Why each dropped note was dropped."""
@@ -78,6 +79,7 @@ class Hearing:
         offered = ranked if self._choir.reasoner.is_local else ranked + others
         best = self._fill(offered)
         if alone or not best:
+            self._is_alone = alone
             self._seat([self._inquiry.meter.afford(best)], recurring=None)
             return
         rest = [each for each in offered if each not in best]
@@ -98,7 +100,15 @@ class Hearing:
             votes = max(independent_sources(each.quote for each in agreeing), 1)
             weight = _TUNED.local_vote if self._choir.reasoner.is_local else _TUNED.remote_vote
             voted.append(replace(note, standing=note.standing + weight * votes))
-        return [*read, *voted]
+        return [*map(self._seconded, read), *voted]
+
+    def _seconded(self, finding: Finding) -> Finding:
+        """The reader needs to be surer of words that a seat was shown and did not take up."""
+        words = set(content_terms(finding.text))
+        if not self.saw(finding.passage) or any(words.intersection(terms(reply)) for reply in self._replies):
+            return finding
+        doubt = _TUNED.unseconded
+        return replace(finding, confidence=finding.confidence - doubt, standing=finding.standing - doubt)
 
     def _fill(self, passages: Seat) -> Seat:
         return next(packed(passages, self._tokens), [])
@@ -121,6 +131,7 @@ class Hearing:
         for seat, reply in zip(seats, replies, strict=True):
             is_first = not self._seen
             self._seen.update(map(key_of, seat))
+            self._replies.append(reply)
             note, reasons = close(self._inquiry, self._question, seat, reply)
             quoted = [span.passage for span in note.said.claims[0].quotes] if note and note.said else []
             if note and not self._concerns(quoted or [note.passage]):
@@ -130,5 +141,5 @@ class Hearing:
 
     def _prompt(self, seat: Seat, recurs: bool) -> Prompt:
         if self._choir.reasoner.is_local:
-            return prompts.quoting(self._question, seat, self._choir.tower, is_yes_or_no(self._question), recurs)
+            return prompts.quoting(self._question, seat, self._choir.tower, recurs, self._is_alone)
         return prompts.reasoning(self._question, seat, self._choir.tower)

@@ -8,6 +8,7 @@ from typing import Any
 
 from cortex.errors import InputError
 from cortex.memory.fences import ClosedClaim, Span
+from cortex.memory.index import content_terms
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import prompts, reader
@@ -29,6 +30,8 @@ def close_quoted(inquiry: Inquiry, question: str, seat: Sequence[Passage], reply
     answer = reply.strip().removeprefix("Answer:").strip(" \n\"'“”.,;:")
     if not answer or answer.lower() == prompts.UNKNOWN:
         return None, []
+    if set(content_terms(answer)) <= set(content_terms(question)) and " or " not in question:
+        return None, [f"“{answer[:80]}” only repeats the question."]
     is_verdict = answer.lower() in ("yes", "no")
     quotes = [Span(each, each.start, each.end).stripped() for each in seat] if is_verdict else _sentences(answer, seat)
     closed = close_answers(question, [(answer, [quote]) for quote in quotes[: LOCK.choir.places]], inquiry.models)

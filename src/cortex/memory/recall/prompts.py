@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from cortex.memory.index import find_speaker, same_document
 from cortex.memory.ingest import Passage, sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.recall.question import is_yes_or_no
 from cortex.memory.recall.reasoners import Prompt
 
 UNKNOWN = "unknown"
@@ -93,11 +94,16 @@ def flowed(text: str) -> str:
     return " ".join(text.split())
 
 
-def quoting(question: str, passages: Sequence[Passage], tower: str, yes_or_no: bool, recurs: bool) -> Prompt:
-    """For a local model, which can then write nothing but a stretch of one sentence of these passages."""
+def quoting(
+    question: str, passages: Sequence[Passage], tower: str, recurs: bool = False, insist: bool = False
+) -> Prompt:
+    """For a local model, which can then write nothing but a stretch of one sentence of these passages.
+
+    With `insist` it may not even say that it does not know.
+    """
     stretches = [f"%regex {json.dumps({'substring_words': each})}" for each in _quotable(question, passages)]
-    choices = ['"yes"', '"no"'] if yes_or_no else stretches
-    grammar = f'start: " " ANSWER\nANSWER: {" | ".join([json.dumps(UNKNOWN), *choices])}'
+    choices = ['"yes"', '"no"'] if is_yes_or_no(question) else stretches
+    grammar = f'start: " " ANSWER\nANSWER: {" | ".join([*choices, json.dumps(UNKNOWN)][: -1 if insist else None])}'
     ask, room = f"Question: {question}", LOCK.choir.answer_tokens
     return Prompt(_QUOTING + _map(tower), _QUOTING_EXAMPLES, shown(passages), ask, room, "Answer:", grammar, recurs)
 

@@ -19,10 +19,10 @@ from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.plan import Plan, Scan
 from cortex.memory.recall.primitives import run
-from cortex.memory.recall.relations import learn
 from cortex.memory.recall.results import Answer, Refusal
 from cortex.memory.recall.rules import compile_plans
 from cortex.memory.recall.sources import agree
+from cortex.memory.recall.ties import learn
 from cortex.settings import Settings
 
 if TYPE_CHECKING:
