@@ -9,6 +9,7 @@ from cortex.memory.fences import Span
 from cortex.memory.index import content_terms, runs_on, terms
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
+from cortex.verify import find_span
 
 _FIELD = re.compile(r"(?:^|; )([\w ]{1,30}): ", re.MULTILINE)
 _FILLED_IN = re.compile(r"(?<=[a-z,:] )[A-Z]\w*(?: [A-Z]\w*)*|\d[\d.,]*")  # names and figures
@@ -54,9 +55,10 @@ def agree(one: str, other: str) -> bool:
     """Does one answer only add detail to the other, as "March 3, 2026" does to "3 March"?"""
     a, b = _Gist.of(one), _Gist.of(other)
     shorter, longer = sorted((a.figures, b.figures), key=len)
+    is_inside = bool(find_span(one, other) or find_span(other, one))
     return (
         a.decisive == b.decisive
-        and longer[: len(shorter)] == shorter
+        and (longer[: len(shorter)] == shorter or (is_inside and bool(a.words & b.words)))
         and _nested(a.currencies, b.currencies)
         and _nested(a.words, b.words)
         and bool(shorter or a.words & b.words)
