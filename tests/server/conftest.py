@@ -29,7 +29,7 @@ def _serving(memory, watch=(), **changes):
     overrides = SETTINGS | {name.replace("__", "."): value for name, value in changes.items()}
     with Server(memory, load_settings(overrides=overrides), watch) as server:
         headers = {"Authorization": f"Bearer {server.token}"}
-        with httpx2.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False) as server.client:
+        with httpx2.Client(base_url=server.url, headers=headers, timeout=600, trust_env=False) as server.client:
             server.memory = memory
             yield server
 

@@ -16,6 +16,9 @@ from cortex.inference import load_decoder
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STORY = [{"role": "user", "content": "Tell me a long story about a lighthouse."}]
 HULL = [{"role": "user", "content": "What is the hull made of?"}]
+NUMBERS = {"name": "numbers", "schema": {"type": "array", "minItems": 5000, "items": {"type": "integer"}}}
+ENDLESS = {"model": "cortex-direct", "messages": STORY, "max_tokens": 8000}
+ENDLESS["response_format"] = {"type": "json_schema", "json_schema": NUMBERS}
 
 
 def client_of(server):
@@ -149,23 +152,28 @@ def test_concurrent_chats_share_passes(chat, monkeypatch):
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_client_that_hangs_up_frees_its_slot(serve, eventually, stream):
     server = serve(server__max_chats=1, server__max_queue=0)
-    endless = {"type": "array", "minItems": 5000, "items": {"type": "integer"}}
-    form = {"type": "json_schema", "json_schema": {"name": "endless", "schema": endless}}
-    request = {"model": "cortex-direct", "messages": STORY, "max_tokens": 8000, "response_format": form}
 
     def status():
-        return server.client.post("/v1/chat/completions", json=request | {"max_tokens": 1}).status_code
+        return server.client.post("/v1/chat/completions", json=ENDLESS | {"max_tokens": 1}).status_code
 
     assert status() == 200
     with client_of(server) as client:
         if stream:
-            with client.chat.completions.create(**request, stream=True):
+            with client.chat.completions.create(**ENDLESS, stream=True):
                 assert status() == 429
         else:
             with pytest.raises(openai.APITimeoutError):
-                client.chat.completions.create(**request, timeout=0.3)
+                client.chat.completions.create(**ENDLESS, timeout=0.3)
     eventually(lambda: status() == 200, seconds=10)
     eventually(lambda: not any(thread.name == "cortex-chat" for thread in threading.enumerate()), seconds=10)
+
+
+def test_a_stream_is_told_when_the_server_stops(serve):
+    server = serve()
+    with client_of(server) as client, client.chat.completions.create(**ENDLESS, stream=True) as stream:
+        server.__exit__()
+        with pytest.raises(openai.APIError, match="shutting down"):
+            list(stream)
 
 
 def test_a_model_that_cannot_load_fails_chats_alone(serve, tmp_path):

@@ -15,11 +15,16 @@ DROP = """([name, text]) => {
 }"""
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-expect.set_options(timeout=25_000)  # the first answer may compile the kernels
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(server):
+    # A first use may download a model and compile its kernels, which is no part of the page's time.
+    server.memory.ask("Who builds the ferry?")
+    server.memory.connections()
+    chat = {"model": "cortex-aware", "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+    server.client.post("/v1/chat/completions", json=chat).raise_for_status()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
 

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_M_ARENA_MAX = -8  # from malloc.h
-
 Watch = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="Add this folder, and keep it current. Repeat for more.")
 ]
@@ -41,7 +39,6 @@ def serve(
     overrides: Overrides = None,
 ) -> None:
     """Serve the web page, an OpenAI-compatible API, a REST API and MCP, until Ctrl-C."""
-    _keep_memory_flat()
     from cortex.server import Server
 
     flags = {"server.port": port, "server.host": host, "server.ask_model": ask_model, "server.recall": recall or None}
@@ -65,7 +62,6 @@ def mcp(
     overrides: Overrides = None,
 ) -> None:
     """Serve the memory to an assistant, by MCP on standard input and output."""
-    _keep_memory_flat()
     from cortex.server import mcp_server
 
     settings = _settings(config, overrides, {"server.ask_model": ask_model})
@@ -89,15 +85,6 @@ def token(as_json: AsJson = False, config: Config = None, overrides: Overrides =
 def _settings(config: Path | None, overrides: list[str] | None, flags: Mapping[str, object]) -> "Settings":
     given = [f"{key}={value}" for key, value in flags.items() if value is not None]
     return settings_from(config, [*(overrides or []), *given])
-
-
-def _keep_memory_flat() -> None:
-    """Each write starts threads, and glibc gives each its own arena, which keeps what is freed: 16 MB a time."""
-    import ctypes
-    import platform
-
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _announce(server: "Server", memory: Path, as_json: bool) -> None:

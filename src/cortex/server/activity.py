@@ -29,7 +29,12 @@ class Activity:
 
     def __init__(self) -> None:
         self._tasks: dict[int, Task] = {}
-        self.note = progress.current_watcher().note
+        self._outer, self._last_note = progress.current_watcher(), ""
+
+    def note(self, message: str) -> None:
+        if message != self._last_note:  # many requests may all have the same thing to say
+            self._outer.note(message)
+        self._last_note = message
 
     def tasks(self) -> list[Task]:
         return [replace(task) for task in self._tasks.copy().values()]

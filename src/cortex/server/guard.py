@@ -109,7 +109,7 @@ class _Exchange:
         self._setting, self.limit = setting, megabytes << 20
         self._work = anyio.CancelScope()
         self._problem: Problem | None = None
-        self._begun = self._ended = False
+        self._begun = self._is_stream = self._ended = False
 
     def too_large(self) -> Problem:
         message = f"The request is larger than {self.limit >> 20:,} MB (the setting server.{self._setting})."
@@ -133,6 +133,10 @@ class _Exchange:
             return await relay.send(message)
 
         async def respond(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                self._is_stream = (
+                    Headers(raw=message.get("headers", [])).get("content-type", "").startswith("text/event-stream")
+                )
             self._begun, self._ended = True, message["type"] == "http.response.body" and not message.get("more_body")
             await send(message)
 
@@ -144,6 +148,8 @@ class _Exchange:
                 listening.cancel_scope.cancel()
         if self._problem and not self._begun:
             await self._problem.response()(scope, receive, send)
+        elif self._problem and self._is_stream:
+            await send({"type": "http.response.body", "body": self._problem.event().encode()})
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -1,18 +1,22 @@
-"""What a client may do with the memory. Each method is both a REST route and an MCP tool.
+"""What a client may do with the memory. The REST routes and the MCP tools are made from these methods.
 
-Its signature is their schema, and its docstring their description. None takes a path to read or a model's name.
+A signature is their schema, and a docstring their description. None takes a path to read or a model's name.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ParamSpec
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from cortex.memory import Added, Answer, Budget, Connections, Consolidated, Hit, Map, Memory, Quote, Status, Timeline
 from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection
+from cortex.server import heap
 from cortex.server.activity import Activity, stop_if_abandoned
 from cortex.server.lanes import Lane
 from cortex.settings import ServerSettings
+
+P = ParamSpec("P")
 
 READINGS = ("search", "ask", "check", "certify", "show", "map", "connections", "timeline")
 
@@ -60,10 +64,17 @@ class Operations:
         self.lookups = self.lane("searches", _LOOKUPS_AT_ONCE)
         self.questions = self.lane("questions", _QUESTIONS_AT_ONCE)
         self.surveys = self.lane("requests for the map or the timeline", _SURVEYS_AT_ONCE)  # the first reads everything
-        self.writes = self.lane("writes", 1)
+        self._writes = self.lane("writes", 1)
+        heap.share_arenas()
 
     def lane(self, what: str, width: int) -> Lane:
         return Lane(what, width, self.settings.max_queue, self.activity)
+
+    async def write(self, work: Callable[P, Added], *args: P.args, **kwargs: P.kwargs) -> Added:
+        async with self._writes.turn():
+            added = await self._writes.call(work, *args, **kwargs)
+            await self._writes.call(heap.release)
+        return added
 
     async def search(
         self,
@@ -134,7 +145,7 @@ class Operations:
     ) -> Added:
         """Add a note."""
         remember = self.memory.remember
-        return await self.writes.run(remember, text, title=title, author=author, time=time, model_written=model_written)
+        return await self.write(remember, text, title=title, author=author, time=time, model_written=model_written)
 
     async def remember_as_model(self, text: Note, title: str | None = None, time: When = None) -> Added:
         """Store a note for later conversations. It is marked as model-written, and never counts as a source."""
@@ -142,7 +153,7 @@ class Operations:
 
     async def retire(self, source: Annotated[str, Field(description="A file or a note, as quotes name it.")]) -> Added:
         """Stop serving a file or a note. It stays on the tape as history."""
-        return await self.writes.run(self.memory.retire, source)
+        return await self.write(self.memory.retire, source)
 
     async def consolidate(self) -> Consolidated:
         """Bring the map up to date now, so that the next request for it does not have to."""

@@ -64,6 +64,10 @@ class Problem(Exception):
     def json(self) -> str:
         return json.dumps(asdict(self.failure))  # ASCII, as a message may repeat text that is not valid Unicode
 
+    def event(self) -> str:
+        """For a stream, where it is too late for a status. OpenAI's clients raise on this."""
+        return f"data: {self.json()}\n\n"
+
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         headers = {**_HEADERS.get(self.status, {}), **(headers or {})}
         return Response(self.json(), self.status, headers, "application/json")

@@ -1,9 +1,12 @@
 """The REST API: the memory's operations, and the routes that carry whole files."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -43,7 +46,7 @@ def router(operations: Operations) -> APIRouter:
         if not name.strip() or name.endswith("/"):
             raise InputError(f"Give the file a name, as in {UPLOADS}notes.md.")
         async with uploads.turn():
-            return await operations.writes.run(memory.add_bytes, await request.body(), name)
+            return await operations.write(memory.add_bytes, await request.body(), name)
 
     @routes.get(UPLOADS + "{name:path}", response_class=Response, responses={200: {"content": _BYTES}})
     async def download(name: str) -> Response:
@@ -55,9 +58,10 @@ def router(operations: Operations) -> APIRouter:
     @routes.post(
         "/api/verify", name="verify", openapi_extra={"requestBody": {"required": True, "content": _CERTIFICATE}}
     )
-    async def verify_certificate(request: Request, root: Hex = None, key: Hex = None) -> dict[str, Any]:
+    async def verify_certificate(request: Request, root: Hex = None, key: Hex = None) -> Response:
         """Re-check a certificate, or an answer that holds one. This memory's own are checked against its tape too."""
-        return await operations.questions.run(_verdict, memory, await request.body(), root, key)
+        verdict = await operations.questions.run(_verdict, memory, await request.body(), root, key)
+        return Response(json.dumps(verdict), media_type="application/json")  # ASCII: a reason may repeat bad Unicode
 
     @routes.get("/api/activity")
     async def activity() -> Tasks:
@@ -84,11 +88,13 @@ def _with_json_body(operation: Callable[..., Awaitable[Any]]) -> Callable[..., A
 
 
 def _verdict(memory: Memory, content: bytes, root: str | None, key: str | None) -> dict[str, Any]:
-    proof = None
-    with suppress(verify.Invalid, InputError):  # the verdict then says what is wrong
-        certificate, status = verify.load(content), memory.status()
-        if certificate.get("key") == status.key and root in (None, status.root):
-            root, key = status.root, key or status.key
-            proof = memory.consistency_proof(certificate)
-            root = proof["root"]  # the tape may have grown in between
-    return verify.verdict(content, root, key, proof)
+    with TemporaryDirectory() as private:  # the verifier reads files, and its way of parsing one is among its checks
+        file, proof = Path(private, "certificate.json"), None
+        file.write_bytes(content)
+        with suppress(verify.Invalid, InputError):  # the verdict then says what is wrong
+            certificate, status = verify.load(file), memory.status()
+            if certificate.get("key") == status.key and root in (None, status.root):
+                root, key = status.root, key or status.key
+                proof = memory.consistency_proof(certificate)
+                root = proof["root"]  # the tape may have grown in between
+        return verify.verdict(file, root, key, proof)

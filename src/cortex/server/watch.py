@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio
 from watchfiles import Change, awatch
 
+from cortex import progress
 from cortex.errors import CortexError, InputError
 from cortex.memory import Added
 from cortex.server.operations import Operations
@@ -34,17 +35,17 @@ async def watching(folders: Sequence[Path], operations: Operations) -> AsyncIter
 
 
 async def _keep_current(folder: Path, operations: Operations) -> None:
-    note, last_problem = operations.activity.note, ""
+    last_problem = ""
     while True:
         try:
             async with aclosing(_changes(folder, operations.memory.folder)) as changes:
                 async for _ in changes:
-                    if summary := _summary(await operations.writes.run(operations.memory.add, folder)):
-                        note(f"{folder.name}: {summary}.")
+                    if summary := _summary(await operations.write(operations.memory.add, folder)):
+                        progress.note(f"{folder.name}: {summary}.")
                     last_problem = ""
         except (CortexError, OSError, RuntimeError) as problem:  # watchfiles' own errors are RuntimeErrors
             if str(problem) != last_problem:
-                note(f"{folder} is not being kept current, and will be tried again. {problem}")
+                progress.note(f"{folder} is not being kept current, and will be tried again. {problem}")
             last_problem = str(problem)
             await anyio.sleep(_RETRY_SECONDS)
 

@@ -97,8 +97,8 @@ async def chunks(model: str, choices: int, pieces: Pieces, include_usage: bool) 
     try:
         async for run in pieces:
             yield "".join(chunk_of(*piece) for piece in run)
-    except (CortexError, OSError) as error:  # too late for a status, and OpenAI's clients raise on this
-        yield _event(Problem.of(error).json())
+    except (CortexError, OSError) as error:
+        yield Problem.of(error).event()
         return
     if include_usage:
         yield _event(json.dumps({**heading, "choices": [], "usage": vars(Usage.of(endings))}))

@@ -60,7 +60,7 @@ function answerCards(answer, readMore) {
     : [h("p.eyebrow", readMore ? "Answer" : "Borne out"), h("p.answer", { dir: "auto" }, answer.text)];
   const shown = !claims.length && nearest.length > 0;
   return [
-    h("article.card.stack", h("div", verdict, answer.estimate && estimateLine(answer.estimate)), [...claims, ...answer.connections].map(claimBlock),
+    h("article.card.stack", h("div", verdict, answer.estimate && estimateLine(answer.estimate)), [...claims, ...answer.connections].map((claim) => claimBlock(claim, answer)),
       shown && [h("h2.eyebrow", "The nearest passages"), hitList({ query: answer.question, hits: nearest })]),
     reportCard(answer, readMore),
   ];
@@ -72,9 +72,9 @@ function estimateLine({ exact, low, high, of, read, population }) {
   return h("p.faint", `${certainty}: ${of}. Tested ${number(read)} of ${count(population, "passage")}.`);
 }
 
-/** A verbatim claim is marked in its quotes. Any other is spelt out above them. */
-function claimBlock({ text, closure, quotes }) {
-  const isQuoted = closure === "verbatim" && quotes.length > 0;
+/** A verbatim claim is marked in its quotes. Any other is spelt out above them, unless it is the answer itself. */
+function claimBlock({ text, closure, quotes }, answer) {
+  const isQuoted = (closure === "verbatim" || text === answer.text) && quotes.length > 0;
   return h("div.stack.tight", !isQuoted && h("p", { dir: "auto" }, text, " ", closureBadge(closure)),
     quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text), isQuoted && closure)));
 }

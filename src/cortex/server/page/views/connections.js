@@ -83,7 +83,7 @@ function arcDiagram(regions, arcs, width, choose) {
   const drawn = arcs.map(({ ends, ties }) => {
     const addresses = ends.map(({ address }) => address);
     const [top, bottom] = addresses.map((address) => rows.get(address)).sort((a, b) => a - b);
-    const reach = (axis - 6) * ((bottom - top) / (ROW * Math.max(places.length - 1, 1))) ** 0.55;
+    const reach = Math.min(axis - 6, ROW * places.length * 0.5) * ((bottom - top) / (ROW * Math.max(places.length - 1, 1))) ** 0.55;
     const d = `M${axis} ${top}A${reach} ${(bottom - top) / 2} 0 0 0 ${axis} ${bottom}`;
     return { addresses, shape: bottom > top && svg(ties ? "path.arc" : "path.arc.strong", { d, "stroke-width": ties ? 1 + 4 * Math.sqrt(ties / most) : 1.6 }) };
   }).filter(({ shape }) => shape);

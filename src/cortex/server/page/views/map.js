@@ -50,7 +50,8 @@ const areaCard = ({ address, label, passages, sources, gist }) =>
     ]));
 
 function treemap(areas, width) {
-  const height = Math.round(Math.min(Math.max(width * 0.46, 380), 130 * areas.length + 100));
+  const leaves = areas.flatMap((area) => (area.areas.length ? area.areas : area)).length;
+  const height = Math.round(Math.min(Math.max((14_000 * leaves) / width, 100 + 20 * Math.min(leaves, 10)), 600));
   const tile = (kind, area, { x, y, width, height }, ...labels) =>
     pressable(`g.tile.${kind}`, `${area.label}: ${count(area.passages, "passage")}`, () => (location.hash = addressOf(area.address)),
       { style: colourOf(area.address), transform: `translate(${x} ${y})` }, svg("rect", { width, height, rx: 6 }), labels);
