@@ -71,6 +71,8 @@ def latest(inquiry: Inquiry, question: str) -> Outcome:
     times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
     if step is None or any(time and moment_of(time) > step.told.moment for time in times):
         return plain
+    if plain.claims and not step.prior:  # with no change to show, there is nothing that the reader does not do better
+        return plain
     if plain.refusal and plain.refusal.kind == "conflict" and not step.told.statement.cue:
         return plain  # only words that announce a change can settle what the dates did not
     sides = [step.told, step.prior] if step.prior else [step.told]
@@ -179,11 +181,11 @@ def _newest(corpus: Corpus, question: str) -> Step | None:
 
     steps = [step for step in steps_in(passages) if step.told.statement.subject in subjects and step.kind]
     steps = [step for step in steps if answers(step.told)]
-    # Without a change there is nothing here that the reader does not do better.
-    is_one_thread = len({step.told.statement.subject for step in steps}) == 1
-    prior = steps[-1].prior if is_one_thread else None
+    if len({step.told.statement.subject for step in steps}) != 1:
+        return None
+    prior = steps[-1].prior
     is_same_party = prior and (prior.statement.slot == "words" or answers(prior))  # not another tenant's rent
-    return steps[-1] if is_same_party else None
+    return steps[-1] if is_same_party else steps[-1]._replace(prior=None)
 
 
 def _verbatim(span: Span) -> ClosedClaim:
