@@ -32,12 +32,12 @@ PAGES = ["login", "redirect", *(f"page{number}" for number in range(16)), "page0
 def measure(board: Scoreboard, options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, CORTEX_HOME=home):
         folder = Path(home)
-        consent(board, folder, sessions=20 if options.quick else 300)
+        consent(board, folder, sessions=10 if options.quick else 300)
         with rig.serving({}) as address, rig.chromium(folder, folder / "profile") as browser:
             browser.open(*map(address, PAGES))
-            speed(board, folder, browser, rounds=5 if options.quick else 21)
+            speed(board, folder, browser, rounds=3 if options.quick else 11)
             browser.open(*map(address, PAGES[:4] + PAGES[-2:]))
-            kills(board, folder, browser, times=8 if options.quick else 100)
+            kills(board, folder, browser, times=5 if options.quick else 100)
 
 
 def consent(board: Scoreboard, folder: Path, sessions: int) -> None:
@@ -51,7 +51,7 @@ def speed(board: Scoreboard, folder: Path, browser: rig.Chromium, rounds: int) -
     before, seconds = browser.layout(), defaultdict(list)
 
     def timed(name: str, work: Callable[..., Any], *given: Any) -> Any:
-        browser.until(lambda: all(tab["status"] == "complete" for tab in browser.tabs()))
+        browser.until(browser.loaded)
         browser.page.wait_for_timeout(300)
         start, result = time.perf_counter(), work(*given)
         seconds[name].append(time.perf_counter() - start)
@@ -73,6 +73,14 @@ def speed(board: Scoreboard, folder: Path, browser: rig.Chromium, rounds: int) -
             assert [grouped for _, grouped in browser.layout()] == [True] * (len(PAGES) - 2), card
             timed("Undo of 18 grouped tabs and 2 closed ones", desk.press, "undo", card)
             assert browser.layout() == before
+            desk.records.consent.set("all", Level.PREVIEW)
+            browser.until(browser.loaded)
+            closing = CloseTabs(tabs=[str(tab["id"]) for tab in browser.tabs()[-10:]], why="duplicate")
+            card = desk.press("accept", desk.propose(closing))
+            assert len(browser.tabs()) == len(PAGES) - 10, card
+            timed("Undo of 10 closed tabs", desk.press, "undo", card)
+            assert browser.layout() == before
+            browser.until(browser.loaded)
     for name, times in seconds.items():
         board.add(f"{name}, median of {rounds}", 1000 * statistics.median(times), " ms", at_most=200)
         board.add("  the slowest", 1000 * max(times), " ms")
@@ -89,7 +97,7 @@ def kills(board: Scoreboard, folder: Path, browser: rig.Chromium, times: int) ->
         daemon.start()
         browser.until(ours.poll)
         wrong += browser.layout() != before or bool(browser.run("chrome.bookmarks.search('Kept')"))
-        browser.until(lambda: all(tab["status"] == "complete" for tab in browser.tabs()))
+        browser.until(browser.loaded)
         ours.send("go")
         time.sleep(chance.uniform(0, 0.4))
         os.kill(daemon.pid, signal.SIGKILL)

@@ -119,6 +119,7 @@ class Chromium:
         self.page = self.context.pages[0]
         [self._worker] = self.until(lambda: self.context.service_workers)
         self.until(lambda: self.run("Boolean(globalThis.chrome?.tabs)"))
+        self._first = self.tabs()[0]["id"]
 
     def restart(self):
         self.context.close()
@@ -133,12 +134,13 @@ class Chromium:
 
     def open(self, front, *behind):
         """These pages and no others."""
-        for page in self.context.pages:
-            if page is not self.page:
-                page.close()
+        self.run("ids => chrome.tabs.remove(ids)", [tab["id"] for tab in self.tabs() if tab["id"] != self._first])
         self.page.goto(front)
         self.run("urls => Promise.all(urls.map((url) => chrome.tabs.create({ url, active: false })))", behind)
-        self.until(lambda: [tab["status"] for tab in self.tabs()] == ["complete"] * (1 + len(behind)))
+        self.until(self.loaded)
+
+    def loaded(self):
+        return all(tab["status"] == "complete" for tab in self.tabs())
 
     def tabs(self):
         return self.run("chrome.tabs.query({ windowType: 'normal' })")

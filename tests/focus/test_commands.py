@@ -102,8 +102,9 @@ def test_a_session_is_controlled_from_another_process(calm_trace, ending):
     assert focus("pause").exit_code == 1
 
 
-def test_help_and_status_import_nothing_heavy():
-    code = "from cortex.cli.app import app; app(['focus', 'status'], standalone_mode=False)"
+@pytest.mark.parametrize("command", ["status", "goal"])
+def test_quick_commands_import_nothing_heavy(command):
+    code = f"from cortex.cli.app import app; app(['focus', '{command}'], standalone_mode=False)"
     code += "; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "cv2", "scipy", "matplotlib"} & set(loaded)

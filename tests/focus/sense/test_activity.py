@@ -66,6 +66,32 @@ def test_real_input_arrives_as_kinds_without_the_keys(virtual_screen):
     assert {kind for kind, *_ in events} == {"key", "correction", "move", "scroll", "scroll_back", "switch"}
 
 
+FILL_THE_SCREEN = """
+from Xlib import X, Xatom, display
+from cortex.focus.sense.desktop import linux
+
+server = display.Display()
+root = server.screen().root
+window = root.create_window(0, 0, 9, 9, 0, X.CopyFromParent)
+root.change_property(server.get_atom("_NET_ACTIVE_WINDOW"), Xatom.WINDOW, 32, [window.id])
+for state in ("MAXIMIZED_VERT", "FULLSCREEN"):  # as a window manager marks them
+    atom = server.get_atom(f"_NET_WM_STATE_{state}")
+    window.change_property(server.get_atom("_NET_WM_STATE"), Xatom.ATOM, 32, [atom])
+    server.sync()
+    print(linux.full_screen())
+"""
+
+
+def test_a_full_screen_is_told_from_a_maximised_window(virtual_screen):
+    answers = subprocess.run([sys.executable, "-c", FILL_THE_SCREEN], capture_output=True, text=True, timeout=60)
+    assert answers.stdout.split() == ["False", "True"]
+
+
+def test_a_typing_burst_lasts_until_the_keys_stop():
+    keys = [InputEvent(57 + index / 4, "key") for index in range(10)]
+    assert [summary(keys, now).typing_burst for now in (60, 63)] == [True, False]
+
+
 def test_wayland_gets_a_message_and_no_listener(monkeypatch, clock):
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
     with Desktop(clock.now) as desktop:

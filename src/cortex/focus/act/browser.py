@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from cortex.errors import CortexError
-from cortex.focus.plan import Tab
 
 _PATIENCE_SECONDS = 10
 Short = Annotated[str, Field(max_length=300)]
@@ -35,14 +34,6 @@ class OpenTab(Message):
     group: Short | None = None  # its title
     input: Literal["none", "typed", "unknown"] = "unknown"
     last_used: float = 0
-
-    def for_plans(self) -> Tab:
-        return Tab(
-            **self.model_dump(include={"id", "window", "url", "title", "active", "pinned", "audible"}),
-            typed=self.input != "none",
-            grouped=self.group is not None,
-            last_used=self.last_used or None,
-        )
 
 
 class View(Message):

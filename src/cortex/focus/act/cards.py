@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cortex.focus.act.choices import SNOOZE_MINUTES
 from cortex.focus.act.consent import Level
 from cortex.focus.act.executor import Outcome
-from cortex.focus.act.proposal import Deed, Hold, OnTabs, Proposal, Timed, Words, required_consent_level
+from cortex.focus.act.proposal import Deed, Hold, OnTabs, Proposal, Timed, Words, for_plans, required_consent_level
 from cortex.focus.act.undo import Snapshot
 from cortex.focus.plan import Break, Breathing, one_line
 
@@ -70,7 +70,7 @@ def offer(proposal: Proposal, levels: Mapping[str, Level]) -> Card:
 
 
 def _offer(proposal: Proposal, deed: Deed, level: Level) -> Offer:
-    rows = (Row(tab.id, one_line(tab.title or tab.url, 120), tab.for_plans().site) for tab in proposal.tabs_of(deed))
+    rows = (Row(tab.id, one_line(tab.title or tab.url, 120), for_plans(tab).site) for tab in proposal.tabs_of(deed))
     required = required_consent_level(deed, level, clicked=True)
     return Offer(deed.kind, deed.label, int(required), required == Level.PREVIEW, tuple(rows))
 

@@ -16,7 +16,7 @@ from cortex.focus.act.dialogue import Dialogue
 from cortex.focus.act.endpoint import News, listening
 from cortex.focus.act.executor import Executor
 from cortex.focus.act.leetcode import Problems
-from cortex.focus.act.proposal import Proposal
+from cortex.focus.act.proposal import Proposal, for_plans
 from cortex.focus.act.records import Records
 from cortex.focus.act.screen import Screen
 from cortex.focus.act.worklog import WorkLog
@@ -30,6 +30,7 @@ _TYPING_SECONDS = 3
 _REPORT_CHECK_SECONDS = 60
 _NOTICE_SECONDS = 300
 _MOST_ERRORS = 20
+_NO_TABS = View()
 
 
 class Reading(Sensed, Protocol):
@@ -84,12 +85,8 @@ class Coach:
         """Take a reading, and return this layer's part of the status."""
         with self._lock:
             now, choices, browser = reading.t, self.records.choices, self.browsers.current()
-            view, goal, snoozed_until = (
-                browser.view if browser else View(),
-                choices.goal(now),
-                choices.snoozed_until(now),
-            )
-            if (view is not self._surveyed and browser) or abs(now - self._surveyed_at) >= _SURVEY_SECONDS:
+            view, goal, snoozed_until = _view_of(browser), choices.goal(now), choices.snoozed_until(now)
+            if view is not self._surveyed or abs(now - self._surveyed_at) >= _SURVEY_SECONDS:
                 self._survey(now, view)
             self._signs = signs = replace(
                 signs,
@@ -105,8 +102,7 @@ class Coach:
                 self._open(problem.help(now, reading.estimate.state is State.HYPER, reading.estimate.stress), browser)
             card = self._redraw(now)
             self._keep_records(now, reading, view, goal)
-            [undoable, *_] = [*self.records.undo.newest(1), None]
-            self.screen.set_toolbar(cards.toolbar(signs.paused, snoozed_until, goal, undoable))
+            self.screen.set_toolbar(cards.toolbar(signs.paused, snoozed_until, goal, self.records.undo.latest()))
             return {
                 "browser": browser is not None,
                 "tabs": len(view.tabs),
@@ -121,19 +117,19 @@ class Coach:
             }
 
     def context(self, view: View | None = None) -> Context:
-        now, browser = self._now(), self.browsers.current()
-        view = view or (browser.view if browser else View())
+        now, view = self._now(), view or _view_of(self.browsers.current())
+        front = view.front
         # The planner takes the active tab that was used last to be the one in front.
-        tabs = (tab.model_copy(update={"last_used": now}) if tab is view.front else tab for tab in view.tabs)
+        tabs = (tab.model_copy(update={"last_used": now}) if tab is front else tab for tab in view.tabs)
         goal, errors = self.records.choices.goal(now), tuple(self._errors)
-        return Context(now=now, tabs=tuple(tab.for_plans() for tab in tabs), goal=goal, errors=errors)
+        return Context(now=now, tabs=tuple(map(for_plans, tabs)), goal=goal, errors=errors)
 
     def note_error(self, text: str, source: str) -> dict[str, Any]:
         if not text.strip():
             raise InputError("The error has no text.")
         with self._lock:
             if not self._signs.paused:
-                self._errors.append(Error(text=text, source=source, t=self._now()))
+                self._errors.append(Error(text=text.strip(), source=source, t=self._now()))
             return {"noted": not self._signs.paused}
 
     def hear(self, browser: Browser, news: News) -> None:
@@ -177,7 +173,7 @@ class Coach:
 
     def _plan(self, decision: Decision, signals: Signals) -> None:
         browser = self.browsers.current()
-        view = browser.view if browser else View()
+        view = _view_of(browser)
         context = self.context(view)
 
         def propose() -> None:
@@ -199,8 +195,11 @@ class Coach:
 
     def _redraw(self, now: float) -> dict[str, Any] | None:
         """No card shows during a call or over a full screen, where others may be looking."""
-        signs, card, proposal = self._signs, self.dialogue.card(now), self.dialogue.proposal
+        signs, proposal = self._signs, self.dialogue.proposal
         hidden = signs.paused or signs.in_call or signs.fullscreen
+        if hidden and self.dialogue.holding:  # its Unlock button would be out of reach
+            self.dialogue.withdraw(now)
+        card = self.dialogue.card(now)
         return self.screen.show(None if hidden else card, proposal.browser if proposal else None)
 
     def _keep_records(self, now: float, reading: Reading, view: View, goal: str) -> None:
@@ -225,3 +224,7 @@ class Coach:
             chore()
         except (CortexError, OSError) as error:
             self._trouble = self._now(), str(error)
+
+
+def _view_of(browser: Browser | None) -> View:
+    return browser.view if browser else _NO_TABS

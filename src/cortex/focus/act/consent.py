@@ -29,9 +29,9 @@ class Level(IntEnum):
 _MEANINGS = (
     "Never offered",
     "Put in words, and left to you",
-    "Done once you have seen all that it touches, and confirmed",
+    "Done after you confirm a preview",
     "Done at one click",
-    "Done unasked, with a card that takes it back",
+    "Done unasked, and you can take it back",
 )
 FIRST_LEVELS = {
     "group_tabs": Level.PREVIEW,

@@ -38,6 +38,10 @@ class Dialogue:
         """An offer is waiting, or a countdown is running, whether or not it shows."""
         return bool(self._counting or (self._card and self._card.id.endswith("offer")))
 
+    @property
+    def holding(self) -> bool:
+        return isinstance(self._counting, Hold)
+
     def card(self, now: float) -> Card | None:
         """What should be on the screen."""
         if self._card and now >= self._until:
@@ -51,6 +55,7 @@ class Dialogue:
         self._levels = levels = self._consent.levels(now)
         if not (deeds := tuple(deed for deed in proposal.deeds if levels[deed.kind] > Level.OBSERVE)):
             return
+        self.withdraw(now)
         self.proposal = proposal = replace(proposal, deeds=deeds)
         self._journal.shown(now, proposal)
         if {levels[deed.kind] for deed in deeds if not isinstance(deed, Words)} == {Level.AUTONOMOUS}:
@@ -79,7 +84,7 @@ class Dialogue:
             case "helpful" | "unhelpful" as rating if proposal:
                 self._learn(now, proposal, rating, [] if rating == "helpful" else None)
                 self._show(now, None)
-            case "dismiss" if self._counting and not isinstance(self._counting, Hold):
+            case "dismiss" if self._counting and not self.holding:
                 self._put_away = True  # the timer runs on, and speaks up when it ends
             case "refuse" | "dismiss" if proposal and self.busy and not self._counting:
                 self._learn(now, proposal, "dismissed", None if answer.choice == "refuse" else [])
@@ -98,7 +103,7 @@ class Dialogue:
         self._show(now, cards.notice(title, text), _NOTICE_SECONDS)
 
     def withdraw(self, now: float) -> None:
-        if self.proposal and isinstance(self._counting, Hold):
+        if self.proposal and self.holding:
             self._executor.release(self.proposal)
         self._show(now, None)
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from cortex.errors import InputError
 from cortex.focus.act.browser import Browser, BrowserError, Browsers, OpenTab
 from cortex.focus.act.consent import Consent, Level
-from cortex.focus.act.proposal import Deed, Hold, OnTabs, Proposal, required_consent_level
+from cortex.focus.act.proposal import Deed, Hold, OnTabs, Proposal, for_plans, required_consent_level
 from cortex.focus.act.undo import Change, Snapshot, UndoStack
 from cortex.focus.plan import BookmarkTabs, CloseTabs, GroupTabs
 
@@ -67,14 +67,14 @@ class Executor:
 
     def undo(self, card: str | None = None) -> Snapshot:
         """Take back the latest change, which must be this card's if one is named."""
-        latest = self._stack.newest(1)
-        if not latest or card not in (None, latest[0].card):
+        latest = self._stack.latest()
+        if not latest or card not in (None, latest.card):
             raise InputError("There is nothing to undo.")
-        if (browser := self._browsers.current(latest[0].profile)) is None:
+        if (browser := self._browsers.current(latest.profile)) is None:
             raise BrowserError("No browser is connected. Open the one with the Cortex extension, then undo again.")
-        browser.ask("restore_tabs", **latest[0].way_back(browser.look(), browser.run))
-        self._stack.drop(latest[0])
-        return latest[0]
+        browser.ask("restore_tabs", **latest.way_back(browser.look(), browser.run))
+        self._stack.drop(latest)
+        return latest
 
     def _browser_of(self, proposal: Proposal) -> Browser:
         for browser in self._browsers.all:
@@ -126,8 +126,8 @@ class _Tidy:
 
 def _may_touch(deed: OnTabs, tab: OpenTab, bookmarked: Set[int]) -> bool:
     if not isinstance(deed, CloseTabs):
-        return isinstance(deed, BookmarkTabs) or tab.for_plans().movable
-    return tab.for_plans().closable and (tab.id in bookmarked or deed.why != "bookmarked")
+        return isinstance(deed, BookmarkTabs) or for_plans(tab).movable
+    return for_plans(tab).closable and (tab.id in bookmarked or deed.why != "bookmarked")
 
 
 def _described(deed: OnTabs, title: str, tabs: list[OpenTab]) -> Change:

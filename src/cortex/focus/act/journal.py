@@ -2,10 +2,12 @@
 
 import json
 from datetime import datetime, time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cortex.focus.act.proposal import Proposal
 from cortex.focus.act.store import Store
+
+if TYPE_CHECKING:
+    from cortex.focus.act.proposal import Proposal
 
 _WRITE_SECONDS = 15
 _HOLE_SECONDS = 10
@@ -18,7 +20,7 @@ class Journal:
         self._state: str | None = None
         self._since = self._seen = self._written = 0.0
 
-    def shown(self, now: float, proposal: Proposal) -> None:
+    def shown(self, now: float, proposal: "Proposal") -> None:
         chosen = proposal.decision
         drawn = (chosen.decision_id, chosen.arm.value, chosen.propensity) if chosen else (None, None, None)
         kinds = json.dumps([deed.kind for deed in proposal.deeds])

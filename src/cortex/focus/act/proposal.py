@@ -6,7 +6,7 @@ from typing import Literal
 
 from cortex.focus.act.browser import Browser, OpenTab, View
 from cortex.focus.act.consent import Level
-from cortex.focus.plan import Action, BookmarkTabs, Break, Breathing, CloseTabs, GroupTabs, NextStep, Timer
+from cortex.focus.plan import Action, BookmarkTabs, Break, Breathing, CloseTabs, GroupTabs, NextStep, Tab, Timer
 from cortex.focus.policy import Decision
 
 
@@ -28,6 +28,15 @@ Deed = Action | Advice | Hold
 Words = NextStep | Advice
 OnTabs = GroupTabs | BookmarkTabs | CloseTabs
 Timed = Breathing | Break | Timer | Hold
+
+
+def for_plans(tab: OpenTab) -> Tab:
+    return Tab(
+        **tab.model_dump(include={"id", "window", "url", "title", "active", "pinned", "audible"}),
+        typed=tab.input != "none",
+        grouped=tab.group is not None,
+        last_used=tab.last_used or None,
+    )
 
 
 def required_consent_level(deed: Deed, offered_at: Level, clicked: bool) -> Level:

@@ -9,6 +9,8 @@ from cortex.focus.act.store import Store
 from cortex.focus.act.undo import UndoStack
 from cortex.focus.files import focus_folder
 
+WORK_LOG = "work-log"  # the folder of its memory
+
 
 class Records:
     def __init__(self, folder: Path | None = None) -> None:

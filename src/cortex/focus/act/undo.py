@@ -66,6 +66,9 @@ class UndoStack:
         rows = self._store.run("SELECT snapshot FROM undo ORDER BY rowid DESC LIMIT ?", most)
         return [Snapshot.model_validate_json(text) for (text,) in rows]
 
+    def latest(self) -> Snapshot | None:
+        return next(iter(self.newest(1)), None)
+
     def save(self, snapshot: Snapshot) -> None:
         if snapshot.changes:
             self._store.run("REPLACE INTO undo VALUES (?, ?)", snapshot.card, snapshot.model_dump_json())

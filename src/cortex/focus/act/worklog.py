@@ -15,18 +15,18 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cortex.errors import StorageError
 from cortex.focus.act.browser import OpenTab
+from cortex.focus.act.records import WORK_LOG
 from cortex.focus.files import write_whole
 from cortex.focus.plan import Error, redact
 from cortex.folders import make_private
 from cortex.memory import Memory
 from cortex.settings import Settings
 
-WORK_LOG = "work-log"
 _PARTS = {5: "at night", 13: "in the morning", 18: "in the afternoon", 24: "in the evening"}  # by the hour they end
 _LUNCH = {"in the morning": ", before lunch", "in the afternoon": ", after lunch"}
-_WRITE_SECONDS = 300
+_WRITE_SECONDS, _NEWS_SECONDS = 300, 15  # a new subject is written sooner
 _LONGEST_STEP = 5
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_TALLIED = 5, 100
 
 Age = Literal["today", "yesterday", "earlier"]
 Chore = Callable[[], None]
@@ -95,9 +95,12 @@ class WorkLog:
         for tally, text in ((part.goals, goal), (part.pages, title)):
             if name := redact(text).rstrip("."):
                 tally[name] = tally.get(name, 0) + seconds
+            if len(tally) > _MOST_TALLIED:  # some pages change their title every second
+                del tally[min(tally.keys() - {name}, key=tally.__getitem__)]
         gists = (redact(error.text.strip().splitlines()[-1]) for error in errors if error.t > before)
         part.errors = list(dict.fromkeys([*part.errors, *gists]))[-_MOST_NAMED:]
-        if set(part.subjects) - set(self._written) or abs(now - self._written_at) >= _WRITE_SECONDS:
+        is_news = not set(part.subjects) <= set(self._written)
+        if abs(now - self._written_at) >= (_NEWS_SECONDS if is_news else _WRITE_SECONDS):
             self._written, self._written_at = part.subjects, now
             return self.finish()
         return None

@@ -5,6 +5,7 @@ import { queue } from "./queue.js";
 
 const LOAD_MS = 4000;
 const WIDTH = 372;
+const TITLE_BAR = 40;
 const OFFLINE = {
   title: "Focus is not running",
   text: "Start it in a terminal with “cortex focus start”. The extension does nothing without it.",
@@ -133,7 +134,8 @@ chrome.runtime.onConnect.addListener((view) => {
     if (answer) answered(answer);
     if (covered && here) moveToWindow();
     if (height && here?.tabId) await inPage(here.tabId, { height });
-    if (height && here?.windowId) chrome.windows.update(here.windowId, { height: height + 40 }).catch(() => {});
+    const size = { width: WIDTH, height: height + TITLE_BAR };
+    if (height && here?.windowId) chrome.windows.update(here.windowId, size).catch(() => {});
     if (height) here?.drawn(true);
   });
   view.postMessage(card ?? toolbar);
