@@ -24,8 +24,8 @@ from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from cortex.backends import Backend
-    from cortex.memory.recall.calibration import Calibration
     from cortex.memory.recall.dial import Budget
+    from cortex.memory.recall.results import Calibration
     from cortex.memory.recall.timeline import Timeline
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 from cortex.memory.fences import ClosedClaim
 from cortex.memory.index import WHOLE, Corpus, content_terms, terms
 from cortex.memory.index.frame import Frame, passage_at
-from cortex.memory.index.map import Chart, Lexicon, passages_at, sketch, stored, telling
+from cortex.memory.index.map import Chart, Lexicon, passages_at, readability, sketch, stored, telling
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.gists import Tower, as_claim, flowed
 from cortex.memory.recall.mapping import about, telling_sentence
@@ -47,10 +47,10 @@ def seat(corpus: Corpus, tokens: int) -> Seat | None:
 
 
 def _of_everything(corpus: Corpus) -> Outcome:
+    """A small map that lags is sketched afresh."""
     chart = stored(corpus) if corpus.view.only is None else None
-    claims = _leading_lines(corpus, chart) if chart and chart.size >= corpus.view.size else []
-    if not claims and chart and len(chart.areas) > LOCK.tower.sketched:
-        claims = _leading_lines(corpus, chart)
+    is_usable = chart and (chart.size >= corpus.view.size or len(chart.areas) > LOCK.tower.sketched)
+    claims = _leading_lines(corpus, chart) if chart and is_usable else []
     if not claims and (chart := _sketch(corpus)):
         claims = _leading_lines(corpus, chart)
     return _outcome(claims) if claims else Outcome(refusal=Refusal("no_evidence", "There is no text to describe."))
@@ -81,8 +81,9 @@ def _of_topic(corpus: Corpus, topic: str) -> Outcome:
     [direction] = lexicon.embed([topic])
     ranked = telling(lexicon, islice(found, _TUNED.passages), direction)
     worded = [each for each in ranked if not wanted.isdisjoint(terms(each[0].text))]
+    legible = [each for each in worded if readability(each[0].text) >= _TUNED.legible]
     chosen = ranked[:0]
-    for span, vector in worded or ranked[: _TUNED.fewest_claims]:
+    for span, vector in legible or worded or ranked[: _TUNED.fewest_claims]:
         if all(span.passage is not other.passage and vector @ said < _TUNED.repeats for other, said in chosen):
             chosen.append((span, vector))
     if not chosen:

@@ -1,5 +1,6 @@
 """Finds the way from one thing to another: up to three quotes, each sharing a name with the next."""
 
+import calendar
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
@@ -11,14 +12,13 @@ from cortex.memory.fences import Span
 from cortex.memory.index import (
     Corpus,
     all_of,
-    are_function_words,
     content_terms,
     find_identifiers,
     find_names,
     find_speaker,
     terms,
 )
-from cortex.memory.index.map import associated, readability
+from cortex.memory.index.map import associated, is_empty_word, readability
 from cortex.memory.ingest import Passage, sentence_spans
 from cortex.memory.lock import LOCK
 from cortex.verify import find_span
@@ -26,6 +26,7 @@ from cortex.verify import find_span
 _TUNED = LOCK.paths
 _CODE = re.compile(r"`[~!]?([\w.]{3,60})(?:\(\))?`")
 _PLAIN_WORD = re.compile(r"(?<![\w'’.-])[^\W\d_]{4,30}(?![\w'’-])")
+_DATES = frozenset(name.lower() for name in (*calendar.month_name, *calendar.day_name))
 
 Mentions = list[Span]
 """The sentences of one passage that name a thing."""
@@ -42,7 +43,7 @@ class End:
     """One of the two things, with the passages that mention it and the names in those."""
 
     def __init__(self, corpus: Corpus, thing: str) -> None:
-        self.corpus, self.terms = corpus, content_terms(thing)
+        self.corpus, self.thing, self.terms = corpus, thing, content_terms(thing)
         self.query = all_of(self.terms)
         found = corpus.find(self.query, _TUNED.ends) if self.terms else {}
         self.passages = [each for each in found if self.mentions(each)]
@@ -55,14 +56,14 @@ class End:
         about = terms(f"{passage.label.title or ''} {passage.label.author or ''}")
         return sentences if wanted.issubset(about) else []
 
-    def exits(self, known: set[str]) -> dict[str, tuple[float, Span]]:
+    def exits(self, known: set[str], with_words: bool) -> dict[str, tuple[float, Span]]:
         """The names that stand near it, each with its worth and a quote that has both."""
         exits: dict[str, tuple[float, Span]] = {}
         for rank, passage in enumerate(self.passages):
             mentions = self.mentions(passage)
             for sentence in _sentences(passage):
                 quote = _covering(min(mentions, key=lambda each: abs(each.start - sentence.start)), sentence)
-                for name, worth in names_in(self.corpus, sentence, known).items():
+                for name, worth in names_in(self.corpus, sentence, known, with_words).items():
                     worth *= _closeness(quote) * _TUNED.rank_decay**rank
                     if worth > exits.get(name, (0.0,))[0]:
                         exits[name] = worth, quote
@@ -80,29 +81,37 @@ def find_path(corpus: Corpus, first: End, second: End) -> Path | None:
     if any(readability(path.quotes[0].text) >= _TUNED.legible for path in direct):
         return _strongest(direct)
     known = {*first.terms, *second.terms}
-    ours, theirs = first.exits(known), second.exits(known)
+    ours, theirs = first.exits(known, with_words=True), second.exits(known, with_words=True)
     shared = [
         Path([ours[name][1], theirs[name][1]], [name], ours[name][0] * theirs[name][0])
         for name in ours
         if name in theirs and all(find_span(name, side[name][1].text) for side in (ours, theirs))
     ]
-    return _strongest([*direct, *shared, *_by_way_of_a_third(corpus, ours, theirs)])
+    # By way of mere words, anything is three steps from anything.
+    longer = _by_way_of_a_third(corpus, *(end.exits(known, with_words=False) for end in (first, second)))
+    return _strongest([*direct, *shared, *longer])
 
 
-def names_in(corpus: Corpus, span: Span, known: Iterable[str] = ()) -> dict[str, float]:
+def names_in(corpus: Corpus, span: Span, known: Iterable[str] = (), with_words: bool = True) -> dict[str, float]:
     """The names, identifiers and words in a span that are rare enough to tie it to another, each with its worth."""
     text, known = span.text, {*known, *terms(find_speaker(span.text))}
     identifiers = (each for each in find_identifiers(text) if len(each) > 5 and "/" not in each)
     names = {" ".join(name.split()) for name in (*find_names(text), *identifiers, *_CODE.findall(text))}
     found = {}
-    for name in sorted(names.union(_PLAIN_WORD.findall(text))):
+    for name in sorted(names.union(_PLAIN_WORD.findall(text) if with_words else ())):
         parts = content_terms(name)
-        if known.issuperset(parts) or are_function_words(parts) or not any(map(str.isalpha, name)):
+        if known.issuperset(parts) or _says_nothing(name) or (frequency := min(map(corpus.frequency, parts))) < 2:
             continue
         least, weight = (_TUNED.weakest_name, 1) if name in names else (_TUNED.weakest_word, _TUNED.word)
-        if (specificity := corpus.specificity(parts)) >= least and min(map(corpus.frequency, parts)) > 1:
+        # In a handful of notes nothing is rare, and a name in two of them is still a tie.
+        if (specificity := corpus.specificity(parts)) >= least or (name in names and frequency <= _TUNED.few):
             found[name] = weight * specificity**2
     return found
+
+
+def _says_nothing(name: str) -> bool:
+    parts = name.lower().split()
+    return all(is_empty_word(word) or word in _DATES or not any(map(str.isalpha, word)) for word in parts)
 
 
 def _by_way_of_a_third(

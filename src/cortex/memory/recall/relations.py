@@ -12,8 +12,7 @@ from cortex.memory.recall.mapping import about
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.paths import End, Path, find_path, names_in
 from cortex.memory.recall.results import Quote, Refusal
-from cortex.memory.recall.ties import learn as learn
-from cortex.memory.recall.ties import pair_coverage as pair_coverage
+from cortex.memory.recall.ties import pair_coverage
 from cortex.memory.recall.views import Cell, Connection, Connections
 from cortex.memory.tape import SideTape
 from cortex.verify import find_span
@@ -23,7 +22,7 @@ _MOST_SHARED = 4
 
 def relate(corpus: Corpus, a: str, b: str) -> Outcome:
     """The quotes that lead from one thing to another, as claims, and the name that ties each to the next."""
-    path = _path(corpus, a, b)
+    path = _path(corpus, End(corpus, a), End(corpus, b))
     if isinstance(path, Refusal):
         return Outcome(refusal=path)
     claims = list(map(as_claim, path.quotes))
@@ -44,18 +43,7 @@ def connections(corpus: Corpus, a: str | None, b: str | None, limit: int) -> Con
     tower = Tower(corpus, chart)
     quotes, ties, areas, refusal = _between(tower, a, b) if a and b else _surprising(tower, a, limit)
     _keep(corpus, [(first, second) for first, second, shared, _ in ties if shared])
-    tape = corpus.view.tape
-    found = [
-        Connection(
-            "both_mention" if shared else "near_in_meaning",
-            shared,
-            *(Quote.of(span, tape) for span in (first, second)),
-            *(tower.place_of(span.passage) for span in (first, second)),
-            round(score, 4),
-        )
-        for first, second, shared, score in ties
-    ]
-    path = [Quote.of(span, tape) for span in quotes]
+    found, path = [_shown(tower, *tie) for tie in ties], [Quote.of(span, corpus.view.tape) for span in quotes]
     return Connections(a, b, path, found, _cells(tower, areas), pair_coverage(corpus), refusal, corpus.unseen())
 
 
@@ -64,18 +52,17 @@ Found = tuple[list[Span], list[Tie], list[int], Refusal | None]
 """A path's quotes, the ties, the areas whose cells are wanted, and why there is nothing."""
 
 
-def _path(corpus: Corpus, a: str, b: str) -> Path | Refusal:
-    ends = End(corpus, a), End(corpus, b)
-    if missing := [thing for thing, end in zip((a, b), ends, strict=True) if not end.passages]:
+def _path(corpus: Corpus, first: End, second: End) -> Path | Refusal:
+    if missing := [end.thing for end in (first, second) if not end.passages]:
         return Refusal("no_evidence", f"No passage mentions {' or '.join(missing)}.")
-    message = f"No chain of up to three passages was found from {a} to {b}. A longer or looser tie may exist."
-    return find_path(corpus, *ends) or Refusal("absence_unproven", message)
+    message = f"No chain of up to three passages was found from {first.thing} to {second.thing}."
+    return find_path(corpus, first, second) or Refusal("absence_unproven", f"{message} A looser tie may exist.")
 
 
 def _between(tower: Tower, a: str, b: str) -> Found:
-    path = _path(tower.corpus, a, b)
-    ends = [next(iter(End(tower.corpus, thing).passages), None) for thing in (a, b)]
-    areas = [area for each in ends if each and (area := area_of(tower.chart, each))]
+    ends = End(tower.corpus, a), End(tower.corpus, b)
+    path = _path(tower.corpus, *ends)
+    areas = [area for end in ends for passage in end.passages[:1] if (area := area_of(tower.chart, passage))]
     if isinstance(path, Refusal):
         return [], [], areas, path
     ties = [(*pair, [name], path.strength) for pair, name in zip(pairwise(path.quotes), path.names, strict=True)]
@@ -91,6 +78,19 @@ def _surprising(tower: Tower, topic: str | None, limit: int) -> Found:
     found = surprises(corpus, chart, limit, touching)
     ties = [(first, second, _shared(corpus, first, second), score) for first, second, score in found]
     return [], ties, [] if topic else tower.parts(WHOLE), None
+
+
+def _shown(tower: Tower, first: Span, second: Span, shared: list[str], score: float) -> Connection:
+    tape = tower.corpus.view.tape
+    return Connection(
+        kind="both_mention" if shared else "near_in_meaning",
+        shared=shared,
+        first=Quote.of(first, tape),
+        second=Quote.of(second, tape),
+        first_area=tower.place_of(first.passage),
+        second_area=tower.place_of(second.passage),
+        score=round(score, 4),
+    )
 
 
 def _shared(corpus: Corpus, first: Span, second: Span) -> list[str]:

@@ -45,6 +45,14 @@ def test_a_path_is_quoted_and_certified(chain, on_corpus, b, quotes, names):
     verify.verify_claims(on_corpus(chain, certified))
 
 
+def test_two_notes_are_tied_by_a_name_and_not_by_a_month(memory):
+    memory.remember("The roof was mended by Odile in March.")
+    memory.remember("The invoice came from Odile.")
+    memory.remember("The tulips flower in March.")
+    assert memory.connections("roof", "invoice").connections[0].shared == ["Odile"]
+    assert memory.connections("roof", "tulips").refusal
+
+
 def test_no_path_is_not_called_no_relation(chain):
     assert chain.connections("Kittiwake", "Biscuit").refusal.kind == "absence_unproven"
     assert chain.connections("Kittiwake", "Zanzibar").refusal.message == "No passage mentions Zanzibar."

@@ -4,6 +4,7 @@ from cortex.memory.index.map.atlas import cells, verified_pairs
 from cortex.memory.index.map.chart import Chart, Cite, Gist
 from cortex.memory.index.map.consolidation import Update, is_current, sketch, stored, update
 from cortex.memory.index.map.embedding import Lexicon
+from cortex.memory.index.map.keywords import is_empty_word
 from cortex.memory.index.map.locator import address_of, area_of, associated, near
 from cortex.memory.index.map.sentences import readability, telling
 from cortex.memory.index.map.surprises import Surprise, surprises
@@ -23,6 +24,7 @@ __all__ = [
     "cite",
     "cited",
     "is_current",
+    "is_empty_word",
     "most_central",
     "near",
     "passages_at",

@@ -84,7 +84,7 @@ def _words(text: str) -> dict[str, None]:
 
 def _meaningful(commonest: list[str]) -> list[str]:
     """Another language's stop words go only if the text is in it: "war" and "die" mean something in English."""
-    commonest = [word for word in commonest if not _is_empty(word)]
+    commonest = [word for word in commonest if not is_empty_word(word)]
     leading = commonest[:_TELLTALE]
     left, language = min((len(each.analyze(" ".join(leading))), number) for number, each in enumerate(_FOREIGN))
     if len(leading) - left < max(2, len(leading) // 4):
@@ -92,7 +92,7 @@ def _meaningful(commonest: list[str]) -> list[str]:
     return [word for word in commonest if _FOREIGN[language].analyze(word)]
 
 
-def _is_empty(word: str) -> bool:
+def is_empty_word(word: str) -> bool:
     return word in _EMPTY_WORDS or len(word) > 30 or not _EMPTY_CHARACTERS.isdisjoint(word)
 
 
@@ -139,16 +139,16 @@ def _extended(span: Span) -> Iterator[Span]:
     if _UNSPACED.match(text, start):
         grown = (Span(passage, max(start - 1, passage.start), end), Span(passage, start, min(end + 1, passage.end)))
         yield from (
-            each for each in grown if each != span and _UNSPACED.fullmatch(each.text) and not _is_empty(each.text)
+            each for each in grown if each != span and _UNSPACED.fullmatch(each.text) and not is_empty_word(each.text)
         )
         return
     before = text[start - 1 : start] == " " and _LAST_WORD.search(text, max(start - 24, passage.start), start)
-    if before and not _is_empty(before[0].rstrip().lower()):
+    if before and not is_empty_word(before[0].rstrip().lower()):
         yield Span(passage, before.start(), end)
     if (
         text[end : end + 1] == " "
         and (after := _WORD.match(text, end + 1, passage.end))
-        and not _is_empty(after[0].lower())
+        and not is_empty_word(after[0].lower())
     ):
         yield Span(passage, start, after.end())
 
