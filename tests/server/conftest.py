@@ -14,7 +14,7 @@ SETTINGS = {
     "server.port": 0,
     "server.token": "the-tests-own-token",
     "adaptive_engine.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "adaptive_engine.max_tokens": 24,
+    "adaptive_engine.max_tokens": 40,
 }
 NOTES = {
     "2026-02-02 stand-up.md": "# Stand-up\n\nThe gauge is set.\n\nThe launch of the ferry is on 20 February.\n",

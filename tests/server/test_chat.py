@@ -144,7 +144,7 @@ def test_concurrent_chats_share_passes(chat, monkeypatch):
     monkeypatch.setattr(load_decoder(MODEL), "_run", lambda feeds: sizes.append(len(feeds)) or run(feeds))
     prompts = [[{"role": "user", "content": f"Write about {topic}."}] for topic in ("rain", "pears", "boats", "maps")]
     with ThreadPoolExecutor(4) as pool:
-        replies = list(pool.map(lambda messages: chat(messages=messages), prompts))
+        replies = list(pool.map(lambda messages: chat(messages=messages, max_tokens=12), prompts))
     assert max(sizes) > 2
     assert len({reply.choices[0].message.content for reply in replies}) == 4
 

@@ -51,7 +51,7 @@ function verdictCards(verdict, name) {
     h("article.card.stack", h("div", h("p.eyebrow", name), h("p.answer.verdict.good", "Valid")),
       trusted.length > 0 && notice(`This trusts the certificate’s own ${trusted.join(" and ")}. Compare with what you hold from its issuer.`, "warn"),
       claims("Proved", verdict.proved), claims("Not proved: the quotes are on the tape, but a model judged what follows from them", verdict.judged)),
-    h("aside.card.stack.tight", h("h2.eyebrow", "The signer’s word, as is that the claims answer the question"),
+    h("aside.card.stack.tight", h("h2.eyebrow", "Only the signer’s word"), h("p.faint", "That the claims answer the question is the signer’s word too."),
       h("dl.facts", Object.entries(facts).map(([term, value]) => value && [h("dt", term), h("dd", value)]))),
   ];
 }
