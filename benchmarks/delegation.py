@@ -3,6 +3,7 @@
 import functools
 import random
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -192,24 +193,34 @@ def synapse(board, options):
 def timing(board, options):
     """Replies of one length, with the prompt already read and no speculation, which would favour repetitive ones."""
     settings, length = load_settings(overrides={"adaptive_engine.speculate": False}), 64
-    prompt = "Write a long essay about the history of bridges."
+    engine = AdaptiveGenerator(options.model, council_size=5, settings=settings)
+    stream = functools.partial(engine.stream, "Write a long essay about the history of bridges.", length, seed=0)
+    rounds = 3 if options.quick else 11
 
-    def contender(mode):
-        engine = AdaptiveGenerator(options.model, mode=mode, council_size=5, settings=settings)
+    def write(mode):
+        list(reply := stream(mode=mode))
+        assert reply.result.total_tokens == length * (5 if mode == "council" else 1)
+        assert not reply.result.delegation_events
 
-        def write():
-            result = engine.generate(prompt, length, seed=0)
-            assert result.total_tokens == length * (5 if mode == "council" else 1) and not result.delegation_events
+    def monitored_over_plain():
+        """The two replies take turns piece by piece, as a machine drifts by more than the cost in a whole one."""
+        live = {mode: stream(mode=mode) for mode in ("direct", "silent")}
+        spent = dict.fromkeys(live, 0.0)
+        while live:
+            for mode, reply in list(live.items()):
+                start = time.perf_counter()
+                if next(reply, None) is None:
+                    del live[mode]
+                spent[mode] += time.perf_counter() - start
+        return spent["silent"] / spent["direct"]
 
-        write()
-        return write
-
-    seconds = interleaved(
-        {mode: contender(mode) for mode in ("direct", "silent", "council")}, 3 if options.quick else 11
-    )
+    write("silent")
+    seconds = interleaved({mode: functools.partial(write, mode) for mode in ("direct", "council")}, rounds)
     peer = f"direct writes {length} tokens in {seconds['direct']:.2f} s"
     board.add("Time for a council of 5", seconds["council"] / seconds["direct"], "×", peer=peer, at_most=1.7)
-    board.add("Cost of silent's monitoring", 100 * (seconds["silent"] / seconds["direct"] - 1), "%", at_most=3)
+    costs = [100 * (monitored_over_plain() - 1) for _ in range(rounds)]
+    peer = f"rounds from {min(costs):.1f}% to {max(costs):.1f}%"
+    board.add("Cost of silent's monitoring", np.median(costs), "%", peer=peer, at_most=3)
 
 
 def main():

@@ -46,7 +46,8 @@ def paired(ours, theirs):
     count = len(pairs) + 2
     centre = (won - lost) / count
     margin = 1.96 * math.sqrt(won + lost + 1 - (won - lost) ** 2 / count) / count
-    interval = f"{100 * (centre - margin):+.1f} to {100 * (centre + margin):+.1f}; {won} won, {lost} lost"
+    low, high = max(centre - margin, -1), min(centre + margin, 1)
+    interval = f"{100 * low:+.1f} to {100 * high:+.1f}; {won} won, {lost} lost"
     return 100 * (won - lost) / len(pairs), interval
 
 
