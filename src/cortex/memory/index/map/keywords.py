@@ -102,7 +102,9 @@ def _scores(lexicon: Lexicon, found: list[str], shares: Floats, direction: Float
     everywhere = np.full(len(found), lexicon.passages)
     np.minimum.at(everywhere, bags.texts, lexicon.frequencies[bags.words])
     contrast = np.log(shares * (lexicon.passages + 1) / (everywhere + 1)).clip(0.1, 5)
-    scores: Floats = shares * contrast * (0.1 + (unit(lexicon.sums(bags)) @ direction).clip(0))
+    # A word that is all over the corpus, such as a dictionary's "noun", would otherwise label many areas alike.
+    rarity = (np.log1p((lexicon.passages + 1) / (everywhere + 1)) / _TUNED.rare_enough).clip(0, 1) ** 2
+    scores: Floats = shares * contrast * rarity * (0.1 + (unit(lexicon.sums(bags)) @ direction).clip(0))
     return scores
 
 
