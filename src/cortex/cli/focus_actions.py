@@ -78,6 +78,9 @@ def answer(
         raise typer.Exit(REFUSED)
     if not as_json:
         stdout.print(card_panel(card, every_tab=True))
+    previewed = any(offer["previewed"] and offer["tabs"] for offer in card["offers"])
+    if choice == "accept" and previewed and not as_json and sys.stdin.isatty() and not typer.confirm("Go ahead?"):
+        raise typer.Exit(REFUSED)
     if choice:
         card = _post("/answer", as_json, card=card["id"], choice=choice)["card"]
     if as_json:
@@ -155,7 +158,7 @@ def remote(
     if withdraw:
         planner.withdraw()
         return report({"agreed": False}, as_json, "Withdrawn. Nothing more is sent, and plans are made by rule.")
-    real = status.get("folder") and not status["simulated"]
+    real = status.get("folder") and status["tabs"] and not status["simulated"]  # a sample must show some tabs
     offer = planner.offer(focus.Context.model_validate(focus.post("/context")) if real else None)
     if offer is None:
         return report(
