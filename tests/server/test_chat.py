@@ -183,12 +183,13 @@ def test_a_model_that_cannot_load_fails_chats_alone(serve, tmp_path):
     assert server.client.get("/api/status").status_code == 200
 
 
-def test_the_memory_cites_in_the_text_and_gives_the_full_answer(chat):
+def test_the_memory_cites_in_the_text_and_gives_the_full_answer(chat, server):
     reply = chat(model="cortex-memory", messages=HULL, temperature=0.7)
     text = reply.choices[0].message.content
     assert text.startswith("larch [1]")
     assert "[1] “Its hull is made of larch.” (notes/boatyard.md:1)" in text
     verify.verify(reply.cortex["certificate"])
+    assert reply.cortex["claims"] == server.memory.ask(HULL[0]["content"]).to_dict()["claims"]
     chunks = list(chat(model="cortex-memory", messages=HULL, stream=True))
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == text
     assert chunks[-1].cortex["text"] == "larch"

@@ -8,11 +8,6 @@ from playwright.sync_api import expect, sync_playwright
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 VIEWS = ["Ask", "Files", "Map", "Connections", "Timeline", "Chat", "Verify", "Focus"]
-DROP = """([name, text]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([text], name));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 expect.set_options(timeout=30_000)
@@ -55,6 +50,17 @@ def say(page, text):
     page.keyboard.press("Enter")
 
 
+def drop(page, *paths):
+    """As from a file manager."""
+    browser, data = (
+        page.context.new_cdp_session(page),
+        {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1},
+    )
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 500, "data": data})
+        expect(page.locator(".dragging")).to_have_count(int(step != "drop"))
+
+
 def test_the_token_leaves_the_address_and_a_tab_without_it_asks(page, server):
     assert page.url == f"{server.url}/#/ask"
     expect(page.locator("#holdings")).to_contain_text("files")
@@ -67,7 +73,7 @@ def test_the_token_leaves_the_address_and_a_tab_without_it_asks(page, server):
     expect(other.locator("#holdings")).to_contain_text("files")
 
 
-def test_by_keyboard_from_a_question_to_its_source_and_a_verified_certificate(page):
+def test_by_keyboard_from_a_question_to_its_source_and_a_verified_certificate(page, write):
     say(page, "What is the hull made of?")
     expect(page.locator(".answer")).to_have_text("larch")
     expect(page.get_by_label("How much was read")).to_contain_text("of your text")
@@ -84,7 +90,7 @@ def test_by_keyboard_from_a_question_to_its_source_and_a_verified_certificate(pa
     view, saved = go(page, "Verify"), download.value.path()
     view.locator("input[type=file]").set_input_files(saved)
     expect(view.locator(".verdict")).to_have_text("Valid")
-    page.evaluate(DROP, ["forged.json", json.dumps(json.loads(saved.read_bytes()) | {"question": "What else?"})])
+    drop(page, write("forged.json", json.dumps(json.loads(saved.read_bytes()) | {"question": "What else?"})))
     expect(view.locator(".verdict")).to_have_text("Not valid")
 
 
@@ -113,12 +119,12 @@ def test_the_pictures_lead_to_quotes(page):
     expect(page.locator(".quote:focus")).to_contain_text("moved to 3 March")
 
 
-def test_a_dropped_file_is_added_and_its_markup_stays_text(page):
+def test_a_dropped_folder_is_added_and_its_markup_stays_text(page, write):
     name, text = "<img src=x>.txt", "The <b>figurehead</b> is <img src=x onerror=alert(1)> a <script>seal</script>."
-    page.evaluate(DROP, [name, text])
-    expect(page.locator(".uploads li").first).to_contain_text("Added")
-    page.evaluate(DROP, ["scan.pdf", "%PDF-1.4 and no more"])
-    expect(page.locator(".uploads li").first).to_contain_text("Not read")
+    write("carvings/.env", "PASSWORD=figurehead")
+    drop(page, write(f"carvings/bow/{name}", text).parents[1], write("scan.pdf", "%PDF-1.4 and no more"))
+    expect(page.locator(".uploads .badge")).to_have_text(["Not read", "Added"])
+    expect(page.locator(".uploads .name")).to_have_text(["scan.pdf", f"carvings/bow/{name}"])
     view = go(page, "Ask")
     view.get_by_role("radio", name="Search").check()
     page.get_by_role("textbox").focus()

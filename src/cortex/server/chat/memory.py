@@ -3,6 +3,8 @@
 import json
 import re
 
+from pydantic_core import to_jsonable_python
+
 from cortex.memory import Answer, Claim, Quote
 from cortex.server.chat.replies import Ending, FinishReason, Piece, Pieces
 from cortex.server.chat.request import ChatRequest, unsupported
@@ -21,7 +23,7 @@ async def answer(operations: Operations, request: ChatRequest) -> Pieces:
     if request.messages[-1].role != "user":
         raise Problem(400, "For cortex-memory, the last message must be the user's question.", param="messages")
     result = await operations.ask(request.messages[-1].text, request.budget)
-    record = result.to_dict()
+    record = to_jsonable_python(result)  # as `to_dict` gives it, in a fraction of the time
     text, finish_reason = _cut(json.dumps(record) if request.required_schema else cited(result), request)
     ending = Ending(text, finish_reason, len(result.question.split()), 0, len(text.split()), record)
     return _at_once([(index, piece) for index in range(request.choices) for piece in (text, ending)])

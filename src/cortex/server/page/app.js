@@ -92,11 +92,14 @@ async function drop(event) {
   (await viewNamed("files")).drop(files);
 }
 
-addEventListener("dragover", (event) => {
+function welcome(event) {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.add("dragging");
-});
+}
+
+addEventListener("dragenter", welcome);
+addEventListener("dragover", welcome);
 addEventListener("dragleave", (event) => event.relatedTarget || document.body.classList.remove("dragging"));
 addEventListener("drop", drop);
 addEventListener("hashchange", route);
