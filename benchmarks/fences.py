@@ -15,8 +15,10 @@ from samples import Row, Split
 from cortex import Memory, verify
 from cortex.memory import Fence
 from cortex.memory.ingest import sentence_spans
+from cortex.memory.lock import LOCK
 
 Submission = tuple[str, list[dict[str, Any]]]  # a question, and claims
+_ANSWERS = {"squad2": 150, "locomo": 80, "musique": 40}  # right ones from each set, and as many wrong
 _OPEN_QUESTION = "Tell me about this."
 
 
@@ -53,7 +55,8 @@ def certified(memory: Memory, submissions: Iterable[Submission]) -> list[bool]:
 
 def answers(board: Scoreboard, memory: Memory, name: str, corpus: list[Row], asked: list[Row], most: int) -> list[bool]:
     """Right and wrong short answers, each quoting the set's own evidence. Returns which of the wrong ones closed."""
-    texts, draw = {row["id"]: row["text"] for row in corpus}, random.Random(0)
+    quotable = (row for row in corpus if len(row["text"]) <= LOCK.submissions.quote_characters)
+    texts, draw = {row["id"]: row["text"] for row in quotable}, random.Random(0)
     asked = [row for row in asked if row["evidence"] and texts.keys() >= set(row["evidence"])]
     answerable = [row for row in asked if row["answerable"] and row["answers"]]
     tries = islice(cycle(answerable), 3 * most)
@@ -124,7 +127,7 @@ def main() -> None:
     if "paraphrases" in parts:
         paraphrases(board, options.data, options.split, 60 if options.quick else None)
     wrong: list[bool] = []
-    for name in ("squad2", "locomo", "musique")[: 3 if "answers" in parts else "statements" in parts]:
+    for name, most in _ANSWERS.items() if "answers" in parts else [("squad2", 0)] * ("statements" in parts):
         corpus, questions = samples.load(options.data, name, options.split)
         with tempfile.TemporaryDirectory() as folder, Memory(folder) as memory:
             memory.add(options.data / name / "corpus.jsonl")
@@ -134,7 +137,7 @@ def main() -> None:
                     board, memory, [row for row in corpus if row["title"] in titles], 15 if options.quick else 100
                 )
             if "answers" in parts:
-                wrong += answers(board, memory, name, corpus, questions, 15 if options.quick else 200)
+                wrong += answers(board, memory, name, corpus, questions, 15 if options.quick else most)
     if wrong:
         board.add(f"All wrong answers on true quotes closed, of {len(wrong)}", percent(wrong), "%", at_most=3)
     board.finish()

@@ -34,6 +34,7 @@ _BOUND = re.compile(
             | (?P<near>about|around|approximately|roughly|nearly|almost|some|close\ to) )\ (?:the\ )?(?:US)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
+_YEARS = re.compile(r" (?:(?P<decades>decades)|centuries)\b")
 _NOT_A_COUNT = frozenset({"one", "first", "second"})  # "one of the", "at first", "a second time"
 # How far a figure may lie from "about" or "over" a number. One further off is more often about something else.
 _NEAR, _FAR = Decimal("0.1"), Decimal(9)
@@ -56,6 +57,8 @@ def numbers(text: str) -> Iterator[Number]:
             parts = (found["tens"] or "zero ")[:-1], found["word"] or "one"
             value = Decimal(sum(_VALUES.get(part.casefold(), 0) for part in parts))
         value *= 10 ** _SCALES.get((found["scale"] or found["short"] or "").casefold(), 0)
+        if span := _YEARS.match(text, found.end()):
+            value *= 10 if span["decades"] else 100
         low = high = value
         if found["century"]:
             low, high = 100 * (value - 1), 100 * value

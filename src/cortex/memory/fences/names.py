@@ -1,6 +1,7 @@
 """The names in a claim, which its evidence must have too. A model lets one name pass for another."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 from cortex.memory.fences.wording import GRAMMAR, WORD, stem
@@ -10,6 +11,7 @@ _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 _ISO_MONTH = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])\b")
 _TITLES = frozenset("mr mrs ms dr prof sir inc ltd llc".split())
 _NAME = re.compile(r"(?<![^\W_])[^\W\d_a-z][^\W\d_]*(?:[-.'’]?[ ]?(?<![a-z]{3}\. )[^\W\d_a-z][^\W\d_]*)*")
+_NICKNAME = re.compile(r"""(?<=[a-z]) ["“`]{1,2} ?([A-Z]\w+) ?["”`']{1,2} (?=[A-Z])""")  # Kenneth "Babyface" Edmonds
 _DOTTED = re.compile(r"\b[A-Z](?:\.[A-Z])+\b\.?")  # U.S.
 # A nationality follows from a place by general knowledge, so it is left to the oracle. Adrian and Susan are names.
 _PEOPLE = re.compile(r"(?:ican|pean|ssian|alian|adian|erman|[^an]ish|anish|ese|rench|utch)s?$")
@@ -18,7 +20,8 @@ _COUNTRIES = [{"us", "usa", "america", "american"}, {"uk", "britain", "british"}
 
 def name_runs(text: str) -> list[list[str]]:
     """The words of each run of capitalised words."""
-    undotted = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), text)
+    text = _NICKNAME.sub(r" \1 ", text)
+    undotted = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), unicodedata.normalize("NFC", text))
     runs = (WORD.findall(run[0]) for run in _NAME.finditer(undotted))
     kept = ([word for word in run if _is_name(word)] for run in runs)
     return [run for run in kept if run]
@@ -45,7 +48,7 @@ class Spellings:
 
     def __init__(self, text: str) -> None:
         self.names = runs = name_runs(text)
-        words = WORD.findall(text)
+        words = WORD.findall(unicodedata.normalize("NFC", text))
         words += [_MONTHS[int(month) - 1] for month in _ISO_MONTH.findall(text)]
         words += [full for full in _MONTHS + _WEEKDAYS if {full[:3], full[:4]}.intersection(words)]
         words += [word for run in runs for word in run]

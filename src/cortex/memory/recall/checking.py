@@ -77,16 +77,16 @@ def _verdicts(claim: str, sentences: Sequence[Span], models: Models) -> list[Ver
 
 
 def _together(closed: Sequence[ClosedClaim]) -> ClosedClaim | None:
-    """The surest closure, by a person before a model, and the newest. Other verbatim ones add their quotes."""
+    """The newest closure, by a person before a model. Other verbatim ones add their quotes."""
 
     def rank(claim: ClosedClaim) -> tuple[object, ...]:
         passage = claim.quotes[0].passage
         return not passage.label.model_written, written_at(passage), claim.closure != "oracle"
 
-    best, *others = sorted(closed, key=rank, reverse=True) or [None]
-    if best is None or best.closure != "verbatim":
-        return best
-    quotes = [quote for each in (best, *others) if each and each.closure == "verbatim" for quote in each.quotes]
+    ranked = sorted(closed, key=rank, reverse=True)
+    if not ranked or (best := ranked[0]).closure != "verbatim":
+        return next(iter(ranked), None)
+    quotes = [quote for each in ranked if each.closure == "verbatim" for quote in each.quotes]
     return best._replace(quotes=merged(quotes)[: _TUNED.quotes])
 
 

@@ -1,6 +1,5 @@
 """What another reasoner hands in to be certified. These types are also the schema that tools show it."""
 
-from functools import cache
 from typing import Annotated, Literal, NotRequired, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
@@ -50,10 +49,13 @@ class SubmittedConnection(TypedDict):
     quotes: NotRequired[_Quotes]
 
 
+_CLAIMS, _CONNECTIONS = TypeAdapter(list[SubmittedClaim]), TypeAdapter(list[SubmittedConnection])
+
+
 def validated(claims: object, connections: object) -> tuple[list[SubmittedClaim], list[SubmittedConnection]]:
     """Raises InputError, naming the place, for anything malformed or too large."""
-    said = _parsed("claims", claims, SubmittedClaim, _MOST.claims)
-    tied = _parsed("connections", connections, SubmittedConnection, _MOST.connections)
+    said = _parsed("claims", claims, _CLAIMS, _MOST.claims)
+    tied = _parsed("connections", connections, _CONNECTIONS, _MOST.connections)
     if not said:
         raise InputError("There is no claim. Give at least one, with its text and its quotes.")
     if (size := len(str(said)) + len(str(tied))) > _MOST.characters:
@@ -67,11 +69,11 @@ def validated(claims: object, connections: object) -> tuple[list[SubmittedClaim]
     return said, tied
 
 
-def _parsed(name: str, given: object, kind: type[T], most: int) -> list[T]:
+def _parsed(name: str, given: object, adapter: TypeAdapter[list[T]], most: int) -> list[T]:
     if not isinstance(given, list | tuple) or len(given) > most:
         raise InputError(f"The {name} must be a list of at most {most}.")
     try:
-        return _list_of(kind).validate_python(given)
+        return adapter.validate_python(given)
     except ValidationError as error:
         # A quote may be of two shapes. The deepest complaint is about the one that was meant.
         problem = max(
@@ -79,8 +81,3 @@ def _parsed(name: str, given: object, kind: type[T], most: int) -> list[T]:
         )
         place = ".".join(str(part)[:40] for part in problem["loc"] if part not in ("constrained-str", "SubmittedQuote"))
         raise InputError(f"{name}.{place}: {problem['msg']}.") from None
-
-
-@cache
-def _list_of(kind: type[T]) -> TypeAdapter[list[T]]:
-    return TypeAdapter(list[kind])  # type: ignore[valid-type]
