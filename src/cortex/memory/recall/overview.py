@@ -92,7 +92,8 @@ def _of_topic(corpus: Corpus, topic: str) -> Outcome:
 
 
 def _outcome(claims: list[ClosedClaim]) -> Outcome:
-    return Outcome(claims, said=len(claims), text="\n".join(claim.text for claim in claims))
+    read = dict.fromkeys((span.passage for claim in claims for span in claim.quotes), 0.0)
+    return Outcome(claims, said=len(claims), read=read, text="\n".join(claim.text for claim in claims))
 
 
 def _within(lines: Iterable[str], room: float) -> str | None:
