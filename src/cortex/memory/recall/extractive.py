@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cortex import progress
 from cortex.memory.fences import ClosedClaim, with_its_register
 from cortex.memory.index import Scores, best_first, fire
+from cortex.memory.index.chronicle import voice_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import disagreement
@@ -22,6 +23,7 @@ from cortex.memory.recall.question import in_latin_script
 from cortex.memory.recall.results import Refusal
 from cortex.memory.recall.schedule import packed, schedule
 from cortex.memory.recall.sources import agree, same_form
+from cortex.memory.recall.speakers import is_anothers, speakers_named
 from cortex.memory.recall.subjects import Subjects
 from cortex.verify import find_span
 
@@ -141,7 +143,11 @@ class Reading:
             self.relevance |= judge(excerpts, corpus, self._models, nameless=self._subjects.is_form)
         self._excerpts += excerpts
         self._searched |= subjects.passages
-        self._drafts = draft(self._question, self._excerpts, self._searched, self.relevance, self._models)
+        drafts = draft(self._question, self._excerpts, self._searched, self.relevance, self._models)
+        named = speakers_named(
+            corpus, self._question, [each.passage for each in drafts if voice_of(each.passage.record)]
+        )
+        self._drafts = [each for each in drafts if not is_anothers(each.quote, named)]
 
     def _claim(self, side: Side) -> ClosedClaim:
         """Words that the text hedges, denies or gives as somebody's view are said only with their whole sentence."""

@@ -14,14 +14,13 @@ from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
+from cortex.memory.recall.speakers import OWN, YOURS, is_anothers, speakers_named
 from cortex.memory.recall.subjects import Subjects
 from cortex.verify import Dated
 
 _TUNED = LOCK.temporal
 _PAST = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
 _AHEAD = re.compile(r"\b(?:plan\w*|going to|due|schedul\w+|start|begin|decide|intend)\b", re.IGNORECASE)
-_OWN = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
-_YOURS = re.compile(r"\b[Yy]ou(?:r|['’](?:ve|re)| (?:\w+ed|had|went|got|were|have|did|made|took))\b")
 # What is told as it happens: "I just got back", "I'm at the airport now".
 _JUST = re.compile(
     r"\bjust (?:\w+ed|got|had|went|took|made|came|won|bought|met|saw|found|left|lost|did)\b|\bright now\b|\bnow[.!]"
@@ -68,12 +67,12 @@ def happening(inquiry: Inquiry, question: str) -> Outcome:
         return Outcome()
     subjects = Subjects(corpus, question, found)
     reached = [each for each in islice(found, _TUNED.passages) if _is_message(each) and not subjects.missing_from(each)]
-    named = _speakers_named(corpus, question, reached)
+    named = speakers_named(corpus, question, reached)
     weights = {term: corpus.rarity(term) for term in set(content_terms(told)).difference(terms(" ".join(named)))}
     for term in weights.keys() & terms("".join(re.split(r" (?:after|before|during) ", question)[1:])):
         weights[term] = 0.0  # "the hike after the trip" is not the trip
     candidates = [each for passage in reached for each in _candidates(passage, question, weights.keys())]
-    candidates = [each for each in candidates if not _is_anothers(each.quote, named)]
+    candidates = [each for each in candidates if not is_anothers(each.quote, named)]
 
     def shared(each: _Candidate) -> float:
         return fsum(weights[term] for term in weights.keys() & terms(each.quote.text)) / (fsum(weights.values()) or 1)
@@ -116,25 +115,12 @@ def _as_told(question: str) -> str:
     return f"{question} {_PAST_FORMS[verb[1]]}" if verb else question
 
 
-def _speakers_named(corpus: Corpus, question: str, passages: Sequence[Passage]) -> set[str]:
-    """Those whom the question names, of the people who speak in these passages or next to them."""
-    around = (each for passage in passages for step in (-1, 1) for each in islice(corpus.beside(passage, step), 1))
-    voices, wanted = {voice_of(each.record) for each in (*passages, *around)}, set(content_terms(question))
-    return {voice for voice in voices if wanted.intersection(terms(voice))}
-
-
-def _is_anothers(quote: Span, named: set[str]) -> bool:
-    """Ann's "I went yesterday" does not say when Bob went."""
-    is_other = bool(named) and voice_of(quote.passage.record) not in {"", *named}
-    return is_other and bool(_OWN.search(quote.text)) and not _YOURS.search(quote.text)
-
-
 def is_astray(question: str, quote: Span, corpus: Corpus) -> bool:
     """Does a reader's quote from a message date another's doing, or something else altogether?"""
     if not (_is_message(quote.passage) and voice_of(quote.passage.record)):
         return False
     is_related = set(content_terms(_as_told(question))).intersection(terms(quote.text)) or _LINKED.search(quote.text)
-    return not is_related or _is_anothers(quote, _speakers_named(corpus, question, [quote.passage]))
+    return not is_related or is_anothers(quote, speakers_named(corpus, question, [quote.passage]))
 
 
 def _is_message(passage: Passage) -> bool:
@@ -171,8 +157,8 @@ def _lends(lender: Span, dates: Sequence[Dated], sentence: Span) -> bool:
 
 def _is_news(sentence: str) -> bool:
     """With no date, it must at least tell of the writer's own doing. "That race sounds great" dates nothing."""
-    is_own = _OWN.search(sentence) or _JUST.search(sentence)
-    return bool(is_own) and not (_YOURS.search(sentence) or re.search(verify.NEGATION, sentence))
+    is_own = OWN.search(sentence) or _JUST.search(sentence)
+    return bool(is_own) and not (YOURS.search(sentence) or re.search(verify.NEGATION, sentence))
 
 
 def _fits(dated: Dated, question: str, passage: Passage) -> bool:
