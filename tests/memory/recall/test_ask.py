@@ -204,3 +204,13 @@ def test_the_later_of_two_notes_wins_but_a_date_in_the_future_does_not(memory):
     assert "5" in memory.ask("Which floor is my desk on?").text
     memory.remember("My desk is on floor 9.", time="2962-01-01")
     assert memory.ask("Which floor is my desk on?").refusal.kind == "conflict"
+
+
+def test_what_one_speaker_says_of_herself_is_not_said_of_another(memory):
+    turns = ["Ann: Hey Bob, my necklace stands for love and strength.", "Bob: Lovely! I paid Ann 40 dollars."]
+    memory.add_bytes(
+        "".join(json.dumps({"text": turn, "time": "2026-03-01"}) + "\n" for turn in turns).encode(), "a.jsonl"
+    )
+    assert memory.ask("What does Ann's necklace stand for?").text == "love and strength"
+    assert memory.ask("What does Bob's necklace stand for?").text is None
+    assert "40" in memory.ask("How much was Ann paid?").text
