@@ -17,9 +17,7 @@ TWO_FACTS = "Priya resigned on 2 April 2024. Northwind merged on 9 January 2024.
         ("The rent is 1500 dollars a month.", "The monthly rent is $1,500."),
         ("Twenty-one people came.", "In the end 21 people showed up."),
         ("It sold over 100,000 copies.", "It sold 258,000 copies."),
-        ("She has sung for 50 years.", "She has sung for five decades."),
         ("Ada Lovelace wrote a program.", "Lovelace wrote the first program."),
-        ("He served in the United States Navy.", "He was in the U.S. Navy."),
         ("The game was cancelled due to rain.", "Because it rained, the game was called off."),
         ("Ada left after lunch.", "After lunch, Ada went away."),
     ],
@@ -82,6 +80,17 @@ def test_rules_object_before_the_model_is_asked(claim, evidence, objection):
 )
 def test_nor_does_a_claim_close_whose_words_are_merely_alike(claim, evidence):
     assert Fence(oracle=True).close(claim, [evidence]) is None
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence"),
+    [
+        ("She has sung for over 50 years.", "She has sung for over five decades."),
+        ("He served in the United States Navy.", "He was in the U.S. Navy."),
+    ],
+)
+def test_rules_know_other_spellings_of_a_number_or_a_name(claim, evidence):
+    assert Oracle().objection(claim, evidence) is None
 
 
 def test_after_closes_on_dates_and_no_model():

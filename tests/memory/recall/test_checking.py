@@ -143,6 +143,7 @@ def test_true_quotes_close_only_the_right_answer(notes, question, right, wrong, 
     [
         ("Who paid?", claim("Carol", "Carol paid Bob $40"), "is not in the memory"),
         ("Who paid?", claim("Alice", {"text": PAID, "record_id": "n1"}), 'not in the record "n1"'),
+        ("Who paid?", claim("Alice", "Alice paid Bob."), "is not in the memory"),
         ("Who paid?", claim("Alice"), "no quote"),
         ("Who paid?", claim("Alice paid Bob $45 for the tickets.", PAID), 'number "$45"'),
         ("Who paid for the tickets?", claim(RESIGNED, RESIGNED), "does not answer the question"),

@@ -22,6 +22,7 @@ from cortex.memory.recall.verdicts import Verdict, paraphrased, refused
 
 # A model that copies text often straightens these. One character for one keeps offsets true.
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
+_WRAPPING = re.compile(r'\A(?:["… ]|\.{3})+|(?:["… ]|\.{3}){1,4}\Z')  # not a full stop, which would end it elsewhere
 _ASKS = re.compile(r"\b(?:what|which|who|whom|whose|when|where|how)\b", re.IGNORECASE)
 
 
@@ -150,7 +151,7 @@ class _Hearing:
             for passage in passages:
                 text = passage.record.text.translate(_TYPOGRAPHY)
                 near = max(passage.start - len(words), 0) if record_id is None else 0
-                if found := _first(words, text, near) or _first(words.strip('".… '), text, near):
+                if found := _first(words, text, near) or _first(_WRAPPING.sub("", words), text, near):
                     home = next(each for each in self._corpus.passages(passage.record.entry) if found[0] < each.end)
                     return Span(home, *found)
         where = f"the record {_short(record_id)}" if record_id else "the memory"
