@@ -86,6 +86,8 @@ def test_what_was_only_suggested_is_not_done_because_consent_has_since_grown(des
     desk.records.consent.set("group_tabs", Level.SUGGEST)
     card = desk.propose(FOLD)
     desk.records.consent.set("group_tabs", Level.AUTONOMOUS)
+    desk.records.consent.set("close_tabs", Level.OBSERVE)
+    assert desk.propose(CloseTabs(tabs=["6"], why="duplicate")) == card  # a plan that comes to nothing leaves it up
     assert (desk.press("accept", card), browser.tabs[1].group) == (None, None)
 
 

@@ -52,11 +52,12 @@ class Dialogue:
         return replace(self._card, seconds=self._until - now) if self._counting else self._card
 
     def open(self, now: float, proposal: Proposal) -> None:
-        self._levels = levels = self._consent.levels(now)
+        levels = self._consent.levels(now)
         if not (deeds := tuple(deed for deed in proposal.deeds if levels[deed.kind] > Level.OBSERVE)):
             return
         self.withdraw(now)
-        self.proposal = proposal = replace(proposal, deeds=deeds)
+        proposal = replace(proposal, deeds=deeds)
+        self.proposal, self._levels = proposal, levels
         self._journal.shown(now, proposal)
         if {levels[deed.kind] for deed in deeds if not isinstance(deed, Words)} == {Level.AUTONOMOUS}:
             self._journal.answered(proposal.id, "automatic")

@@ -121,12 +121,17 @@ async function unbookmark(title, urls) {
   }
 }
 
+/** All go to the end first, so that each then moves left and shifts none that is already in its place. */
+async function putInPlace(tabs) {
+  const now = new Map((await chrome.tabs.query({})).map((tab) => [tab.id, tab.index]));
+  if (tabs.every(({ id, index }) => now.get(id) === index)) return;
+  await Promise.allSettled(tabs.map(({ id }) => chrome.tabs.move(id, { index: -1 })));
+  await Promise.allSettled(tabs.map(({ id, index }) => chrome.tabs.move(id, { index })));
+}
+
 export async function restore({ ungroup, open, folders }) {
   if (ungroup.length) await chrome.tabs.ungroup(ungroup.map((tab) => tab.id));
   const back = [...ungroup, ...(open.length ? await reopen(open) : [])];
-  // All go to the end first, so that each then moves left and shifts none that is already in its place.
-  const placed = back.sort((a, b) => a.index - b.index);
-  await Promise.allSettled(placed.map(({ id }) => chrome.tabs.move(id, { index: -1 })));
-  await Promise.allSettled(placed.map(({ id, index }) => chrome.tabs.move(id, { index })));
+  await putInPlace(back.sort((a, b) => a.index - b.index));
   for (const { title, urls } of folders) await unbookmark(title, urls);
 }
