@@ -63,7 +63,7 @@ def measure_speed(board: Scoreboard, options: argparse.Namespace, folder: Path) 
         memory.add(*files[:most])
         whole = seconds(memory.consolidate)
         megabytes = sizes[most - 1] / 1e6
-        board.add(f"Building the map of {megabytes:.0f} MB", megabytes / whole, " MB/s", at_least=1.5)
+        board.add(f"Building the map of {megabytes:.0f} MB", megabytes / whole, " MB/s", at_least=target(1.5))
         board.add("  peak memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000, " MB")
         growth = whole / small * 10 * sizes[tenth - 1] / sizes[most - 1]
         board.add("10× the text costs", growth, "×", at_most=target(12))
