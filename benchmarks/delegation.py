@@ -171,7 +171,7 @@ class Newest(Synapse):
 def synapse(board, options):
     """A worker is asked a SQuAD question, after the main model has read its passage among seven others."""
     decoder, settings = load_decoder(options.model), load_settings().adaptive_engine
-    draw, pool, size = random.Random(0), readings(options), settings.landmarks
+    draw, pool, size = random.Random(0), readings(options), 512  # a third of what was read
     views = {"landmarks": Synapse(size), "whole": Synapse(decoder.context), "newest": Newest(size)}
     right, lengths = {name: [] for name in views}, []
     for passage, question, answers in draw.sample(pool, max(options.n * 2 // 5, 1)):

@@ -57,7 +57,7 @@ class AdaptiveEngineSettings(Section):
     """How much hotter a council's last agent is than its first."""
     max_delegations: PositiveInt = 16
     """The most tasks that one reply may hand to workers."""
-    landmarks: int = Field(default=512, ge=8)
+    landmarks: int = Field(default=2048, ge=8)
     """How many positions of the main cache a worker on the same model sees."""
     max_tokens: PositiveInt = 1024
     """The longest reply, in tokens."""
