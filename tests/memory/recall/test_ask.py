@@ -213,4 +213,4 @@ def test_what_one_speaker_says_of_herself_is_not_said_of_another(memory):
     )
     assert memory.ask("What does Ann's necklace stand for?").text == "love and strength"
     assert memory.ask("What does Bob's necklace stand for?").text is None
-    assert "40" in memory.ask("How much was Ann paid?").text
+    assert "40" in memory.ask("How many dollars did Ann get?").text
