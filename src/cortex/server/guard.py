@@ -109,7 +109,8 @@ class _Exchange:
         self._setting, self.limit = setting, megabytes << 20
         self._work = anyio.CancelScope()
         self._problem: Problem | None = None
-        self._begun = self._is_stream = self._ended = False
+        self._type: str | None = None  # of the response, once it has begun
+        self._ended = False
 
     def too_large(self) -> Problem:
         message = f"The request is larger than {self.limit >> 20:,} MB (the setting server.{self._setting})."
@@ -134,10 +135,8 @@ class _Exchange:
 
         async def respond(message: Message) -> None:
             if message["type"] == "http.response.start":
-                self._is_stream = (
-                    Headers(raw=message.get("headers", [])).get("content-type", "").startswith("text/event-stream")
-                )
-            self._begun, self._ended = True, message["type"] == "http.response.body" and not message.get("more_body")
+                self._type = Headers(raw=message.get("headers", [])).get("content-type", "")
+            self._ended = message["type"] == "http.response.body" and not message.get("more_body")
             await send(message)
 
         with relay, relayed:
@@ -146,9 +145,9 @@ class _Exchange:
                 with self._work:
                     await app(scope, relayed.receive, respond)
                 listening.cancel_scope.cancel()
-        if self._problem and not self._begun:
+        if self._problem and self._type is None:
             await self._problem.response()(scope, receive, send)
-        elif self._problem and self._is_stream:
+        elif self._problem and "text/event-stream" in str(self._type):
             await send({"type": "http.response.body", "body": self._problem.event().encode()})
 
 

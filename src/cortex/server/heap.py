@@ -11,8 +11,9 @@ _M_ARENA_MAX = -8  # from malloc.h
 
 
 def share_arenas() -> None:
+    """Only the first arena can be trimmed in full."""
     if _GLIBC:
-        _GLIBC.mallopt(_M_ARENA_MAX, 2)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def release() -> None:

@@ -9,8 +9,21 @@ from typing import Annotated, ParamSpec
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cortex.memory import Added, Answer, Budget, Connections, Consolidated, Hit, Map, Memory, Quote, Status, Timeline
-from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection
+from cortex.memory import (
+    Added,
+    Answer,
+    Budget,
+    Connections,
+    Consolidated,
+    Hit,
+    Map,
+    Memory,
+    Quote,
+    Status,
+    SubmittedClaim,
+    SubmittedConnection,
+    Timeline,
+)
 from cortex.server import heap
 from cortex.server.activity import Activity, stop_if_abandoned
 from cortex.server.lanes import Lane
