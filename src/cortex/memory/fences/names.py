@@ -67,7 +67,8 @@ class Spellings:
         """Ann Lee is not Tom Lee, though she may be plain Lee or Anna Lee."""
         sharing = [run for run in self.names if set(map(stem, run)) & set(map(stem, name))]
         lacking = [word for word in name if not self.has_word(word)]
-        others = ([word for word in run if stem(word) not in map(stem, name)] for run in sharing)
+        ours = {*map(stem, name), *_initials(name)}
+        others = ([word for word in run if stem(word) not in ours] for run in sharing)
         rivals = (
             rest and not any(a.startswith(b) or b.startswith(a) for a in rest for b in lacking) for rest in others
         )
