@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cortex.backends import Backend
     from cortex.memory.recall.dial import Budget
     from cortex.memory.recall.results import Calibration
+    from cortex.memory.recall.stem import Stem
     from cortex.memory.recall.timeline import Timeline
 
 T = TypeVar("T")
@@ -49,15 +50,13 @@ class Memory:
     """A folder that holds a tape and its indexes. Any number of threads and processes may have it open."""
 
     def __init__(self, path: Pathish | None = None, *, settings: Settings | None = None) -> None:
-        settings = settings or load_settings()
-        self._settings = settings.memory
-        self.folder = resolved(path or self._settings.path or user_folder("data") / "memory")
+        self._settings = settings or load_settings()
+        self.folder = resolved(path or self._settings.memory.path or user_folder("data") / "memory")
         if not Memory.exists(self.folder):
             _claim(self.folder)
         self._tape = Tape(self.folder / "tape")
         self._index = LexicalIndex(self.folder / "index" / "lexical")
-        self._models = recall.Models(self._settings.models_folder)
-        self._stem = recall.Stem(self.folder, self._models, settings)
+        self._models = recall.Models(self._settings.memory.models_folder)
 
     @staticmethod
     def exists(path: Pathish) -> bool:
@@ -70,8 +69,13 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        self._stem.close()
         self._tape.close()
+
+    @cached_property
+    def _stem(self) -> "Stem":
+        from cortex.memory.recall.stem import Stem  # adding and searching start sooner without it
+
+        return Stem(self.folder, self._models, self._settings)
 
     # Writing
 
@@ -120,18 +124,20 @@ class Memory:
         from cortex.memory.recall.consolidating import conclude
 
         writer = (self._stem.gist_writer(model), model if isinstance(model, str) else model.name) if model else None
-        with self._consolidating(self._settings.writer_wait_seconds):
+        with self._consolidating(self._settings.memory.writer_wait_seconds):
             updated = self._read(update, None)
         self._read(chronicle.update, None)
         return self._read(lambda corpus: conclude(corpus, updated, writer), None)
 
     def _write(self, work: Callable[[Intake], None]) -> Added:
         with (
-            tape.writing(self._tape.folder, self._settings.writer_wait_seconds) as writer,
+            tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
             self._index.following(writer.tape) as follower,
         ):
             writer.on_record = follower.take
-            intake = Intake(writer, self._settings.max_file_mb, after_commit=partial(follower.follow, taken=True))
+            intake = Intake(
+                writer, self._settings.memory.max_file_mb, after_commit=partial(follower.follow, taken=True)
+            )
             work(intake)
             added = intake.finish()
         if mapped(self.folder / "index", self._tape):
@@ -256,7 +262,7 @@ class Memory:
             return work(self._corpus(as_of, paths))
         except IndexDamaged:
             progress.note("The search index is damaged. Rebuilding it from the tape.")
-            with tape.write_lock(self._tape.folder, self._settings.writer_wait_seconds):
+            with tape.write_lock(self._tape.folder, self._settings.memory.writer_wait_seconds):
                 self._index.discard()
             return work(self._corpus(as_of, paths))
 
@@ -264,7 +270,7 @@ class Memory:
         from cortex.memory.index.map import is_current, update
 
         if not self._read(is_current, None):
-            with self._consolidating(self._settings.writer_wait_seconds):
+            with self._consolidating(self._settings.memory.writer_wait_seconds):
                 self._read(update, None)
         return self._read(work, None)
 
@@ -277,7 +283,9 @@ class Memory:
             searcher, indexed = self._index.current(self._tape)
             if searcher:
                 break
-        return Corpus(self._view(as_of, paths), searcher, indexed, self.folder / "index", self._settings.learning)
+        return Corpus(
+            self._view(as_of, paths), searcher, indexed, self.folder / "index", self._settings.memory.learning
+        )
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (

@@ -5,7 +5,6 @@ from cortex.memory.recall.lookup import find_version, show
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.results import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, plain
 from cortex.memory.recall.search import search
-from cortex.memory.recall.stem import Stem
 
 __all__ = [
     "Answer",
@@ -17,7 +16,6 @@ __all__ = [
     "Quote",
     "Refusal",
     "Report",
-    "Stem",
     "find_version",
     "matching_words",
     "plain",
