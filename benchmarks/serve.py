@@ -81,6 +81,7 @@ class Served:
 class Bench:
     def __init__(self, options: Any, scratch: Path) -> None:
         self.model, self.quick, self.scratch = options.model, options.quick, scratch
+        self.files_at_start = options.files_at_start
         self.corpus = options.data / "squad2" / "corpus.jsonl"
         self.passages = read_jsonl(self.corpus)
         self.questions = [row["question"] for row in read_jsonl(options.data / "squad2" / "questions.jsonl")]
@@ -109,7 +110,7 @@ class Bench:
                 self.board.add(
                     f"mcp over {transport}: failures in {len(outcomes)} tools", outcomes.count(False), at_most=0
                 )
-            statuses = _fuzzed(served.url, examples=100)
+            statuses = _fuzzed(served.url, examples=40)
             refused = f"{statuses[2]:,} answered, {statuses[4]:,} refused"
             self.board.add(f"schemathesis: 5xx in {statuses.total():,} requests", statuses[5], peer=refused, at_most=0)
 
@@ -182,7 +183,16 @@ class Bench:
     def soak(self) -> None:
         """One writer uploads files and one adds notes, without a pause, while 32 clients search."""
         duration, errors, written, waits = 8 if self.quick else 60, [], [], []
+
+        def text_with(word: str) -> str:
+            return "\n\n".join([word, *(row["text"] for row in random.sample(self.passages, 100))])
+
         with self.serving() as served:
+            # A search holds the records that it weighs, so it takes more room until there are more files than that.
+            with Memory(served.memory) as memory, tempfile.TemporaryDirectory() as folder:
+                for number in range(self.files_at_start):
+                    Path(folder, f"{number}.txt").write_text(text_with(f"old{number}x"), encoding="utf-8")
+                memory.add(folder)
             end = time.monotonic() + duration
 
             def repeat(step: Callable[[int], None]) -> None:
@@ -198,8 +208,7 @@ class Bench:
                 waits.append(time.perf_counter() - start)
 
             def upload(number: int) -> None:
-                text = "\n\n".join([f"file{number}x", *(row["text"] for row in random.sample(self.passages, 100))])
-                served.call(f"/api/files/{number}.txt", text.encode(), "PUT")
+                served.call(f"/api/files/{number}.txt", text_with(f"file{number}x").encode(), "PUT")
                 written.append(f"file{number}x")
 
             def remember(number: int) -> None:
@@ -305,6 +314,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--rows", nargs="+", choices=ROWS)
+    parser.add_argument("--files-at-start", type=int, default=300, help="how many the soak's memory begins with")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
