@@ -129,24 +129,28 @@ class Bench:
                 python = f"the Python call takes {1000 * statistics.median(pair['direct'] for pair in pairs):.1f} ms"
                 self.board.add(f"Overhead: {measure}", 1000 * extra, " ms", peer=python, at_most=5)
 
-            def chat(model: str, text: str, **options: int) -> None:
-                served.openai.chat.completions.create(
-                    model=model, messages=[{"role": "user", "content": text}], **options
-                )
+            def chat(model: str, text: str, plain: bool = False) -> None:
+                limit = {"max_tokens": 2} if model == "cortex-direct" else {}
+                request = {"model": model, "messages": [{"role": "user", "content": text}], **limit}
+                if plain:
+                    served.call("/v1/chat/completions", request)
+                else:
+                    served.openai.chat.completions.create(**request)
 
-            compare("REST search", memory.search, lambda text: served.call("/api/search", {"query": text}), 5 * count)
+            compare("REST search", memory.search, lambda text: served.call("/api/search", {"query": text}), 3 * count)
             compare("REST ask", memory.ask, lambda text: served.call("/api/ask", {"question": text}), count)
             self.questions.reverse()
             compare("cortex-memory, openai client", memory.ask, partial(chat, "cortex-memory"), count)
             direct = partial(engine.generate, max_tokens=2)
-            compare("cortex-direct, openai client", direct, partial(chat, "cortex-direct", max_tokens=2), count)
+            compare("cortex-direct, plain HTTP", direct, partial(chat, "cortex-direct", plain=True), 2 * count)
+            compare("cortex-direct, openai client", direct, partial(chat, "cortex-direct"), 2 * count)
             for transport in ("stdio", "HTTP"):
                 with _blocking(served.mcp(transport)) as call:
                     compare(
                         f"MCP search over {transport}, mcp client",
                         memory.search,
                         lambda text: call("search", {"query": text}),
-                        5 * count,
+                        3 * count,
                     )
 
     def chats(self) -> None:

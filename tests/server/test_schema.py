@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import (
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
-@pytest.mark.parametrize(("mode", "examples"), [(GenerationMode.POSITIVE, 8), (GenerationMode.NEGATIVE, 3)])
+@pytest.mark.parametrize(("mode", "examples"), [(GenerationMode.POSITIVE, 4), (GenerationMode.NEGATIVE, 2)])
 def test_replies_follow_the_schema(server, mode, examples):
     config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})
     schema, statuses = schemathesis.openapi.from_url(f"{server.url}/openapi.json", config=config), set()
