@@ -3,21 +3,29 @@
 import json
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape
 
 # Raise this when the map's files or the way passages are read into them change: the map is then rebuilt.
-_LAYOUT = f"1 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
+_LAYOUT = f"2 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
 
 
 def mapped(folder: Path, tape: Tape, name: str = "chart") -> dict[str, Any] | None:
     """One of the map's manifests, if it is whole and belongs to this tape."""
     try:
         state: dict[str, Any] = json.loads((folder / "map" / f"{name}.json").read_bytes())
+        if state != sealed(state):
+            return None
         return state if state["size"] <= tape.size() and stamp(tape, state["size"]).items() <= state.items() else None
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+def sealed(state: dict[str, Any]) -> dict[str, Any]:
+    """A manifest with the checksum of all else in it."""
+    return state | {"seal": crc32(json.dumps(state | {"seal": 0}).encode())}
 
 
 def stamp(tape: Tape, size: int) -> dict[str, Any]:

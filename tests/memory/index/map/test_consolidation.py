@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 from cortex import Memory
 from cortex.errors import InputError
 from cortex.memory import tape
-from cortex.memory.index.map import consolidation, store
+from cortex.memory.index.map import consolidation
 from cortex.memory.lock import LOCK
 
 
@@ -100,7 +101,6 @@ def test_a_file_of_the_map_that_was_cut_short_is_rebuilt(library, name):
     content = file.read_bytes()
     file.unlink()
     file.write_bytes(content[:7])
-    store._load.cache_clear()  # as in a new process
     assert addresses(library) == before
 
 
@@ -120,3 +120,19 @@ memory = Memory({str(tmp_path / "memory")!r})
 memory.remember("The ferry leaves at noon.")
 assert memory.search("ferry") and "numpy" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_flipped_byte_in_any_file_is_noticed_and_mended(library, write):
+    library.add(write("old.txt", "The spare anchor is under the stairs."))
+    library.retire("old.txt")
+    before, chance, folder = addresses(library), random.Random(0), library.folder / "index" / "map"
+    for name in sorted({file.name for file in folder.rglob("*") if file.is_file()}):
+        [file] = folder.rglob(name)
+        if sound := file.read_bytes():
+            content = bytearray(sound)
+            content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+            file.write_bytes(content)
+            assert library.search("boat ocean")[0].source.endswith("sailing.txt") and library.map().passages == 90
+            library.consolidate()
+            assert not file.exists() or file.read_bytes() != content, name
+    assert addresses(library) == before

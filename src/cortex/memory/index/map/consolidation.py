@@ -39,7 +39,7 @@ def update(corpus: Corpus, may_repartition: bool = True) -> Update:
     """The caller holds the consolidation lock, and its corpus is all that the tape serves."""
     tape, size, lexicon = corpus.view.tape, corpus.view.size, Lexicon(corpus)
     store, side = Store(corpus.folder, tape), SideTape(tape)
-    sheet, added = _read_new(store, lexicon, tape, size)
+    sheet, added = _read_new(store, lexicon, tape, size, thorough=may_repartition)
     old, partition = store.chart(), side.newest_partition()
     version = partition.version + 1 if partition else 1
     if partition and not (partition.size <= size and tape.root(partition.size) == partition.root):
@@ -83,8 +83,8 @@ def sketch(corpus: Corpus, passages: list[Passage]) -> Chart:
     return replace(chart, gists=raise_tower(corpus, lexicon, chart))
 
 
-def _read_new(store: Store, lexicon: Lexicon, tape: Tape, size: int) -> tuple[Sheet, int]:
-    sheet, start = store.sheet()
+def _read_new(store: Store, lexicon: Lexicon, tape: Tape, size: int, thorough: bool) -> tuple[Sheet, int]:
+    sheet, start = store.sheet(thorough)
     if start >= size:
         return sheet, 0
     rows, last = len(sheet.keys), None

@@ -1,4 +1,4 @@
-"""Keeps the map on disk. Columns only grow, and a manifest that is replaced last says how much of them counts."""
+"""Keeps the map on disk. Columns only grow, and a manifest that is replaced last has their lengths and checksums."""
 
 import json
 import math
@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from cortex.memory.index.map.chart import Chart, Gist
 from cortex.memory.index.map.embedding import DIMENSIONS
 from cortex.memory.index.map.sheet import Sheet
 from cortex.memory.index.map.web import Frame, Web
-from cortex.memory.index.mapped import mapped, stamp
+from cortex.memory.index.mapped import mapped, sealed, stamp
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape
 
@@ -38,6 +39,11 @@ _COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
     "centre": ("<f4", ()),
     "anchors": ("<f4", (DIMENSIONS,)),
 }
+# Two thirds of the map. Any bytes are sound values there, and a wrong one only blurs one passage's nearness to others,
+# so a question does not wait for these to be checked. A consolidation checks them.
+_BULK = ("vectors", "marks")
+_GISTS = "gists.json"
+_CHUNK_BYTES = 1 << 20
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError)
 
 
@@ -46,31 +52,39 @@ class Store:
 
     def __init__(self, index_folder: Path, tape: Tape) -> None:
         self._index, self._folder, self._tape = index_folder, index_folder / "map", tape
+        self._sums: dict[str, int] = {}
+        """Each file's CRC-32, which an addition carries on without reading the file again."""
 
     def chart(self) -> Chart | None:
         for _ in range(2):  # a consolidation may finish, and clear away the old files, between two of these reads
             if state := mapped(self._index, self._tape):
                 try:
-                    return _load(self._folder, json.dumps(state))
+                    written = tuple(file.stat().st_mtime_ns for file in _files(self._folder, state))
+                    return _load(self._folder, json.dumps(state), written)
                 except _UNREADABLE:
                     continue
         return None
 
-    def sheet(self) -> tuple[Sheet, int]:
+    def sheet(self, thorough: bool = False) -> tuple[Sheet, int]:
         """The rows read so far, and the size of the tape that they cover. If they cannot be used, all is cleared."""
         if state := mapped(self._index, self._tape, "sheet"):
             try:
+                for name in Sheet._fields:
+                    if thorough or name not in _BULK:
+                        _check(self._folder / name, state)
+                self._sums = state["sums"]
                 return _sheet(self._folder, state["rows"]), state["size"]
             except _UNREADABLE:
                 pass
         shutil.rmtree(self._folder, ignore_errors=True)
         make_private(self._folder)
+        self._sums = dict.fromkeys(Sheet._fields, 0)
         return _sheet(self._folder, 0), 0
 
     def extend_sheet(self, start: int, parts: list[Sheet], size: int) -> int:
         """Returns how many rows there now are."""
         for name in Sheet._fields if parts else ():
-            _write(self._folder, {name: np.concatenate([getattr(part, name) for part in parts])}, start)
+            self._write(self._folder, {name: np.concatenate([getattr(part, name) for part in parts])}, start)
         rows = start + sum(len(part.keys) for part in parts)
         self._commit("sheet", size, rows=rows)
         return rows
@@ -78,39 +92,52 @@ class Store:
     def begin_web(self, frame: Frame) -> str:
         """A folder for all that depends on a frame. Readers go on using the old one until `save`."""
         name = f"web-{os.urandom(6).hex()}"
-        _write(make_private(self._folder / name), frame._asdict())
+        self._write(make_private(self._folder / name), frame._asdict())
         return name
 
     def extend_web(self, name: str, start: int, web: Web) -> Web:
-        _write(self._folder / name, web._asdict(), start)
+        self._write(self._folder / name, web._asdict(), start)
         return Web(*(_read(self._folder / name, each, start + len(web.cells)) for each in Web._fields))
 
     def web_in_use(self) -> str:
-        return str((mapped(self._index, self._tape) or {})["web"])
+        state = mapped(self._index, self._tape) or {}
+        self._sums = state["sums"] | self._sums
+        return str(state["web"])
 
     def save(self, chart: Chart, web: str, start: int) -> None:
         """Commit a chart whose rows before `start` are on disk already."""
         folder, top = self._folder / web, f"top-{os.urandom(6).hex()}"
-        _write(folder, {"areas": chart.areas[start:]} | ({} if start else {"pins": chart.pins[0]}), start)
-        _write(make_private(folder / top), {"retired": chart.retired, "recent_pins": chart.pins[1]})
-        _write_synced(folder / top / "gists.json", json.dumps(chart.gists).encode())
+        self._write(folder, {"areas": chart.areas[start:]} | ({} if start else {"pins": chart.pins[0]}), start)
+        self._write(make_private(folder / top), {"retired": chart.retired, "recent_pins": chart.pins[1]})
+        _write_synced(folder / top / _GISTS, gists := json.dumps(chart.gists).encode())
+        self._sums[_GISTS] = crc32(gists)
         self._commit("chart", chart.size, rows=len(chart.areas), version=chart.version, web=web, top=top)
         for old in {*self._folder.glob("web-*"), *folder.glob("top-*")} - {folder, folder / top}:
             shutil.rmtree(old, ignore_errors=True)
 
+    def _write(self, folder: Path, columns: Mapping[str, NDArray[Any]], start: int = 0) -> None:
+        for name, rows in columns.items():
+            content = np.ascontiguousarray(rows, _COLUMNS[name][0]).data
+            _write_synced(folder / name, content, start * _row_bytes(name))
+            self._sums[name] = crc32(content, self._sums[name] if start else 0)
+
     def _commit(self, name: str, size: int, **state: Any) -> None:
         draft = self._folder / f"{name}.new"
         draft.unlink(missing_ok=True)
-        _write_synced(draft, json.dumps(stamp(self._tape, size) | state).encode())
+        _write_synced(draft, json.dumps(sealed(stamp(self._tape, size) | state | {"sums": self._sums})).encode())
         draft.replace(draft.with_suffix(".json"))
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, manifest: str) -> Chart:
+def _load(folder: Path, manifest: str, written: tuple[int, ...]) -> Chart:
+    """Files that were `written` since they were last checked are checked again."""
     state = json.loads(manifest)
+    for file in _files(folder, state):
+        if file.name not in _BULK:
+            _check(file, state)
     rows, web = state["rows"], folder / state["web"]
     top = web / state["top"]
-    gists = {int(area): Gist(*gist) for area, gist in json.loads((top / "gists.json").read_bytes()).items()}
+    gists = {int(area): Gist(*gist) for area, gist in json.loads((top / _GISTS).read_bytes()).items()}
     return Chart(
         sheet=_sheet(folder, rows),
         frame=Frame(*(_read(web, name) for name in Frame._fields)),
@@ -138,9 +165,25 @@ def _read(folder: Path, name: str, rows: int | None = None) -> Any:
     )
 
 
-def _write(folder: Path, columns: Mapping[str, NDArray[Any]], start: int = 0) -> None:
-    for name, rows in columns.items():
-        _write_synced(folder / name, np.ascontiguousarray(rows, _COLUMNS[name][0]).data, start * _row_bytes(name))
+def _files(folder: Path, state: Mapping[str, Any]) -> list[Path]:
+    web = folder / state["web"]
+    places = {
+        folder: Sheet._fields,
+        web: (*Frame._fields, *Web._fields, "areas", "pins"),
+        web / state["top"]: ("retired", "recent_pins", _GISTS),
+    }
+    return [place / name for place, names in places.items() for name in names]
+
+
+def _check(file: Path, state: Mapping[str, Any]) -> None:
+    """It reads the file, as mapping it would leave all of it resident."""
+    grows = file.name in (*Sheet._fields, *Web._fields, "areas")
+    length, checksum = state["rows"] * _row_bytes(file.name) if grows else file.stat().st_size, 0
+    with file.open("rb") as stream:
+        for done in range(0, length, _CHUNK_BYTES):
+            checksum = crc32(stream.read(min(_CHUNK_BYTES, length - done)), checksum)
+    if checksum != state["sums"][file.name]:
+        raise ValueError(f"{file} is damaged")
 
 
 def _row_bytes(name: str) -> int:
