@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -180,3 +182,51 @@ def test_another_partys_value_is_not_shown_as_the_one_replaced(memory):
     memory.remember("The rent is $700.", title="Lease of Maple Cafe", time="2023-01-01")
     memory.remember("The rent is $900.", title="Lease of Acme", time="2024-01-01")
     assert [claim.text for claim in asked(memory, "What is the rent of Acme now?").claims] == ["$900"]
+
+
+LEASES = {
+    "titles": ("{n}.md", "---\ndate: {day}\n---\n# Lease of {name}\n\nThe rent is {rent}."),
+    "bare titles": ("{n}.md", "---\ndate: {day}\n---\n# {name}\n\nThe rent is {rent}."),
+    "fields": ("{day}.txt", "Landlord: Oak Estates\nTenant: {name}\n\nThe rent is {rent}."),
+    "openings": ("{day}.txt", "This lease is made between Oak Estates and {name} Ltd.\n\nThe rent is {rent}."),
+    "file names": ("{day}-{name}.txt", "The rent is {rent}."),
+    "headings": ("{day}.md", "# Weekly notes\n\n## {name}\n\nThe rent is {rent}."),
+}
+
+
+@pytest.mark.parametrize("layout", LEASES)
+def test_two_tenants_rents_are_two_stories(memory, write, layout):
+    papers = [("2023-01-09", "Alder", "$700"), ("2023-06-09", "Alder", "$750"), ("2024-01-09", "Birch", "$900")]
+    for n, (day, name, rent) in enumerate(papers):
+        memory.add(write(*(each.format(n=n, day=day, name=name, rent=rent) for each in LEASES[layout])))
+    for timeline in (memory.timeline(), memory.timeline("rent")):
+        rents = [each for each in deltas(timeline) if "rent" in each.quote.text]
+        assert [(each.kind, each.replaces and each.replaces.text) for each in rents] == [
+            ("appears", None),
+            ("changes", "The rent is $700."),
+            ("appears", None),
+        ]
+    assert [claim.text for claim in asked(memory, "What is the rent of Alder now?").claims] == ["$750", "$700"]
+
+
+def test_a_newer_lease_that_mentions_a_tenant_does_not_give_its_rent(memory):
+    memory.remember("The rent is $700.", title="Lease of Alder", time="2023-01-01")
+    memory.remember("The shop is next to Alder. The rent is now $900.", title="Lease of Birch", time="2024-01-01")
+    assert [claim.text for claim in asked(memory, "What is the rent of Alder now?").claims] == ["$700"]
+
+
+def test_notes_of_different_occasions_tell_one_story(memory):
+    for month, title in enumerate(["Kickoff", "Call with Dana", "Board Meeting", "Parts are late"], 1):
+        memory.remember(f"The budget is ${month}0,000.", title=title, time=f"2024-0{month}-01")
+    assert [each.kind for each in deltas(memory.timeline())] == ["appears", "changes", "changes", "changes"]
+
+
+@pytest.mark.parametrize(
+    "damage", ["statements SET start = 1", "statements SET kind = 'chanfes'", "sections SET time = 'x'"]
+)
+def test_a_changed_value_in_the_index_is_never_shown(memory, damage):
+    memory.remember("The rent is $700.", time="2023-01-01")
+    before = memory.timeline()
+    with closing(sqlite3.connect(memory.folder / "index" / "chronicle" / "chronicle.sqlite3")) as sql, sql:
+        sql.execute(f"UPDATE {damage}")
+    assert memory.timeline() == before

@@ -83,7 +83,7 @@ def steps_in(passages: Iterable[Passage]) -> list[Step]:
     threads: dict[str, set[Told]] = defaultdict(set)
     for passage in passages:
         for section in _dated_parts(passage):
-            for each in statements_in(passage.record, section):
+            for each in statements_in(passage.record, section, passage.source):
                 if passage.start <= each.start < passage.end:
                     threads[each.subject].add(Told.of(each, passage.record.entry, section.time))
     return sorted((step for thread in threads.values() for step in fold(sorted(thread))), key=lambda each: each.told)

@@ -2,12 +2,22 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
 from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, derived
 from cortex.memory.index import Corpus, fire, terms, with_context
-from cortex.memory.index.chronicle import Step, Told, moment_of, records_about, sections_of, subject_key, voice_of
+from cortex.memory.index.chronicle import (
+    Step,
+    Told,
+    may_be_one,
+    moment_of,
+    party_at,
+    records_about,
+    sections_of,
+    subject_key,
+    voice_of,
+)
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.happenings import happening, is_about_the_past, is_astray
@@ -67,6 +77,8 @@ def latest(inquiry: Inquiry, question: str) -> Outcome:
     if not plain.claims and asked != question:
         plain = look_up(inquiry, asked)
     step = _newest(inquiry.corpus, asked)
+    if step and plain.claims and _is_another_partys(plain.claims[0].quotes[0], step.told):
+        plain = Outcome(read=plain.read, nearest=plain.nearest)
     # The reader understands wordings that the Chronicle's rules do not, so its answer stands if it is the later one.
     times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
     if step is None or any(time and moment_of(time) > step.told.moment for time in times):
@@ -177,15 +189,24 @@ def _newest(corpus: Corpus, question: str) -> Step | None:
         slot = statement.slot if statement.slot in (*_ASKING, "", "words") else "figure"
         about = f"{with_context(span.passage, span.text)} {voice_of(span.passage.record)} {_ASKING.get(slot, '')}"
         is_asked_for = slot in slots | {""} if slots else slot != "words" or bool(statement.cue)
-        return is_asked_for and set(subject_key(question).split()) <= set(terms(about)) | set(statement.subject.split())
+        known = {*terms(about), *statement.subject.split(), *statement.party.split()}
+        return is_asked_for and known.issuperset(subject_key(question).split())
 
     steps = [step for step in steps_in(passages) if step.told.statement.subject in subjects and step.kind]
     steps = [step for step in steps if answers(step.told)]
-    if len({step.told.statement.subject for step in steps}) != 1:
+    is_one_party = all(may_be_one(*pair) for pair in combinations({step.told.statement.party for step in steps}, 2))
+    if len({step.told.statement.subject for step in steps}) != 1 or not is_one_party:
         return None
     prior = steps[-1].prior
     is_same_party = prior and (prior.statement.slot == "words" or answers(prior))  # not another tenant's rent
     return steps[-1] if is_same_party else steps[-1]._replace(prior=None)
+
+
+def _is_another_partys(quote: Span, told: Told) -> bool:
+    """Birch's lease may mention Alder, and be the newer. Its rent is still not Alder's, unless it says so."""
+    party = party_at(quote.passage.record, quote.passage.source, quote.start).difference(told.statement.subject.split())
+    ours = told.statement.party
+    return not may_be_one(" ".join(party), ours) and set(ours.split()).isdisjoint(terms(quote.text))
 
 
 def _verbatim(span: Span) -> ClosedClaim:

@@ -117,6 +117,10 @@ class Tape:
         """When a record first reached the tape: the time of the version that was written with it."""
         return str(self.value("SELECT added_at FROM versions WHERE entry > :it ORDER BY entry LIMIT 1", it=record))
 
+    def first_source(self, record: int) -> str:
+        """The name of the file with which a record first reached the tape."""
+        return self.version(self.value("SELECT min(version) FROM placements WHERE record = :it", it=record)).source
+
     # Placements
 
     def serving(self, record: int, size: int, every: bool = False) -> list[Placement]:

@@ -1,6 +1,7 @@
 """The Chronicle: what dated text states, folded in time order into what appears, changes, contradicts and ends."""
 
 from cortex.memory.index.chronicle.fold import Step, Told, fold
+from cortex.memory.index.chronicle.parties import may_be_one, party_at
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of, sections_of
 from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.index.chronicle.statements import Statement, statements_in, subject_key
@@ -15,8 +16,10 @@ __all__ = [
     "Step",
     "Told",
     "fold",
+    "may_be_one",
     "moment_of",
     "own_sentences",
+    "party_at",
     "records_about",
     "sections_of",
     "statements_in",

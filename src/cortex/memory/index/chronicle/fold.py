@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import Literal, NamedTuple
 
+from cortex.memory.index.chronicle.parties import may_be_one
 from cortex.memory.index.chronicle.sections import DAY, moment_of
 from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.lock import LOCK
@@ -53,6 +55,8 @@ def fold(thread: Iterable[Told], before: Iterable[Told] = ()) -> Iterator[Step]:
 
 def judge(told: Told, carried: Sequence[Told] = ()) -> Step:
     new = told.statement
+    if any(each.statement.party for each in carried):
+        carried = _of_the_same_party(new, carried)
     prior = next((each for each in reversed(carried) if _bears_on(each.statement, new)), None)
     if prior is None and new.cue == "change":  # "is on Friday", then "moved to 3 March"
         prior = next((each for each in reversed(carried) if _same_family(each.statement, new)), None)
@@ -67,6 +71,15 @@ def judge(told: Told, carried: Sequence[Told] = ()) -> Step:
         return Step(told, "appears")  # one text that gives two values is listing them
     same_day = prior.moment // DAY == told.moment // DAY
     return Step(told, "contradicts" if same_day and not new.cue else "changes", prior)
+
+
+def _of_the_same_party(new: Statement, carried: Sequence[Told]) -> list[Told]:
+    """A rent that is nobody's in particular may be the one tenant's, but not one of two tenants'."""
+    possible = [each for each in carried if may_be_one(each.statement.party, new.party)]
+    parties = {each.statement.party for each in possible}
+    if all(may_be_one(*pair) for pair in combinations(parties, 2)):
+        return possible
+    return [each for each in possible if set(each.statement.party.split()) <= set(new.party.split())]
 
 
 def _bears_on(old: Statement, new: Statement) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from cortex.memory.index import words
+from cortex.memory.index.chronicle.parties import party_at
 from cortex.memory.index.chronicle.sections import Section
 from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.tape import Record
@@ -33,6 +34,8 @@ class Statement(NamedTuple):
     """How telling it is, from 0 to 4."""
     said: str = ""
     """The words that give the value."""
+    party: str = ""
+    """The terms of whoever its document is about, if that is anybody in particular."""
     start: int = 0
     end: int = 0
     """Of its sentence."""
@@ -129,8 +132,8 @@ def subject_key(text: str) -> str:
     return " ".join(sorted(set(found)))
 
 
-def statements_in(record: Record, section: Section) -> Iterator[Statement]:
-    """What a model wrote states nothing: it must not overrule a person."""
+def statements_in(record: Record, section: Section, source: str = "") -> Iterator[Statement]:
+    """`source` names its file. What a model wrote states nothing: it must not overrule a person."""
     if record.label.model_written:
         return
     text, voice, time = record.text, voice_of(record), section.time
@@ -149,7 +152,14 @@ def statements_in(record: Record, section: Section) -> Iterator[Statement]:
         if not (found and any(each.weight for each in found)) and (event := _event(sentence, has, voice)):
             found.append(event)
         for clause, each in enumerate(found):
-            yield Statement(*each[:-3], start, end, clause)
+            yield Statement(*each[:-4], _party(each, record, source, start), start, end, clause)
+
+
+def _party(statement: Statement, record: Record, source: str, start: int) -> str:
+    """Where somebody lives or works, or what they did, is theirs in whatever paper it stands."""
+    if statement.slot in ("event", "job") or statement.name in ("I", voice_of(record)):
+        return ""
+    return " ".join(sorted(party_at(record, source, start).difference(statement.subject.split())))
 
 
 def _states(sentence: str, voice: str, time: str) -> Iterator[Statement]:

@@ -8,6 +8,7 @@ from contextlib import closing
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from cortex.memory.index.chronicle.fold import CARRIED, RANKS, Kind, Step, Told, fold, judge
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
@@ -15,12 +16,14 @@ from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.index.corpus import Corpus
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
+# SQLite does not notice a changed byte in a value, so all that a timeline shows of a row is under that row's `seal`.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE progress (recipe TEXT, size INTEGER, root BLOB);
 CREATE TABLE sections (
-    record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT, PRIMARY KEY (record, start)) WITHOUT ROWID;
+    record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT, seal INTEGER,
+    PRIMARY KEY (record, start)) WITHOUT ROWID;
 CREATE INDEX sections_in_time ON sections (moment);
 CREATE TABLE days (day INTEGER PRIMARY KEY, sections INTEGER);
 CREATE TRIGGER counted AFTER INSERT ON sections BEGIN
@@ -29,7 +32,8 @@ CREATE TRIGGER uncounted AFTER DELETE ON sections BEGIN
     UPDATE days SET sections = sections - 1 WHERE day = old.moment / {DAY}; END;
 CREATE TABLE statements (
     subject INTEGER, moment INTEGER, record INTEGER, position INTEGER, start INTEGER, end INTEGER,
-    name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, kind TEXT, rank INTEGER, prior TEXT,
+    name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, party TEXT,
+    kind TEXT, rank INTEGER, prior TEXT, seal INTEGER,
     PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
 CREATE INDEX statements_by_record ON statements (record);
 CREATE INDEX statements_by_rank ON statements (rank, moment) WHERE kind NOT NULL;
@@ -37,7 +41,7 @@ CREATE TABLE edits (path TEXT PRIMARY KEY, version INTEGER);
 CREATE INDEX edits_in_order ON edits (version);
 COMMIT;
 """
-_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight
+_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party
            FROM statements WHERE subject = ?"""
 
 Place = tuple[int, int, int]
@@ -63,8 +67,8 @@ def records_about(corpus: Corpus, subject: str, limit: int) -> list[int]:
     sql = "SELECT record FROM statements WHERE subject = ? AND kind NOT NULL ORDER BY moment DESC LIMIT ?"
     try:
         with closing(sqlite3.connect(f"{file_of(corpus).as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
-            return [record for (record,) in connection.execute(sql, (_number(subject), limit))]
-    except sqlite3.Error:  # there is none yet, or it is being rebuilt
+            return [int(record) for (record,) in connection.execute(sql, (_number(subject), limit))]
+    except (sqlite3.Error, ValueError, TypeError, MemoryError):  # there is none yet, or it is damaged
         return []
 
 
@@ -101,14 +105,15 @@ class Chronicle:
         return {record for (record,) in stored}.union(filter(self._added.__contains__, records))
 
     def add(self, record: int, sections: Sequence[Section], told: Iterable[Told]) -> None:
-        self._sections += [(record, *each[:2], moment_of(each.time), each.time) for each in sections]
+        for start, end, time, _ in sections:
+            self._sections.append((record, start, end, moment_of(time), time, _seal(record, start, end, time)))
         if not sections:
-            self._sections.append((record, 0, 0, 0, ""))
+            self._sections.append((record, 0, 0, 0, "", 0))
         for each in told:
             said = each.statement
             subject = _number(said.subject)
             fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
-            self._statements.append((subject, *each[:3], *fields, *_verdict(judge(each))))
+            self._statements.append((subject, *each[:3], *fields, said.party, *_verdict(judge(each))))
             self._unsettled[subject].append(each[:3])
         self._added.add(record)
 
@@ -127,8 +132,8 @@ class Chronicle:
             self._sql.execute("INSERT INTO edits VALUES (?, ?)", [path, version])
 
     def commit(self, recipe: str, size: int, root: bytes) -> None:
-        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", self._sections)
-        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 14})", sorted(self._statements))
+        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?, ?)", self._sections)
+        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 16})", sorted(self._statements))
         # A statement that is alone in its thread was judged rightly as it came, unless others have just left.
         sql = """SELECT given.value FROM json_each(?) given
                  WHERE (SELECT 1 FROM statements WHERE subject = given.value LIMIT 1 OFFSET 1)"""
@@ -157,8 +162,8 @@ class Chronicle:
                         left = CARRIED + 1
                     if not (left := left - 1):
                         break
-        sql = """UPDATE statements SET (kind, rank, prior) = (?1, ?2, ?3)
-                 WHERE (subject, moment, record, position) = (?4, ?5, ?6, ?7)
+        sql = """UPDATE statements SET (kind, rank, prior, seal) = (?1, ?2, ?3, ?4)
+                 WHERE (subject, moment, record, position) = (?5, ?6, ?7, ?8)
                  AND (kind, rank, prior) IS NOT (?1, ?2, ?3)"""
         self._sql.executemany(sql, verdicts)
 
@@ -169,7 +174,7 @@ class Chronicle:
 
     def deltas(self, days: range, limit: int) -> list[StoredDelta]:
         """The most telling ones of these days."""
-        sql = f"""SELECT kind, rank, name, record, start, end, prior FROM statements
+        sql = f"""SELECT kind, rank, name, record, start, end, prior, seal FROM statements
                   INDEXED BY statements_by_rank
                   WHERE kind NOT NULL AND rank = ? AND moment >= ? * {DAY} AND moment < ? * {DAY} LIMIT ?"""
         rows: list[Any] = []
@@ -177,13 +182,13 @@ class Chronicle:
             rows += self._sql.execute(sql, [rank, days.start, days.stop, limit - len(rows)])
         return [
             StoredDelta(kind, rank, name, (record, start, end), prior and json.loads(prior))
-            for kind, rank, name, record, start, end, prior in rows
+            for kind, rank, name, record, start, end, prior in map(_unsealed, rows)
         ]
 
     def sections_on(self, day: int, limit: int, latest: bool = False) -> list[tuple[int, Section]]:
-        sql = f"""SELECT record, start, end, time FROM sections
+        sql = f"""SELECT record, start, end, time, seal FROM sections
                   WHERE moment >= ?1 * {DAY} AND moment < (?1 + 1) * {DAY} ORDER BY moment {"DESC" * latest} LIMIT ?2"""
-        return [(row[0], Section(*row[1:])) for row in self._sql.execute(sql, [day, limit])]
+        return [(row[0], Section(*row[1:])) for row in map(_unsealed, self._sql.execute(sql, [day, limit]))]
 
     def is_edited(self, version: int) -> bool:
         return bool(self._sql.execute("SELECT 1 FROM edits WHERE version = ?", [version]).fetchone())
@@ -198,13 +203,25 @@ def _number(subject: str) -> int:
 
 
 def _told(row: Sequence[Any]) -> Told:
-    moment, record, position, start, end, name, slot, value, cue, negated, weight = row
-    return Told(moment, record, position, Statement("", name, slot, value, cue, negated, weight, "", start, end))
+    moment, record, position, start, end, name, slot, value, cue, negated, weight, party = row
+    return Told(moment, record, position, Statement("", name, slot, value, cue, negated, weight, "", party, start, end))
 
 
 def _extent(told: Told) -> Extent:
     return told.record, told.statement.start, told.statement.end
 
 
-def _verdict(step: Step) -> tuple[Kind | None, int, str | None]:
-    return step.kind, step.rank, str(list(_extent(step.prior))) if step.kind and step.prior else None
+def _verdict(step: Step) -> tuple[Kind | None, int, str | None, int]:
+    kind, rank = step.kind, step.rank
+    prior = str(list(_extent(step.prior))) if kind and step.prior else None
+    return kind, rank, prior, _seal(kind, rank, step.told.statement.name, *_extent(step.told), prior)
+
+
+def _seal(*values: object) -> int:
+    return crc32(repr(values).encode())
+
+
+def _unsealed(row: Sequence[Any]) -> Sequence[Any]:
+    if _seal(*row[:-1]) != row[-1]:
+        raise sqlite3.DatabaseError("a row is not as it was written")
+    return row[:-1]

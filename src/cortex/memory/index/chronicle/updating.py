@@ -21,6 +21,7 @@ from cortex.memory.tape import Damaged, Tape
 T = TypeVar("T")
 
 _RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}"
+_GARBLED = (ValueError, TypeError, AttributeError, OverflowError, MemoryError, Damaged)  # what a damaged value leads to
 
 
 def update(corpus: Corpus) -> int:
@@ -45,6 +46,9 @@ def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
             except sqlite3.Error as error:
                 if is_fresh:
                     raise StorageError(f"The timeline's index at {file} cannot be used: {error}.") from error
+            except _GARBLED:
+                if is_fresh:
+                    raise
             for stale in file.parent.glob(f"{file.name}*"):  # damaged, or made by other rules or from another tape
                 stale.unlink()
     raise AssertionError("a new chronicle fits any tape")
@@ -88,8 +92,8 @@ def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterat
 def _fold(chronicle: Chronicle, tape: Tape, entry: int) -> int:
     record = tape.record(entry)
     sections = sections_of(record)
-    told = (
-        Told.of(statement, entry, section.time) for section in sections for statement in statements_in(record, section)
-    )
+    # The file that it first stood in, which no later renaming or order of updates can alter.
+    source = tape.first_source(entry) if sections and (record.label.page or not record.label.extracted) else ""
+    told = (Told.of(each, entry, part.time) for part in sections for each in statements_in(record, part, source))
     chronicle.add(entry, sections, told)
     return len(record.text)
