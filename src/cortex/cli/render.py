@@ -166,7 +166,7 @@ def _honesty(result: Answer, explain: bool) -> None:
     report, certified, estimate = result.report, result.certificate is not None, result.estimate
     share = f"{report.coverage:.0%}" if report.coverage >= 0.1 else f"{100 * report.coverage:.2g}%"
     facts = [f"Read {'under 0.001%' if 0 < report.coverage < 1e-5 else share} of your text"]
-    if estimate and not report.coverage:
+    if estimate and not report.coverage and (estimate.read or not estimate.population):
         facts = [f"Searched all your text, and checked {counted(estimate.read, 'passage')} word by word"]
     if certified and not estimate:
         facts.append(counted(report.independent_sources, "independent source"))

@@ -17,6 +17,11 @@ from cortex.memory.recall.rules import compile_plans
         ("How many tickets mention refunds?", ["count"]),
         ("how many times is the word gasket mentioned", ["count"]),
         ("What share of the reviews complain about shipping?", ["count"]),
+        ("How many support tickets complained about delays?", ["count"]),
+        ("How many customers complained about delays?", ["look-up", "count"]),
+        ("How many urgent tickets mention refunds?", ["look-up"]),
+        ("How often does the bus appear?", ["look-up"]),
+        ("What report described the flood?", ["look-up"]),
         ("Which files mention Alder Bakery?", ["list-all"]),
         ("List all the cities that we visited", ["list-all", "look-up"]),
         ("Is there any mention of asbestos?", ["is-there-any"]),
@@ -75,7 +80,13 @@ def test_a_models_plan_is_read_through_its_chatter():
     assert (plan.by, [step.primitive for step in plan.steps]) == ("model", ["locate", "relate"])
 
 
+def test_a_fold_among_a_models_steps_is_one_more_hop():
+    plan = parse_plan("locate: Who makes it?\nfold: When was #1 founded?")
+    assert plan.steps[1] == Relate(question="When was #1 founded?")
+
+
 WORDS = (
+    "and|or|,|\"|''|have|don't|"
     "the|The|of|where|that|Ada|Ada's|city|#1|#9|how many|files|mention|is there any|locate:|relate:|scan:|\n|?|'|{x}"
 )
 

@@ -77,3 +77,77 @@ def test_with_no_model_the_oracle_judges(memory):
     add_rows(memory, ["The parcel came two weeks late.", "My delivery was badly delayed.", "I love the colour."])
     answer = memory.ask("How many reviews say that the shipment was late?")
     assert (answer.estimate.value, answer.estimate.exact) == (2, False)
+
+
+@pytest.fixture
+def papers(memory, write):
+    padding = "It goes on at length. " * 30
+    write("papers/a.txt", f"Alder pays $5 to Alder. {padding}\n\nBirch signed. {padding}")
+    write("papers/b.txt", "Alder pays $50.\nAlder left.\nNobody came.")
+    write("papers/c.txt", "Birch has terms and conditions.")
+    memory.add(write("papers/d.txt", "Cedar has conditions and terms.").parent)
+    return memory
+
+
+def test_words_are_counted_however_the_question_puts_it(papers):
+    for question, text in {
+        "How many files mention Alder or Birch?": "3 files with “Alder” or “Birch”.",
+        "How many files mention both Alder and Birch?": "1 file with “Alder” and “Birch”.",
+        "How many files don't mention Birch?": "2 files without “Birch”.",
+        'How many files mention "terms and conditions"?': "1 file with “terms and conditions”.",
+        "Please count how many of my files mention Alder in total": "2 files with “Alder”.",
+        "In how many documents does Alder appear?": "2 files with “Alder”.",
+        "How many times is Alder mentioned?": "4 mentions of “Alder”.",
+        "How many lines contain Alder?": "3 lines with “Alder”.",
+        "How many files contain $5?": "1 file with “$5”.",
+        "What share of the files mention Alder?": "50% of files with “Alder”.",
+        "How many files are there?": "4 files.",
+    }.items():
+        answer = papers.ask(question)
+        assert (answer.text, answer.estimate.exact) == (text, True), question
+        verify.verify_claims(answer.certificate)
+
+
+def test_rows_are_counted_by_a_field_and_an_unknown_field_is_not_zero(memory):
+    memory.add_bytes(b"id,status,rating\n1,open,5\n2,closed,50\n3,open,4\n", "tickets.csv")
+    assert memory.ask("How many tickets have status open?").estimate.value == 2
+    assert memory.ask("How many rows have a rating of 5?").estimate.value == 1
+    assert memory.ask("How many tickets have gone missing?").estimate is None
+
+
+def test_a_description_is_judged_and_not_searched_for_word_by_word(reviews):
+    answer = reviews.ask("How many reviews mention a problem with the delivery?", model=judge, budget="all")
+    assert (answer.estimate.value, answer.estimate.exact) == (100, False)
+
+
+@pytest.mark.parametrize("reply", ["<think>No... or is it?</think>\nYes", "The statement is true.", '{"match": true}'])
+def test_a_judges_yes_is_read_however_it_is_put(memory, reply):
+    add_rows(memory, ["I love the colour."])
+    assert memory.ask("How many reviews complain about delays?", model=lambda prompt: reply).estimate.value == 1
+
+
+def test_a_judge_that_gives_no_verdict_has_not_said_no(memory):
+    add_rows(memory, ["The parcel came two weeks late.", "I love the colour."])
+    answer = memory.ask("How many reviews say that the shipment was late?", model=lambda prompt: "I cannot help.")
+    assert answer.estimate.value == 1 and "DeBERTa" in answer.estimate.of
+
+
+def test_an_empty_memory_gives_no_count_and_calls_no_model(memory):
+    for question in ("What share of files mention rent?", "Who owns the boat?"):
+        answer = memory.ask(question, model=lambda prompt: pytest.fail(prompt), budget="all")
+        assert (answer.refusal.kind, answer.estimate) == ("no_evidence", None)
+
+
+def test_a_things_number_is_no_count_of_such_things(memory):
+    add_rows(memory, ["Order 12 arrived late.", "Order 13 fits well."])
+    assert memory.ask("How many orders arrived late?").refusal.kind == "no_evidence"
+
+    def model(prompt):
+        return (
+            "scan: The order arrived late." if "steps" in prompt else "unknown" if "JSON" in prompt else reply(prompt)
+        )
+
+    def reply(prompt):
+        return "yes" if "Order 12" in prompt else "no"
+
+    assert memory.ask("How many orders arrived late?", model=model).estimate.value == 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -17,7 +16,7 @@ from cortex.memory.recall import notes, prompts
 from cortex.memory.recall.calibration import windows_of
 from cortex.memory.recall.findings import Finding, written_at
 from cortex.memory.recall.overview import seat as seat_tower
-from cortex.memory.recall.plan import Plan, parse_plan
+from cortex.memory.recall.plan import Plan, kept_to, parse_plan
 from cortex.memory.recall.reasoners import Prompt, Reasoner
 from cortex.memory.recall.schedule import packed, region_of
 from cortex.memory.recall.sources import agree, independent_sources
@@ -42,16 +41,17 @@ class Choir:
         self.fidelity = {seated.level: len(self.tower.split())} if seated else {}
 
     def propose(self, question: str) -> Plan | None:
-        """The model's own plan, if it passes the checks."""
+        """The model's own plan, if it passes the checks and is one for this question."""
         [reply] = self.reasoner.reply([prompts.planning(question)])
-        return parse_plan(reply)
+        plan = parse_plan(reply)
+        return plan and kept_to(question, plan)
 
     def hearing(self, inquiry: Inquiry, question: str, concerns: Concerns) -> Hearing:
         return Hearing(self, inquiry, question, concerns)
 
-    def judge(self, statement: str, passages: Sequence[Passage]) -> list[bool]:
-        replies = self.reasoner.reply([prompts.judging(statement, passage) for passage in passages])
-        return [bool(re.match(r"\W*(?:answer\W*)?(?:yes|true)\b", reply, re.IGNORECASE)) for reply in replies]
+    def judge(self, statement: str, passages: Sequence[Passage]) -> list[bool | None]:
+        """None where its reply is neither a yes nor a no."""
+        return list(map(notes.verdict_in, self.reasoner.reply([prompts.judging(statement, each) for each in passages])))
 
 
 class Hearing:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from cortex.memory.fences import Span, certify
 from cortex.memory.lock import LOCK
+from cortex.memory.recall.flowing import run_together
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.plan import Plan
@@ -33,7 +34,7 @@ def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | Non
         )
     return Answer(
         question=question,
-        text=None if refusal else outcome.text or _said(outcome),
+        text=None if refusal else outcome.text or run_together(claim.text for claim in claims[: outcome.said]),
         refusal=refusal,
         claims=[Claim(text, how, quoted(spans), dict(basis) if basis else None) for text, how, spans, basis in claims],
         report=measured,
@@ -44,9 +45,3 @@ def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | Non
         plan=steps,
         dropped=list(outcome.reasons),
     )
-
-
-def _said(outcome: Outcome) -> str:
-    """A claim that is no whole sentence is kept from running into the next."""
-    *earlier, last = (" ".join(claim.text.split()) for claim in outcome.claims[: outcome.said])
-    return " ".join([*(text if text[-1] in ".!?…" else f"{text}." for text in earlier), last])

@@ -53,7 +53,7 @@ def later(one: Passage, other: Passage) -> bool:
 
 def _disputes(question: str, rival: Finding, best: Finding) -> bool:
     """Does it give another answer to the same question, rather than an answer to another?"""
-    if rival.is_hearsay > best.is_hearsay:
+    if rival.is_hearsay > best.is_hearsay or _share_a_sentence(rival, best):
         return False
     if not _addressed(question, best) <= _addressed(question, rival):
         return False
@@ -64,6 +64,15 @@ def _disputes(question: str, rival: Finding, best: Finding) -> bool:
         return True
     close = rival.confidence > 0 and best.standing - rival.standing < LOCK.answers.rival_within
     return close and not one_voice(rival.passage, best.passage)
+
+
+def _share_a_sentence(one: Finding, other: Finding) -> bool:
+    """Two readings of the same words, such as a sum and one of its terms, are no disagreement between texts."""
+    return any(
+        a.passage.record.entry == b.passage.record.entry and a.start < b.end and b.start < a.end
+        for a in one.quotes
+        for b in other.quotes
+    )
 
 
 def _addressed(question: str, finding: Finding) -> set[str]:

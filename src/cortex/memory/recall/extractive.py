@@ -15,7 +15,8 @@ from cortex.memory.recall import disagreement
 from cortex.memory.recall.dial import tokens_in
 from cortex.memory.recall.disagreement import Side
 from cortex.memory.recall.excerpts import Excerpt, excerpt_of
-from cortex.memory.recall.findings import Finding, draft, judge, shortlisted, skim
+from cortex.memory.recall.findings import Finding, draft, is_a_label, judge, shortlisted, skim
+from cortex.memory.recall.flowing import flowed
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
@@ -95,6 +96,7 @@ class Reading:
         dropped = sum(each.confidence > 0 for each in self._drafts if each not in closed)
         closed = [replace(each, confidence=each.confidence + slack, standing=each.standing + slack) for each in closed]
         findings = self._hearing.reduce(closed) if self._hearing else closed
+        findings = [each for each in findings if not is_a_label(self._question, each)]
         reasons = self._hearing.reasons if self._hearing else []
         sides = disagreement.sides(self._question, findings)
         refusal = self._conflict(sides) if sides else self._why_nothing(dropped + len(reasons))
@@ -125,7 +127,7 @@ class Reading:
                 side = next((each for each in sides if agree(each[0].text, finding.text)), None)
                 side.append(finding) if side else sides.append([finding])
         claims, single = list(map(self._claim, sides)), self.outcome()
-        text = "; ".join(" ".join(claim.text.split()) for claim in claims)
+        text = "; ".join(flowed(claim.text) for claim in claims)
         return replace(single, claims=claims, connections=(), refusal=None, text=text) if claims else single
 
     @property
@@ -183,8 +185,6 @@ class Reading:
         subjects, meter = self._subjects, self._inquiry.meter
         if dropped:
             return Refusal("not_closed", "An answer was proposed, but the text does not bear it out.")
-        if not self._inquiry.corpus.characters():
-            return Refusal("no_evidence", "There is no text to search.")
         if not self._found:
             return Refusal("no_evidence", "No passage has any of the question's words.")
         if not in_latin_script(self._question):

@@ -40,6 +40,10 @@ class Finding:
         return self.said.claims[0].text if self.said else self.claim.text
 
     @property
+    def quotes(self) -> Sequence[Span]:
+        return self.said.claims[0].quotes if self.said else [self.quote]
+
+    @property
     def passage(self) -> Passage:
         return self.claim.passage
 
@@ -136,6 +140,14 @@ def _is_terse(sentence: Span, excerpt: Excerpt) -> bool:
     wanted, words = set(content_terms(excerpt.question)), set(content_terms(sentence.text))
     alike = wanted <= words and negated(sentence.text) == negated(excerpt.question)
     return alike and len(words - wanted) <= _TUNED.terse_words
+
+
+def is_a_label(question: str, finding: Finding) -> bool:
+    """ "Order 12 arrived late" does not say how many orders did."""
+    counted = re.match(r"(?i)\s*how many (\w{3,}?)e?s\b", question)
+    if not (counted and finding.text.isdecimal()):
+        return False
+    return bool(re.search(rf"(?i)\b{counted[1]}e? (?:#|no\.? |number )?{finding.text}\b", finding.quote.text))
 
 
 def _is_about_another(excerpt: Excerpt) -> bool:

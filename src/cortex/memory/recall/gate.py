@@ -15,6 +15,7 @@ from cortex.memory.recall.marking import Marker, Marking, stretches
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.premises import merged, premise, speaker_of, speaks_of_self, whole
 from cortex.memory.recall.restating import as_assertion, as_statement
+from cortex.memory.recall.speakers import without_greetings
 from cortex.memory.recall.verdicts import Verdict, judged, refused
 
 _TUNED = LOCK.gate
@@ -106,7 +107,7 @@ class Gate:
         speaker, asked = speaker_of(sentence), name_runs(self._question)
         if not (speaker and asked and speaks_of_self(sentence)) or any(map(Spellings(speaker).has, asked)):
             return False
-        return not all(map(Spellings(re.sub(r"\b(?:Hey|Hi|Thanks|Yo),? \w+|, \w+[.!?]", "", sentence.text)).has, asked))
+        return not all(map(Spellings(without_greetings(sentence.text)).has, asked))
 
     def _listed(self, answer: str, quotes: Sequence[Span]) -> Verdict | None:
         """Each item must be quoted and vouched for. That they make one answer is the reader's judgement."""

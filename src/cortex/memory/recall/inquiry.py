@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from cortex.memory.recall.choir import Choir
     from cortex.memory.recall.extractive import Reading
 
+_ORACLE: str = LOCK.oracle.model["name"]
+
 
 @dataclass(frozen=True)
 class Inquiry:
@@ -25,16 +27,29 @@ class Inquiry:
     choir: Choir | None = None
     readings: dict[str, Reading] = field(default_factory=dict)
     """Each look-up so far, so that plans which share one pay for it once."""
+    judges: set[str] = field(default_factory=set)
+    """The models that have given a verdict on a passage."""
 
     @property
     def judge_name(self) -> str:
-        return self.choir.name if self.choir else str(LOCK.oracle.model["name"])
+        return " or ".join(sorted(self.judges)) or (self.choir.name if self.choir else _ORACLE)
 
     def judge(self, statement: str, passages: list[Passage]) -> list[bool]:
-        """Whether each passage bears the statement out, in the opinion of the question's model or else the oracle."""
+        """Whether each passage bears the statement out, in the opinion of the question's model or else the oracle.
+
+        A model that refuses or rambles has not said no.
+        """
         from cortex.memory.recall.closing import stances
 
-        if self.choir:
-            return self.choir.judge(statement, passages)
-        spans = [Span(passage, passage.start, passage.end) for passage in passages]
-        return [each.entailment > LOCK.field.entails for each in stances(statement, spans, self.models)]
+        said = self.choir.judge(statement, passages) if self.choir else [None] * len(passages)
+        left = [
+            Span(each, each.start, each.end) for each, verdict in zip(passages, said, strict=True) if verdict is None
+        ]
+        if self.choir and len(left) < len(passages):
+            self.judges.add(self.choir.name)
+        if left:
+            self.judges.add(_ORACLE)
+        judged = (
+            each.entailment > LOCK.field.entails for each in (stances(statement, left, self.models) if left else ())
+        )
+        return [next(judged) if verdict is None else verdict for verdict in said]

@@ -6,15 +6,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from cortex.memory.index import content_terms
 from cortex.memory.lock import LOCK
 
 _REFERENCE = re.compile(r"#([1-9])\b")
 _LINE = re.compile(r"^[\W\d]{0,6}(locate|scan|fold|relate): *(.+)", re.IGNORECASE | re.MULTILINE)
+_COUNTING = re.compile(r"(?i)\b(?:how many|count|number of|(?P<share>share|fraction|proportion|percent(?:age)?))\b")
 
+# A step's wording may be a little longer than the question that it is made from.
 Words = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LOCK.answers.max_question_characters)
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2 * LOCK.answers.max_question_characters)
 ]
-Unit = Literal["passage", "record", "file"]
+Unit = Literal["passage", "record", "file", "line", "sentence", "mention"]
+Want = Literal["count", "share", "list", "any"]
 
 
 class _Typed(BaseModel):
@@ -39,10 +43,24 @@ class Scan(_Typed):
     """Apply a test to every passage, or to a sample. A literal test is words to find, and any other a statement."""
 
     primitive: Literal["scan"] = "scan"
-    want: Literal["count", "share", "list", "any"]
-    test: Words
+    want: Want
+    test: Words | None = None
+    """Only a literal scan may have none, and everything then passes."""
+    others: tuple[Words, ...] | None = None
+    needs: Literal["all", "any", "none"] | None = None
+    """Further words to find, and how many of them all a text must have."""
     literal: bool = False
     unit: Unit = "passage"
+
+    @model_validator(mode="after")
+    def _has_a_test(self) -> Self:
+        if not self.literal and (self.test is None or self.others or self.needs):
+            raise ValueError("a scan that is not literal takes one statement")
+        return self
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        return (self.test, *(self.others or ())) if self.literal and self.test else ()
 
 
 class Fold(_Typed):
@@ -110,10 +128,13 @@ class Plan(_Typed):
 def parse_plan(text: str) -> Plan | None:
     """A model's plan, one `primitive: words` on each line. None unless it is a sound one that rules could not make."""
     steps: list[dict[str, Any]] = []
-    for primitive, words in _LINE.findall(text[: LOCK.answers.max_question_characters]):
+    lines = _LINE.findall(text[: LOCK.answers.max_question_characters])
+    for primitive, words in lines:
         if (primitive := primitive.lower()) == "scan":
             steps.append({"primitive": "scan", "want": "count", "test": words})
-        elif primitive == "fold":
+        elif (
+            primitive == "fold" and len(lines) == 1
+        ):  # among hops it is one more, and the last is folded if it asks when
             steps.append({"primitive": "fold", "want": "when", "about": [words]})
         else:
             steps.append({"primitive": "relate" if _REFERENCE.search(words) else "locate", "question": words})
@@ -122,6 +143,27 @@ def parse_plan(text: str) -> Plan | None:
     except ValidationError:
         return None
     return None if len(steps) == 1 and isinstance(plan.steps[0], Locate) else plan
+
+
+def kept_to(question: str, plan: Plan) -> Plan | None:
+    """A model's plan may not answer some other question, or put words of its own into the wording of a count."""
+    steps = " ".join(map(_words_of, plan.steps))
+    asked, planned = set(content_terms(question)), set(content_terms(steps))
+    if not isinstance(plan.steps[0], Scan):
+        return plan if 2 * len(asked & planned) >= len(asked) else None
+    if not (counting := _COUNTING.search(question)):
+        return None
+    is_own = planned <= asked | set(content_terms("text passage"))
+    test = steps if is_own else f"This text is one of those meant by: {question}"
+    return plan.model_copy(update={"steps": (Scan(want="share" if counting["share"] else "count", test=test),)})
+
+
+def _words_of(step: Locate | Scan | Fold | Relate) -> str:
+    return (
+        " ".join(step.about)
+        if isinstance(step, Fold)
+        else (step.test if isinstance(step, Scan) else step.question) or ""
+    )
 
 
 def _names_a_thing(step: Locate | Scan | Fold | Relate) -> bool:

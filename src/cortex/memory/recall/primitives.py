@@ -6,6 +6,7 @@ from cortex.memory.fences import ClosedClaim, derived
 from cortex.memory.index import content_terms, find_names
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.extractive import look_up, reading_of
+from cortex.memory.recall.flowing import flowed
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.plan import Fold, Locate, Plan, Relate, Scan, Step
@@ -22,9 +23,9 @@ def run(inquiry: Inquiry, plan: Plan) -> Outcome:
     for step in plan.steps:
         assert isinstance(step, Locate | Relate) and step.question  # a plan's checks allow no other hop
         asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question
-        outcome = _hop(inquiry, " ".join(asked.split()), is_last=step is last)
+        outcome = _hop(inquiry, flowed(asked), is_last=step is last)
         if step is last and asks_when(asked) and not outcome.refusal:  # "yesterday" becomes the day that it means
-            outcome = _step(inquiry, Fold(want="when", about=(" ".join(asked.split()),)))
+            outcome = _step(inquiry, Fold(want="when", about=(flowed(asked),)))
         if outcome.refusal:
             return Outcome(refusal=outcome.refusal, waypoints=hops)
         if not _advances(outcome.claims[0], f"{asked} {wording}", hops) or not (

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from cortex.memory.index import find_speaker, same_document
 from cortex.memory.ingest import Passage, sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.recall.flowing import flowed
 from cortex.memory.recall.question import is_yes_or_no
 from cortex.memory.recall.reasoners import Prompt
 
@@ -40,6 +41,9 @@ Reply with one JSON object and nothing else:
 {{"claims": [{{"text": "...", "quotes": ["..."]}}], "connections": []}}
 - The first claim is the answer: as few words as will do, in the passages' own wording. For a yes-or-no question it is \
 yes or no. Add further claims, each one plain sentence, only if the question asks for an explanation.
+- If the answer is several things, give them in that one claim, with commas between them.
+- If it is a figure that you work out from quoted ones, give the figure alone, and add to the claim a "rule": "sum", \
+"difference", "product", "quotient" or "days".
 - Each quote is a whole sentence, copied exactly. Quote every sentence that the claim needs.
 - A connection is {{"kind": "because", "first": 0, "second": 1, "quotes": ["..."]}}, where the numbers are places in \
 the claims. Its kind may also be before, after or both_mention.
@@ -88,10 +92,6 @@ def shown(passages: Sequence[Passage]) -> str:
         parts.append(f"{f'{label.author}: ' if label.author else ''}{flowed(passage.text)}\n\n")
         previous = passage, heading
     return "".join(parts)
-
-
-def flowed(text: str) -> str:
-    return " ".join(text.split())
 
 
 def quoting(

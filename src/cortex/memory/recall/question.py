@@ -35,6 +35,16 @@ def subject_of(question: str) -> str | None:
     return opening[1] if opening else None
 
 
+def patterns(*alternatives: str) -> list[re.Pattern[str]]:
+    return [re.compile(each, re.IGNORECASE) for each in alternatives]
+
+
+def match(wordings: list[re.Pattern[str]], asked: str) -> dict[str, str] | None:
+    """The named parts of the first pattern that fits. Never empty, so that it is true."""
+    found = next(filter(None, (pattern.fullmatch(asked) for pattern in wordings)), None)
+    return found and {"whole": asked} | found.groupdict("")
+
+
 def in_latin_script(question: str) -> bool:
     letters = [unicodedata.name(character, "").startswith("LATIN") for character in question if character.isalpha()]
     return 2 * sum(letters) >= len(letters)

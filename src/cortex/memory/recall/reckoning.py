@@ -46,9 +46,12 @@ def reckoned(question: str, answer: str, quotes: Sequence[Span], rule: str | Non
     if rule in (None, "order") and (choice := _CHOICE.fullmatch(question.strip())):
         return _chosen(choice, answer, quotes)
     is_quoted = any(verify.find_span(answer, quote.text) for quote in quotes)
-    if rule is None and is_quoted:
-        return None
-    if rule in (None, "date") and _WHEN.search(question) and (verdict := _dated(question, answer, quotes, marker)):
+    if (
+        rule in (None, "date")
+        and not (is_quoted and rule is None)
+        and _WHEN.search(question)
+        and (verdict := _dated(question, answer, quotes, marker))
+    ):
         return verdict
     called = [name for name, words in _CALLS_FOR.items() if re.search(rf"\b(?:{words})\b", question, re.IGNORECASE)]
     if rule in ("written", "said"):  # each says only when a record was written, in so many words
@@ -63,7 +66,9 @@ def reckoned(question: str, answer: str, quotes: Sequence[Span], rule: str | Non
             if rule in called
             else refused(f'The question does not ask for this "{rule}".')
         )
-    verdicts = (derived(answer, quotes, name) for name in called if name not in ("product", "quotient"))
+    # Words of a quote are the reader's to judge, but the gap between $900 and $1,800 is one of the two only by chance.
+    tried = (name for name in called if name not in ("product", "quotient") and (name == "difference" or not is_quoted))
+    verdicts = (derived(answer, quotes, name) for name in tried)
     return next((verdict for verdict in verdicts if verdict.claim), None)
 
 

@@ -1,19 +1,17 @@
 """The scan primitive: counts, lists or looks for the passages that pass a test."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 
 from cortex import progress
 from cortex.memory.fences import ClosedClaim, Span
-from cortex.memory.index import Corpus, fire, same_document, terms
-from cortex.memory.index.corpus import all_of
+from cortex.memory.index import Corpus, fire
 from cortex.memory.index.frame import Frame, key_of, passage_at
-from cortex.memory.index.words import phrase
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
-from cortex.memory.recall import reader
+from cortex.memory.recall import reader, units
 from cortex.memory.recall.dial import tokens_in
 from cortex.memory.recall.field import Tally, survey
 from cortex.memory.recall.inquiry import Inquiry
@@ -29,23 +27,31 @@ Judge = Callable[[list[Passage]], Sequence[bool]]
 def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     corpus, everything = inquiry.corpus, Frame(inquiry.corpus)
     each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)
-    tally = _by_words(inquiry, step) if step.literal else _by_judgement(inquiry, step, everything, each_tokens)
+    budget = inquiry.meter.budget
+    most_literal = max(_TUNED.literal, budget.tokens / max(each_tokens, 1) if budget.is_set else 0)
+    tally = (
+        _by_words(inquiry, step, most_literal)
+        if step.literal
+        else _by_judgement(inquiry, step, everything, each_tokens)
+    )
     is_whole = tally.read == tally.population
-    unit = step.unit if is_whole and step.want != "share" else "passage"
-    matches = _one_for_each(unit, corpus, tally.matching)
+    is_share = step.want == "share"
+    # Files and records can be counted only where all that bears on them was read, and a share needs every one of them.
+    unit = step.unit if is_whole and not (is_share and len(everything) > most_literal) else "passage"
+    matches = tally.matching if unit == "passage" else _in_units(unit, step, corpus, tally)
 
     value, (low, high) = (len(matches), (len(matches),) * 2) if is_whole else (tally.value, tally.interval)
-    scale = max(len(everything), 1) if step.want == "share" else 1
+    scale = max(_how_many(unit, corpus, everything), 1) if is_share else 1
     estimate = Estimate(
-        *(round(figure / scale, 6 if scale > 1 else 1) for figure in (value, low, high)),
+        *(round(figure / scale, 6 if is_share else 1) for figure in (value, low, high)),
         exact=step.literal and is_whole and not corpus.is_lagging,
-        of=f"{unit}s {_passing(inquiry, step)}",
+        of=f"{unit}s {_passing(inquiry, step, unit)}".strip(),
         read=tally.read,
         population=tally.population,
     )
     most = _TUNED.listed if step.want == "list" else _TUNED.examples
     shown = [passage_at(corpus, key) for key in islice(dict.fromkeys(matches), most)]
-    claims = [_example(passage, step) for passage in shown if passage]
+    claims = [_example(passage, step) for passage in shown if passage and any(map(str.isalnum, passage.text))]
     refusal = None if matches else _none_found(step, estimate, high, len(everything))
     return Outcome(
         claims,
@@ -56,30 +62,38 @@ def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     )
 
 
-def _by_words(inquiry: Inquiry, step: Scan) -> Tally:
+def _by_words(inquiry: Inquiry, step: Scan, size: float) -> Tally:
     """The index names every passage that may have the words, and each one's own text decides. No model reads."""
-    words, budget = terms(step.test), inquiry.meter.budget
-    candidates = Frame(inquiry.corpus, all_of(words)) if words else Frame(inquiry.corpus)
 
     def judge(passages: list[Passage]) -> list[bool]:
-        return [_has(each.text, step.test) for each in passages]
+        return [units.passes(step, each.text) for each in passages]
 
-    size = math.inf if budget.is_set and budget.tokens == math.inf else _TUNED.literal
-    return _survey(inquiry, step, candidates, [], size, judge)
+    return _survey(inquiry, step, units.candidates(inquiry.corpus, step), [], size, judge)
+
+
+def _in_units(unit: Unit, step: Scan, corpus: Corpus, tally: Tally) -> list[int]:
+    """A file may have two names in different passages, or lack a name in only some."""
+    keys = units.candidates(corpus, step) if step.needs in ("all", "none") else tally.matching
+    return units.one_for_each(unit, step, corpus, keys)
+
+
+def _how_many(unit: Unit, corpus: Corpus, everything: Frame) -> int:
+    anything = Scan(want="count", literal=True)
+    return len(everything if unit == "passage" else units.one_for_each(unit, anything, corpus, everything))
 
 
 def _by_judgement(inquiry: Inquiry, step: Scan, everything: Frame, each_tokens: float) -> Tally:
-    meter, proposed, sampled = inquiry.meter, _TUNED.proposed, _TUNED.sampled
+    meter, statement, proposed, sampled = inquiry.meter, step.test or "", _TUNED.proposed, _TUNED.sampled
     if meter.budget.is_set:
         # The size is fixed before anything is read, so it goes by the mean length of a passage.
         reads = max(meter.budget.tokens - meter.tokens, 0) / max(each_tokens, 1)
         proposed = int(min(reads * _TUNED.proposed_share, LOCK.dial.ranked)) if reads < math.inf else proposed
         sampled = reads - proposed
-    proposals = [key_of(passage) for passage in islice(fire(inquiry.corpus, step.test), proposed)]
+    proposals = [key_of(passage) for passage in islice(fire(inquiry.corpus, statement), proposed)]
 
     def judge(passages: list[Passage]) -> Sequence[bool]:
         with meter.timing(passages):
-            verdicts = inquiry.judge(step.test, passages)
+            verdicts = inquiry.judge(statement, passages)
         meter.charge(passages)
         return verdicts
 
@@ -101,43 +115,19 @@ def _survey(inquiry: Inquiry, step: Scan, frame: Frame, proposals: list[int], si
         return survey(frame, proposals, size, test, f"{step.test} {corpus.view.size}", LOCK.dial.batch)
 
 
-def _has(text: str, words: str) -> bool:
-    """In any case and inflection. Where they hold signs, as "C++" does, exactly as they are written."""
-    wanted = terms(words)
-    if not wanted or not all(character.isalnum() or character in " -'’" for character in words):
-        return words.casefold() in text.casefold()
-    return phrase(wanted) in phrase(terms(text))
-
-
-def _one_for_each(unit: Unit, corpus: Corpus, keys: list[int]) -> list[int]:
-    """A matching passage for each file or record. A record is a row, a message or a text, however long.
-
-    The tape stores equal records once. Each counts as often as one file repeats it, and copies of a file add nothing.
-    """
-    if unit == "passage":
-        return keys
-    files: dict[int, int] = {}
-    records: list[int] = []
-    previous = None
-    for passage in filter(None, (passage_at(corpus, key) for key in sorted(keys))):
-        repeats = Counter(place.version for place in corpus.view.places(passage.record.entry, every=True))
-        for version in repeats:
-            files.setdefault(version, key_of(passage))
-        if not (previous and same_document(previous, passage)):
-            records += [key_of(passage)] * (max(repeats.values()) if passage.label.extracted else 1)
-        previous = passage
-    return list(files.values()) if unit == "file" else records
-
-
 def _example(passage: Passage, step: Scan) -> ClosedClaim:
     sentences = reader.sentences_of(passage) if step.literal else []
-    quote = next((each for each in sentences if _has(each.text, step.test)), Span(passage, passage.start, passage.end))
+    having = (each for each in sentences if any(units.occurrences(words, each.text) for words in step.phrases))
+    quote = next(having, Span(passage, passage.start, passage.end))
     quote = reader.whole_sentences(quote.stripped())
     return ClosedClaim(quote.text, "verbatim", [quote])
 
 
-def _passing(inquiry: Inquiry, step: Scan) -> str:
-    return f"with “{step.test}”" if step.literal else f"that {inquiry.judge_name} judged to match “{step.test}”"
+def _passing(inquiry: Inquiry, step: Scan, unit: Unit) -> str:
+    if not step.literal:
+        return f"that {inquiry.judge_name} judged to match “{step.test}”"
+    words = (" and " if step.needs == "all" else " or ").join(f"“{each}”" for each in step.phrases)
+    return words and f"{'of' if unit == 'mention' else 'without' if step.needs == 'none' else 'with'} {words}"
 
 
 def _none_found(step: Scan, estimate: Estimate, most: int, total: int) -> Refusal | None:
@@ -157,7 +147,7 @@ def _worded(step: Scan, estimate: Estimate, found: int, listed: int) -> str:
 
     counted = f"of {estimate.of}" if step.want == "share" else estimate.of
     if step.want != "share" and round(estimate.value) == 1:
-        counted = counted.replace("s ", " ", 1)
+        counted = re.sub(r"s\b", "", counted, count=1)
     text = f"{figure(estimate.value)} {counted}"
     if estimate.read < estimate.population:
         text = f"About {text} (95% interval: {figure(estimate.low)} to {figure(estimate.high)})"

@@ -26,4 +26,9 @@ def is_anothers(quote: Span, named: set[str]) -> bool:
     is_other = bool(named) and voice_of(quote.passage.record) not in {"", *named}
     if not (is_other and OWN.search(quote.text)) or YOURS.search(quote.text):
         return False
-    return set(terms(" ".join(named))).isdisjoint(terms(_GREETING.sub(" ", quote.text)))
+    return set(terms(" ".join(named))).isdisjoint(terms(without_greetings(quote.text)))
+
+
+def without_greetings(text: str) -> str:
+    """A name that is left is of somebody spoken of, and not only spoken to."""
+    return _GREETING.sub(" ", text)

@@ -20,7 +20,7 @@ from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.plan import Plan, Scan
 from cortex.memory.recall.primitives import run
 from cortex.memory.recall.results import Answer, Refusal
-from cortex.memory.recall.rules import compile_plans
+from cortex.memory.recall.rules import GUESS, compile_plans
 from cortex.memory.recall.sources import agree
 from cortex.memory.recall.ties import learn
 from cortex.settings import Settings
@@ -46,7 +46,7 @@ class Stem:
         inquiry = Inquiry(corpus, self._models, meter, None if model is None else self._choir(corpus, model))
         plan, outcome = _first_answer(inquiry, question)
         step = plan.steps[0]
-        if meter.budget.is_set and not isinstance(step, Scan):  # a scan spends the budget itself
+        if meter.budget.is_set and corpus.characters() and not isinstance(step, Scan):  # a scan spends it itself
             reading_of(inquiry, step.question if plan.shape == "list-all" and step.question else question).deepen()
             plan, outcome = _first_answer(inquiry, question)
         if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
@@ -109,9 +109,13 @@ def _plans(inquiry: Inquiry, question: str) -> Iterator[Plan]:
 
 def _first_answer(inquiry: Inquiry, question: str) -> tuple[Plan, Outcome]:
     """If no plan answers, the last of those with a single step says best why not."""
+    if not inquiry.corpus.characters():  # or a count would be 0, and a model would be asked about nothing
+        return compile_plans(question)[-1], Outcome(refusal=Refusal("no_evidence", "There is no text to search."))
     refused: list[tuple[Plan, Outcome]] = []
     for plan in _plans(inquiry, question):
         outcome = run(inquiry, plan)
+        if plan.shape == GUESS and not outcome.claims:
+            continue
         # "How old is the town where Ada died?" is not answered by the town's name.
         passed = [hop for _, each in refused for hop in each.waypoints]
         if len(plan.steps) == 1 and any(agree(hop.text, claim.text) for hop in passed for claim in outcome.claims[:1]):

@@ -5,16 +5,27 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from cortex import verify
-from cortex.memory.fences import ClosedClaim, ClosedConnection, Span, asserted, derived, is_statement, states, stems
+from cortex.memory.fences import (
+    ClosedClaim,
+    ClosedConnection,
+    Span,
+    asserted,
+    derived,
+    is_statement,
+    name_runs,
+    states,
+    stems,
+)
 from cortex.memory.index import Corpus, content_terms, fire
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.closing import judge_statement
+from cortex.memory.recall.flowing import flowed, run_together
 from cortex.memory.recall.gate import Gate
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.premises import merged, premise, whole
-from cortex.memory.recall.question import Shape, shape_of
+from cortex.memory.recall.question import Shape, is_yes_or_no, shape_of
 from cortex.memory.recall.results import Refusal
 from cortex.memory.recall.subjects import Subjects
 from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection, SubmittedQuote, validated
@@ -23,21 +34,26 @@ from cortex.memory.recall.verdicts import Verdict, paraphrased, refused
 # A model that copies text often straightens these. One character for one keeps offsets true.
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _WRAPPING = re.compile(r'\A(?:["… ]|\.{3})+|(?:["… ]|\.{3}){1,4}\Z')  # not a full stop, which would end it elsewhere
-_ASKS = re.compile(r"\b(?:what|which|who|whom|whose|when|where|how)\b", re.IGNORECASE)
+_ASKS = re.compile(r"\b(?:what|which|who|whom|whose|when|where|how|why)\b", re.IGNORECASE)
 
 
 class _Unfound(Exception):
     """A quote is not on the tape."""
 
 
-def submitted(corpus: Corpus, question: str, claims: object, connections: object, models: Models) -> Outcome:
+def submitted(
+    corpus: Corpus, question: str, claims: object, connections: object, models: Models, mend: bool = False
+) -> Outcome:
+    """With `mend`, for a reasoner that gets no second try, an answer that is nearly right is kept as mended."""
     said, tied = validated(claims, connections)
     hearing = _Hearing(corpus, question, models)
     ends = {end for tie in tied for end in (tie["first"], tie["second"])}
     verdicts = [hearing.claim(claim, leads=n == 0, is_end=n in ends) for n, claim in enumerate(said)]
-    closed = {n: verdict.claim for n, verdict in enumerate(verdicts) if verdict.claim and not verdict.reason}
+    closed = {n: each.claim for n, each in enumerate(verdicts) if each.claim and (mend or not each.reason)}
     reasons = [
-        f"Claim {n} ({_short(said[n]['text'])}): {each.reason}" for n, each in enumerate(verdicts) if each.reason
+        f"{'Part of claim' if n in closed else 'Claim'} {n} ({_short(said[n]['text'])}): {each.reason}"
+        for n, each in enumerate(verdicts)
+        if each.reason
     ]
     links = []
     for number, tie in enumerate(tied):
@@ -57,8 +73,15 @@ def submitted(corpus: Corpus, question: str, claims: object, connections: object
         read=hearing.read,
         dropped=len(reasons),
         reasons=reasons,
-        text=" ".join(word for claim in told for word in claim.text.split()) or None,
+        text=_text(told, list(closed.values()), links) if told else None,
     )
+
+
+def _text(told: Sequence[ClosedClaim], closed: Sequence[ClosedClaim], links: Sequence[ClosedConnection]) -> str:
+    """An effect is told with its cause, in the words of the connection that closed."""
+    causes = {link.first: link for link in links if link.kind == "because" and closed[link.first] in told}
+    inside = {link.second for link in causes.values()} - causes.keys()
+    return run_together(causes.get(n, each).text for n, each in enumerate(closed) if each in told and n not in inside)
 
 
 class _Hearing:
@@ -116,16 +139,24 @@ class _Hearing:
         return judged and ClosedConnection("because", effect, cause, text, "oracle", judged.quotes, judged.basis)
 
     def _addresses(self, statement: str, spans: Sequence[Span]) -> bool:
-        """Where the question wants a fact, a statement must take up its words, or hold what the reader marks."""
-        asked, ours = stems(self._question), stems(statement)
-        if (
-            shape_of(self._question) is not Shape.FACT
-            or not _ASKS.search(self._question)
-            or 2 * len(asked & ours) >= len(asked)
-        ):
+        """A true sentence may be about something else. Only a request such as "tell me more" takes any."""
+        is_fact = shape_of(self._question) is Shape.FACT
+        if not (_ASKS.search(self._question) or is_yes_or_no(self._question)):
+            return True
+        asked, ours = stems(self._question), stems(statement if is_fact else premise(merged(map(whole, spans)), ""))
+        if asked <= ours:
             return True
         [marking] = self._gate.marker.mark([spans])
-        return marking.margin > LOCK.gate.margin - LOCK.gate.assisted and bool(ours & stems(marking.words) - asked)
+        if marking.margin > LOCK.gate.margin - LOCK.gate.assisted and ours & stems(marking.words) - asked:
+            return True
+        # Having the question's names is not enough, and nor are its words where the reader finds the answer elsewhere.
+        plain = asked - stems(" ".join(word for run in name_runs(self._question) for word in run))
+        takes_it_up = all(2 * len(words & ours) >= len(words) for words in (asked, plain))
+        if is_fact:
+            return takes_it_up and marking.margin < LOCK.answers.margin
+        return takes_it_up or bool(
+            self._models.reranker.score([(self._question, premise(spans, ""))])[0] > LOCK.answers.least_relevance
+        )
 
     @cached_property
     def _subjects(self) -> Subjects:
@@ -185,5 +216,5 @@ def _is_sentence(text: str, spans: Sequence[Span]) -> bool:
 
 
 def _short(text: str) -> str:
-    words = " ".join(text.split())
+    words = flowed(text)
     return f'"{words[:60]}{"…" * (len(words) > 60)}"'

@@ -22,7 +22,7 @@ class Calls:
         return {}
 
     def keep(self, key: bytes, reply: str) -> None:
-        with suppress(sqlite3.Error, OSError, UnicodeError), self._opened() as calls:
+        with suppress(sqlite3.Error, OSError), self._opened() as calls:
             newest = calls.execute("REPLACE INTO calls VALUES (?, ?)", (key, reply)).lastrowid or 0
             calls.execute("DELETE FROM calls WHERE rowid <= ?", (newest - LOCK.choir.cached_calls,))
 

@@ -69,7 +69,7 @@ class Reasoner(ABC):
         self.tally.update(calls=len(prompts), cached_calls=len(prompts) - len(missing), shown_tokens=shown)
         order = list(missing)
         for number, text in self.write(list(missing.values())) if missing else ():
-            replies[order[number]] = text
+            replies[order[number]] = text = text.encode(errors="replace").decode()  # half a surrogate pair is no text
             if self.identity and text:
                 self._calls.keep(order[number], text)
         return [replies[key] for key in keys]
