@@ -3,13 +3,15 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
 from cortex.cli.app import app
-from cortex.focus import demonstrate, focus_folder
+from cortex.focus import REPLAY, Level, Records, assist, demonstrate, focus_folder, post
 from cortex.focus.policy import read_log
+from cortex.settings import load_settings
 
 from . import rig
 from .simulate import beat_times, frame_times, trace, write_trace
@@ -40,9 +42,15 @@ def as_json(*arguments, **options):
     return json.loads(focus(*arguments, "--json", **options).stdout)
 
 
-def test_a_recorded_overload_is_tidied_undone_rewarded_and_reported(tmp_path):
+@pytest.fixture
+def recording(tmp_path):
+    """Of an overload."""
     samples = trace(frame_times(400, fps=15), beat_times(108, 400), blinks=range(10, 400, 30))
-    recording = write_trace(tmp_path / "overload.csv", samples)
+    return write_trace(tmp_path / "overload.csv", samples)
+
+
+def test_a_recorded_overload_is_tidied_undone_rewarded_and_reported(recording, tmp_path):
+    replay = focus_folder() / REPLAY
     settings = rig.CERTAIN | {"eval.window_seconds": 60, "focus.trigger.cards_an_hour": 1}
     command = [sys.executable, "-c", DAEMON, "focus", "start", "--source", recording]
     command += [f"--set={name}={value}" for name, value in settings.items()]
@@ -72,17 +80,32 @@ def test_a_recorded_overload_is_tidied_undone_rewarded_and_reported(tmp_path):
             browser.until(lambda: browser.layout() == before)
             assert browser.page_at(at("letter")).locator("textarea").input_value() == "Dear"
 
-            [reward] = browser.until(lambda: read_log(focus_folder()).rewards).values()
-            browser.until(lambda: list(focus_folder().glob("reports/causal_*.md")))  # the daemon's own
+            [reward] = browser.until(lambda: read_log(replay).rewards).values()
+            browser.until(lambda: list(replay.glob("reports/causal_*.md")))  # the daemon's own
             assert as_json("stop") == {"running": False}
             assert daemon.wait(30) == 0
         finally:
             daemon.kill()
 
-    history, report = read_log(focus_folder()), as_json("report")
+    history, report = read_log(replay), as_json("report", "--replay")
     assert history.reactions == {reward.decision_id: ["accepted", "undone"]}
     assert (report["decisions"], report["rewarded"]) == (1, 1)
     assert f"| Simplify workspace | 1 | 1 | 0 | 1 | 0 | 0 | {reward.reward:.2f} |" in report["markdown"]
+
+
+def test_a_recording_does_nothing_unasked_and_leaves_the_users_history_alone(recording, clock):
+    records = Records()
+    records.consent.set("breathing", Level.AUTONOMOUS)
+    records.choices.set_goal("Fix the login", clock.now())
+    settings = load_settings(overrides=rig.CERTAIN | {"eval.arms": "box_breathing", "focus.work_log": True})
+    for _ in range(2):
+        with closing(assist(settings, recording, clock=clock)) as statuses:
+            card = next(status["card"] for status in statuses if status["card"])
+            post("/answer", card=card["id"], choice="refuse")
+    assert [*read_log(focus_folder() / REPLAY).reactions.values()] == [["dismissed"]]  # each replay starts afresh
+    assert records.consent.levels(clock.now())["breathing"] is Level.AUTONOMOUS
+    assert records.journal.cards() == records.journal.day(clock.now()) == []
+    assert {path.name for path in focus_folder().iterdir()} <= {"actions.db", "extension", REPLAY, "session.lock"}
 
 
 def test_the_demo_shows_it_all_and_leaves_nothing(home, monkeypatch):
@@ -117,6 +140,7 @@ def test_preferences_are_set_without_a_running_session():
         (["consent", "tabs", "suggest"], 2, "one of group_tabs"),
         (["snooze", "nan"], 2, "A snooze lasts"),
         (["start", "--demo", "--source", "x.csv"], 2, "takes no --source"),
+        (["report", "--replay"], 2, "No recording has been played"),
         (["undo"], 1, "nothing to undo"),
         (["answer", "accept"], 1, "No card is showing"),
         (["error", "failed"], 1, "not running"),

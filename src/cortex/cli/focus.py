@@ -66,7 +66,9 @@ def start(
         raise InputError("--demo plays its own simulation, so it takes no --source.")
     status: dict[str, Any] = {}
     settings, view = settings_from(config, overrides), LiveView()
-    if settings.focus.work_log and not demo:
+    if source:
+        progress.note("A recording teaches your policy nothing. `cortex focus report --replay` shows what it led to.")
+    elif settings.focus.work_log and not demo:
         progress.note(f'Ask your work log with: cortex ask QUESTION --memory "{focus.focus_folder() / focus.WORK_LOG}"')
     statuses = focus.demonstrate(view.say) if demo else focus.assist(settings, source, camera=camera)
     with suppress(KeyboardInterrupt), _ended_by_signals(), closing(view), closing(statuses):

@@ -178,11 +178,17 @@ def remote(
 
 @commands.command("report")
 @command
-def write_report(as_json: AsJson = False) -> None:
+def write_report(
+    replay: Annotated[bool, typer.Option("--replay", help="Report on the last `start --source` instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Write and show the report of what has helped."""
     from cortex.cli.focus_view import show_report
 
-    written = focus.write_report(focus.focus_folder(), time.time())
+    folder = focus.focus_folder() / focus.REPLAY if replay else focus.focus_folder()
+    if not folder.exists():
+        raise InputError("No recording has been played. `cortex focus start --source FILE` plays one.")
+    written = focus.write_report(folder, time.time())
     if as_json:
         print_json(written.to_dict())
     else:

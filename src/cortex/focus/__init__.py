@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cortex.errors import CortexError
 
 if TYPE_CHECKING:
-    from cortex.focus.act import WORK_LOG, Level, Records, install_extension
+    from cortex.focus.act import REPLAY, WORK_LOG, Level, Records, install_extension
     from cortex.focus.analysis import Analysis, analyze
     from cortex.focus.calibration import calibrate
     from cortex.focus.chart import plot
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cortex.focus.session import assist, watch
 
 __all__ = [
+    "REPLAY",
     "WORK_LOG",
     "Analysis",
     "Context",
@@ -51,7 +52,7 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "act": ("WORK_LOG", "Level", "Records", "install_extension"),
+    "act": ("REPLAY", "WORK_LOG", "Level", "Records", "install_extension"),
     "analysis": ("Analysis", "analyze"),
     "calibration": ("calibrate",),
     "chart": ("plot",),

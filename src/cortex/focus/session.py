@@ -1,12 +1,13 @@
 """A live session: joins the camera and the desktop to the loop, and decides when the camera may be on."""
 
 import math
+import shutil
 from collections.abc import Generator
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
-from cortex.focus.act import Coach
+from cortex.focus.act import REPLAY, Coach
 from cortex.focus.control import Control, Status
 from cortex.focus.feeds import CameraFeed, Clock, Feed, open_feed
 from cortex.focus.files import focus_folder
@@ -33,7 +34,7 @@ def watch(
 def assist(
     settings: Settings, source: Path | None = None, *, camera: bool = True, clock: Clock | None = None
 ) -> Generator[Status, None, None]:
-    """The whole loop: `watch`, and also decide, plan, act and learn."""
+    """The whole loop: `watch`, and also decide, plan, act and learn. From a `source`, it learns nothing of the user."""
     return _live(settings.focus, settings, source, camera, clock or Clock())
 
 
@@ -46,11 +47,18 @@ def _live(
         closing(open_feed(settings, source, camera, clock)) as feed,
         Desktop(clock.now) as desktop,
     ):
-        coach = Coach(everything, focus_folder(), clock.now, partial(control.request, "pause")) if everything else None
+        coach = _coach(everything, control, clock, replay=source is not None) if everything else None
         baseline = profile.baseline()
         session = Session(settings, FocusLoop(settings, baseline, profile.classifier()), feed, desktop, clock, coach)
         facts = {"source": str(source) if source else None, "calibrated": bool(baseline.personal)}
         yield from session.run(control, facts)
+
+
+def _coach(settings: Settings, control: Control, clock: Clock, replay: bool) -> Coach:
+    folder = focus_folder()
+    if replay:  # or one recording would shape the choices made for the next
+        shutil.rmtree(folder / REPLAY, ignore_errors=True)
+    return Coach(settings, folder, clock.now, partial(control.request, "pause"), replay=replay)
 
 
 class Session:

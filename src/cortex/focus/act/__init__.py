@@ -10,12 +10,13 @@ from cortex.focus.act.browser import Answer, Browser, OpenTab, Reply, View
 from cortex.focus.act.consent import Level
 from cortex.focus.act.pairing import install_extension
 from cortex.focus.act.pretend import PretendBrowser
-from cortex.focus.act.records import WORK_LOG, Records
+from cortex.focus.act.records import REPLAY, WORK_LOG, Records
 
 if TYPE_CHECKING:
     from cortex.focus.act.coach import Coach
 
 __all__ = [
+    "REPLAY",
     "WORK_LOG",
     "Answer",
     "Browser",

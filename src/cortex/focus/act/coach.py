@@ -49,18 +49,20 @@ class Coach:
         folder: Path,
         now: Callable[[], float],
         pause: Callable[[bool], None],
+        *,
         simulated: bool = False,
+        replay: bool = False,
     ) -> None:
         self._settings, self._folder, self._now, self._pause = settings, folder, now, pause
         self._lock, self._chores = threading.RLock(), ThreadPoolExecutor(1)
-        self.records, self.browsers = Records(folder), Browsers()
-        self.policy = Policy(folder, settings.focus.trigger, settings.eval)
+        self.records, self.browsers = Records(folder, replay), Browsers()
+        self.policy = Policy(self.records.history, settings.focus.trigger, settings.eval)
         self._planner = Planner(settings, folder)
         executor = Executor(self.records.consent, self.records.undo, self.browsers)
         self.dialogue = Dialogue(self.records.consent, executor, self.records.journal, self.policy.react)
         self.screen = Screen(self.browsers, simulated)
         self._problems = Problems(settings.focus.leetcode_site)
-        self._work_log = WorkLog(folder, settings) if settings.focus.work_log else None
+        self._work_log = WorkLog(folder, settings) if settings.focus.work_log and not replay else None
         self._errors: deque[Error] = deque(maxlen=_MOST_ERRORS)
         self._signs, self._trouble = Receptivity(), (0.0, "")
         self._typed_at = self._surveyed_at = self._report_checked_at = 0.0
@@ -211,9 +213,9 @@ class Coach:
             self._later(None if away else self._work_log.note(now, goal, page, self._errors))
         if abs(now - self._report_checked_at) >= _REPORT_CHECK_SECONDS and not self.screen.showing:
             self._report_checked_at, rewards = now, len(self.policy.rewards)
-            if rewards > self._reported or report_due(self._folder, now):
+            if rewards > self._reported or report_due(self.records.history, now):
                 self._reported = rewards
-                self._later(lambda: write_report(self._folder, now))
+                self._later(lambda: write_report(self.records.history, now))
 
     def _later(self, chore: Callable[[], object] | None) -> None:
         if chore:

@@ -75,18 +75,19 @@ def climb(first: Level, ceiling: Level, answers: Iterable[tuple[float, bool]], n
 class Consent:
     """Nothing is cached, so a change made in another process holds for the very next action."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, replay: bool = False) -> None:
+        """In a replay nothing is done unasked, and no answer moves a level."""
+        self._store, self._replay = store, replay
 
     def levels(self, now: float) -> dict[str, Level]:
         with self._store.transaction() as database:
             chosen = dict(database.execute("SELECT name, value FROM choices").fetchall())
             answers = database.execute("SELECT kind, t, approved FROM consent ORDER BY rowid").fetchall()
-        levels = {}
+        levels, highest = {}, Level.REVERSIBLE if self._replay else Level.AUTONOMOUS
         for kind, first in FIRST_LEVELS.items():
             own = ((t, approved) for answered, t, approved in answers if answered == kind)
             start, ceiling = (Level(chosen.get(f"level {kind}", unset)) for unset in (first, Level.REVERSIBLE))
-            levels[kind] = climb(start, ceiling, own, now)
+            levels[kind] = min(climb(start, ceiling, own, now), highest)
         return levels
 
     def set(self, kind: str, level: Level) -> None:
@@ -100,6 +101,8 @@ class Consent:
 
     def answer(self, card: str, kinds: Iterable[str], approved: bool, now: float) -> None:
         """A card counts once for each kind. An undo replaces its approval, and so any promotion that it brought."""
+        if self._replay:
+            return
         with self._store.transaction() as database:
             rows = [(kind, card, now, approved) for kind in kinds]
             database.executemany(

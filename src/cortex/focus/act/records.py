@@ -8,13 +8,17 @@ from cortex.focus.act.journal import Journal
 from cortex.focus.act.store import Store
 from cortex.focus.act.undo import UndoStack
 from cortex.focus.files import focus_folder
+from cortex.folders import make_private
 
 WORK_LOG = "work-log"  # the folder of its memory
+REPLAY = "replay"  # the folder of the last recording's decisions, cards and report
 
 
 class Records:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, replay: bool = False) -> None:
+        """A replay is not the user's life, so its history is kept apart. Its changes to tabs are real ones to undo."""
         self.folder = folder or focus_folder()
+        self.history = make_private(self.folder / REPLAY) if replay else self.folder
         store = Store(self.folder)
-        self.choices, self.consent = Choices(store), Consent(store)
-        self.journal, self.undo = Journal(store), UndoStack(store)
+        self.choices, self.consent = Choices(store), Consent(store, replay)
+        self.journal, self.undo = Journal(Store(self.history)), UndoStack(store)
