@@ -89,10 +89,11 @@ def serving(bodies):
     class Pages(BaseHTTPRequestHandler):
         def do_GET(self):
             name = self.headers["Host"].partition(".")[0]
+            is_pdf = isinstance(body := bodies.get(name, ""), bytes)
             self.send_response(200)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Content-Type", "application/pdf" if is_pdf else "text/html; charset=utf-8")
             self.end_headers()
-            self.wfile.write(f"<!doctype html>{bodies.get(name, '')}<title>{html.escape(name)}</title>".encode())
+            self.wfile.write(body if is_pdf else f"<!doctype html>{body}<title>{html.escape(name)}</title>".encode())
 
         def log_message(self, *_):
             pass

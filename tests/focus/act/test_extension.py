@@ -20,6 +20,7 @@ BODIES = {
     "form": "<textarea></textarea>",
     "framed": "<iframe srcdoc='<input>'></iframe>",
     "draft": "<p contenteditable>A draft that was there when the page loaded</p>",
+    "tax": b"%PDF-1.4",
     "markup": f"<title>{MARKUP}</title>",
     "judge": """<a href="/tag/heap">Heap</a><div class="monaco-editor"><textarea></textarea></div>
         <button data-e2e-locator="console-submit-button">Submit</button><p data-e2e-locator="console-result"></p>
@@ -74,6 +75,13 @@ def test_the_extension_itself_closes_no_tab_that_is_in_use(desk, chromium, at):
         browser.ask("close_tabs", tabs=everything, consent_level=1, required_consent_level=2)
     browser.ask("close_tabs", tabs=everything, consent_level=2, required_consent_level=2)
     assert [url for url, _ in chromium.layout()] == [*map(at, ["pinned", "front", "moved", "framed", "draft"])]
+
+
+def test_a_pdf_is_never_closed_since_typing_in_its_form_cannot_be_seen(desk, chromium, at):
+    chromium.open(at("front"), at("tax"), at("idle"))
+    browser = desk.coach.browsers.current()
+    browser.ask("close_tabs", tabs=[tab.model_dump() for tab in browser.look().tabs])
+    assert [url for url, _ in chromium.layout()] == [at("front"), at("tax")]
 
 
 def test_a_page_can_neither_see_nor_press_the_card_nor_reach_the_daemon(desk, chromium, at):

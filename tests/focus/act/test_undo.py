@@ -81,6 +81,13 @@ def test_a_tab_that_has_moved_on_or_was_unticked_is_not_closed(desk, browser):
     assert [tab.id for tab in browser.tabs] == [1, 2, 3, 4, 5]
 
 
+def test_a_duplicate_that_has_become_the_last_copy_is_not_closed(desk, browser):
+    card = desk.propose(CloseTabs(tabs=["6"], why="duplicate"))
+    del browser.tabs[1]
+    assert desk.press("accept", card)["title"] == "Nothing was changed"
+    assert [tab.id for tab in browser.tabs] == [1, 3, 4, 5, 6]
+
+
 def test_a_tab_is_closed_as_bookmarked_only_if_it_was(desk, browser):
     card = desk.propose(BookmarkTabs(tabs=["4"], name="Kept"), CloseTabs(tabs=["4", "5"], why="bookmarked"))
     desk.press("accept", card)

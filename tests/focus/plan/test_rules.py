@@ -26,9 +26,8 @@ def test_a_cluttered_window_is_sorted_by_the_goal(context):
     assert [(action.label, action.tabs) for action in plan.actions] == [
         ("Group 4 tabs as “Fix the checkout cart”", ("front", "docs", "answer", "old but relevant")),
         ("Fold away 3 tabs as “Feeds and video”", ("video", "other video", "feed")),
-        ("Fold away 2 tabs as “Later”", ("weather", "typed")),
+        ("Fold away 3 tabs as “Later”", ("weather", "empty", "typed")),
         ("Close 1 duplicate tab", ("docs copy",)),
-        ("Close 1 empty tab", ("empty",)),
         ("Bookmark 1 tab in “Set aside by Cortex”", ("stale",)),
         ("Close 1 bookmarked tab", ("stale",)),
     ]
@@ -47,10 +46,10 @@ def test_no_plan_loses_a_page_or_touches_a_protected_tab(fields, goal, error, ar
     }
     closed, grouped = touched["close_tabs"], touched["group_tabs"]
     assert not any(tab.pinned or tab.private or tab.grouped for tab in closed + grouped)
-    assert not any(tab.audible or tab.typed or tab.active for tab in closed)
+    assert not any(tab.audible or tab.typed or tab.active or not tab.url.startswith("http") for tab in closed)
     assert len(set(closed + grouped)) == len(closed + grouped)
     kept = [tab for tab in tabs.values() if tab not in closed and not tab.private] + touched["bookmark_tabs"]
-    assert {tab.url for tab in closed} - {"about:blank"} <= {tab.url for tab in kept}
+    assert {tab.url for tab in closed} <= {tab.url for tab in kept}
     assert all(len({tabs[id].window for id in each.tabs}) == 1 for each in plan.actions if each.kind == "group_tabs")
 
 

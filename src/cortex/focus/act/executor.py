@@ -87,7 +87,7 @@ class _Tidy:
     """One card's changes to tabs, which are undone together."""
 
     def __init__(self, now: float, proposal: Proposal, browser: Browser, stack: UndoStack) -> None:
-        self._browser, self._stack = browser, stack
+        self._browser, self._stack, self._previewed = browser, stack, proposal.view.tabs
         self._tabs = {tab.id: tab for tab in browser.look().tabs}
         named = {tab.url for deed in proposal.deeds for tab in proposal.tabs_of(deed)}
         self.snapshot = Snapshot(
@@ -104,7 +104,8 @@ class _Tidy:
         snapshot = self.snapshot
         current = [tab for seen in previewed if (tab := self._tabs.get(seen.id)) and tab.url == seen.url != ""]
         bookmarked = {tab.id for change in snapshot.changes if change.kind == "bookmark_tabs" for tab in change.tabs}
-        if not (tabs := [tab for tab in current if _may_touch(deed, tab, bookmarked)]):
+        last_copies = self._last_copies(deed) if isinstance(deed, CloseTabs) and deed.why == "duplicate" else set()
+        if not (tabs := [tab for tab in current if _may_touch(deed, tab, bookmarked) and tab.url not in last_copies]):
             return 0
         title = "" if isinstance(deed, CloseTabs) else deed.name
         if isinstance(deed, BookmarkTabs):  # undo finds the folder by its title, which none of the user's may have
@@ -122,6 +123,12 @@ class _Tidy:
             snapshot.changes[-1:] = [_described(deed, title, really)] if really else []
             self._stack.save(snapshot)
         return len(really)
+
+    def _last_copies(self, deed: CloseTabs) -> set[str]:
+        """The addresses of the tabs that were to stay, and that the user has since closed or left."""
+        going = set(deed.tabs)
+        were = {tab.url for tab in self._previewed if str(tab.id) not in going}
+        return were - {tab.url for tab in self._tabs.values() if str(tab.id) not in going}
 
 
 def _may_touch(deed: OnTabs, tab: OpenTab, bookmarked: Set[int]) -> bool:

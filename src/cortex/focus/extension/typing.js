@@ -34,8 +34,10 @@
   for (const type of ["keydown", "input", "compositionstart", "paste", "drop", "pointerdown"]) {
     addEventListener(type, notice, { capture: true, passive: true });
   }
-  globalThis.cortexHoldsInput = () => touched || holdsText(document);
+  const isPdf = document.contentType === "application/pdf"; // its forms and notes are in a viewer that hides them
+  globalThis.cortexHoldsInput = () => touched || isPdf || holdsText(document);
   const report = () => document.hidden && cortexHoldsInput() && tell("filled"); // a sleeping tab cannot be asked
   for (const type of ["load", "visibilitychange"]) addEventListener(type, report);
+  if (isPdf) tell("filled");
   if (window === top) tell("watching");
 })();

@@ -45,7 +45,7 @@ class BookmarkTabs(_Action):
 class CloseTabs(_Action):
     kind: Literal["close_tabs"] = "close_tabs"
     tabs: TabIds
-    why: Literal["duplicate", "empty", "bookmarked"]  # "bookmarked": by an earlier action of the same plan
+    why: Literal["duplicate", "bookmarked"]  # "bookmarked": by an earlier action of the same plan
 
     def __str__(self) -> str:
         return f"Close {counted(len(self.tabs), f'{self.why} tab')}"

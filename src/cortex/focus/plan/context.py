@@ -40,8 +40,8 @@ class Tab(Frozen):
 
     @property
     def closable(self) -> bool:
-        """Only a web page or an empty tab is sure to open again on undo."""
-        reopens = self.url.startswith(("http://", "https://")) or self.blank
+        """Only a web page is sure to open again on undo. Even about:blank may hold what a script wrote there."""
+        reopens = self.url.startswith(("http://", "https://"))
         return reopens and not (self.pinned or self.audible or self.typed or self.private or self.active)
 
     @property
@@ -55,8 +55,10 @@ class Tab(Frozen):
         return found[1] if (found := _SITE.match(self.url)) else ""
 
     @property
-    def blank(self) -> bool:
-        return self.url.rstrip("/") in ("about:blank", "chrome://newtab", "edge://newtab")
+    def name(self) -> str:
+        """Its title, but not its address, which is what a browser calls a page that has none."""
+        address = rf"{re.escape(self.site)}(?::\d+)?[/?#]" if self.site else "(?:data|blob|file|view-source):"
+        return re.split(address, self.title, maxsplit=1)[0].strip() or self.site
 
 
 class Error(Frozen):

@@ -54,7 +54,7 @@ def _mentions(subject: str, title: str, url: str) -> bool:
 def duplicates(context: Context) -> list[Tab]:
     """Copies that can go because another, at exactly the same address, stays."""
     spare: list[Tab] = []
-    for copies in _by(lambda tab: tab.url, (tab for tab in context.public_tabs if not tab.blank)).values():
+    for copies in _by(lambda tab: tab.url, context.public_tabs).values():
         copies.sort(key=lambda tab: (tab.disposable, -(tab.last_used or 0)))
         spare += [tab for tab in copies[1:] if tab.disposable]
     return spare
@@ -68,12 +68,11 @@ def stale(context: Context, seconds: float = _STALE_SECONDS) -> list[Tab]:
 
 
 def closing(context: Context, wanted: Iterable[Tab], unused: Iterable[Tab]) -> list[Action]:
-    """Close those of `wanted` that are copies or empty and, after bookmarking them, those that are `unused`."""
+    """Close those of `wanted` that are copies and, after bookmarking them, those that are `unused`."""
     reasons = {tab.id: "bookmarked" for tab in unused} | {tab.id: "duplicate" for tab in duplicates(context)}
-    reasons |= {tab.id: "empty" for tab in context.public_tabs if tab.blank and tab.disposable}
     ids = {why: tuple(tab.id for tab in tabs) for why, tabs in _by(lambda tab: reasons.get(tab.id, ""), wanted).items()}
     actions: list[Action] = []
-    for why in ("duplicate", "empty", "bookmarked"):
+    for why in ("duplicate", "bookmarked"):
         if why == "bookmarked" and why in ids:
             actions.append(BookmarkTabs(tabs=ids[why], name=_FOLDER))
         if why in ids:
