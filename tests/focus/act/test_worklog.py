@@ -54,6 +54,15 @@ def test_a_restart_adds_to_the_morning_and_a_pause_adds_nothing():
     assert [words in text for words in ("Read the post", "shoes", "Fix the login", "09:00 to 11:00")] == [1, 0, 1, 1]
 
 
+def test_a_page_with_no_title_is_logged_by_its_site_alone():
+    desk, [tab] = rig.Desk(focus_folder(), {"focus.work_log": True}), rig.tabs("clinic")
+    with desk.coach.running():
+        desk.pretend([tab.model_copy(update={"title": "clinic.example/results/swordfish"})])
+        work(desk, date(2026, 3, 2), 10, "")
+    written = (focus_folder() / "work-days" / "2026-03-02.jsonl").read_text()
+    assert ("clinic.example" in written, "swordfish" in written) == (True, False)
+
+
 def test_nothing_is_logged_unless_asked_for(desk, browser):
     with desk.coach.running():
         work(desk, date.today(), 10, "Fix the login")

@@ -5,7 +5,7 @@ import pytest
 from werkzeug import Response
 
 from cortex.errors import ModelError
-from cortex.focus.plan import KINDS, Error, Planner, Tab, rule_plan
+from cortex.focus.plan import KINDS, Context, Error, Planner, Tab, rule_plan
 from cortex.focus.plan.prompt import Prompt
 from cortex.focus.policy import Arm
 from cortex.settings import load_settings
@@ -79,6 +79,29 @@ def test_what_is_sent_is_the_sample_and_holds_no_secret_private_tab_or_reading(p
     assert "Lentil soup" in data and request.json["output_config"]["format"]["type"] == "json_schema"
 
 
+@pytest.mark.parametrize(
+    ("url", "title", "sent"),
+    [
+        ("https://www.a.example/reset/swordfish", "a.example/reset/swordfish", "a.example"),
+        ("http://localhost:8000/?q=my%20swordfish", "localhost:8000/?q=my swordfish", "localhost"),
+        ("data:text/html,swordfish", "data:text/html,swordfish", ""),
+        ("https://a.example/find?q=my+Swordfish%20rash", "My swordfish rash - Search", "[hidden] - Search"),
+        ("https://a.example/?next=token", "Sign in with token=swordfish", "Sign in with [hidden]=[hidden]"),
+        ("https://a.example/fish?page=2", "2 fish at a.example", "2 fish at a.example"),
+    ],
+)
+def test_a_title_does_not_give_away_its_tabs_path_or_query(url, title, sent):
+    (_, data), _ = Prompt(TIDY, Context(now=0, tabs=[Tab(id=1, url=url, title=title)])).plan()
+    assert json.loads(data["content"])["tabs"][0]["title"] == sent
+
+
+def test_after_a_withdrawal_not_even_the_rest_of_a_plan_is_asked_for(planner, service, context, numbers):
+    running = planner()
+    closing = says(explanation="", actions=[{"kind": "close_tabs", "tabs": numbers("docs copy")}])
+    service.replies = [lambda _: running.withdraw() or closing]
+    assert (running.plan(TIDY, context).source, len(service.requests)) == ("rules", 1)
+
+
 def test_the_prompt_is_bounded(context):
     tabs = [Tab(id=id, title="long title " * 500) for id in range(5000)]
     messages, _ = Prompt(TIDY, context.model_copy(update={"tabs": tabs})).plan()
@@ -143,7 +166,6 @@ def test_a_model_that_would_close_everything_closes_only_what_is_safe_and_twice_
     assert [(action.kind, action.tabs) for action in planner().plan(TIDY, context).actions] == [
         ("group_tabs", ("docs", "answer")),
         ("close_tabs", ("docs copy",)),
-        ("close_tabs", ("empty",)),
         ("bookmark_tabs", ("stale",)),
         ("close_tabs", ("stale",)),
     ]

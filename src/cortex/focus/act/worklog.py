@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cortex.errors import StorageError
 from cortex.focus.act.browser import OpenTab
+from cortex.focus.act.proposal import for_plans
 from cortex.focus.act.records import WORK_LOG
 from cortex.focus.files import write_whole
 from cortex.focus.plan import Error, redact
@@ -86,7 +87,7 @@ class WorkLog:
             if yesterday:
                 return yesterday
         before, self._noted_at = self._noted_at, now
-        title = page.title if page and page.url.startswith("http") else ""
+        title = for_plans(page).name if page and page.url.startswith("http") else ""
         if not (goal or title):
             return None
         when = next(words for end, words in _PARTS.items() if moment.hour < end)

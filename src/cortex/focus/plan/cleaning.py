@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from urllib.parse import parse_qsl
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _JOINERS = "\u200c\u200d"  # invisible, but Persian and emoji are spelt with them
@@ -34,6 +35,7 @@ _LONG_NUMBER = re.compile(
     r"(?<!\d)(?<!\d-)(?!\d{4}-\d\d-\d\d\b)(?:\d[ -]?){5,}\d"
 )  # a code, a card or an account; no date
 _LONG_TOKEN = re.compile(r"[A-Za-z0-9+/=_-]{16,}")
+_WORD = re.compile(r"\w{2,}")
 _WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -54,6 +56,14 @@ def redact(text: str, most: int = 200) -> str:
         text = secret.sub(rf"\1{_HIDDEN}", text)
     text = _LONG_TOKEN.sub(lambda token: _HIDDEN if _looks_random(token[0]) else token[0], text)
     return one_line(_LONG_NUMBER.sub(_HIDDEN, text), most)
+
+
+def without_query(title: str, url: str) -> str:
+    """A page of search results repeats its query in its title."""
+    values = " ".join(value for _, value in parse_qsl(url.partition("?")[2]))
+    asked = set(_WORD.findall(unicodedata.normalize("NFKC", values).casefold()))
+    title = _WORD.sub(lambda word: _HIDDEN if word[0].casefold() in asked else word[0], title)
+    return re.sub(f"(?: ?{re.escape(_HIDDEN)})+(?= {re.escape(_HIDDEN)})", "", title).strip()
 
 
 def _looks_random(token: str) -> bool:

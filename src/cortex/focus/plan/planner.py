@@ -116,6 +116,8 @@ class Planner:
         return backend_for(self._model, self._settings.model_copy(update={"backends": limits}))
 
     def _ask(self, deadline: float, messages: list[dict[str, str]], schema: dict[str, Any]) -> str:
+        if not self.uses_model:
+            raise ModelError("The agreement to a remote model was withdrawn.")
         with closing(self._backend.stream(messages, json_schema=schema, max_tokens=_MOST_TOKENS)) as stream:
             while time.monotonic() < deadline:
                 if next(stream, None) is None:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from cortex.focus.plan.actions import KINDS
-from cortex.focus.plan.cleaning import redact
+from cortex.focus.plan.cleaning import one_line, redact, without_query
 from cortex.focus.plan.context import Context, Tab
 from cortex.focus.plan.errors import read_error
 from cortex.focus.plan.explanation import workspace_facts
@@ -68,7 +68,8 @@ class Prompt:
     def _describe(self, number: int, tab: Tab) -> dict[str, object]:
         idle = {"idle_minutes": max(0, int((self.context.now - tab.last_used) / 60))} if tab.last_used else {}
         must_stay = {} if tab.disposable else {"must_stay_open": True}
-        return {"tab": number, "title": _safe(tab.title, 100), "site": _safe(tab.site, 60), **idle, **must_stay}
+        title = one_line(without_query(_safe(tab.name, 500), tab.url), 100)
+        return {"tab": number, "title": title, "site": _safe(tab.site, 60), **idle, **must_stay}
 
 
 def _safe(text: str, most: int) -> str:
