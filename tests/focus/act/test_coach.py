@@ -1,9 +1,11 @@
 import json
+import queue
 import threading
 
 import pytest
 
 from cortex.errors import InputError, StorageError
+from cortex.focus import erase
 from cortex.focus.act import Level, Records
 from cortex.focus.act.browser import Typing
 from cortex.focus.act.notify import notify
@@ -100,6 +102,23 @@ def test_a_slow_model_does_not_hold_up_the_loop(desk, browser, monkeypatch):
     assert (desk.overload(), desk.step()["card"]) == (None, None)
     thinking.set()
     assert rig.eventually(lambda: desk.step()["card"])["title"] == "Tidy your tabs"
+
+
+def test_a_plan_that_comes_after_a_deletion_stores_nothing(desk, browser, monkeypatch):
+    deleted, planning = threading.Event(), queue.Queue()
+
+    def slow(_, *given):
+        planning.put(threading.current_thread())
+        return deleted.wait(30) and rule_plan(*given)
+
+    monkeypatch.setattr(Planner, "uses_model", True)
+    monkeypatch.setattr(Planner, "plan", slow)
+    with desk.coach.running():
+        desk.overload()
+    erase()
+    deleted.set()
+    planning.get(timeout=30).join(30)
+    assert erase() == []
 
 
 def test_the_days_states_are_kept_as_stretches(desk):

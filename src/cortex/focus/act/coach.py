@@ -67,6 +67,7 @@ class Coach:
         self._signs, self._trouble = Receptivity(), (0.0, "")
         self._typed_at = self._surveyed_at = self._report_checked_at = 0.0
         self._surveyed: View | None = None
+        self._stopped = False
         self._reported = len(self.policy.rewards)
         self.workspace = Workspace()
         self.browsing: Browsing | None = None
@@ -78,6 +79,7 @@ class Coach:
                 yield
             finally:
                 with self._lock:
+                    self._stopped = True  # a model may still be at work, and its plan must not outlive a deletion
                     self.dialogue.withdraw(self._now())
                     self.records.journal.flush()
                     if self._work_log:
@@ -183,7 +185,7 @@ class Coach:
             with self._lock:
                 if plan.notes:
                     self._trouble = self._now(), f"About the last plan: {' '.join(plan.notes)}"
-                if not (self._signs.paused or self.records.choices.snoozed_until(self._now())):
+                if not (self._stopped or self._signs.paused or self.records.choices.snoozed_until(self._now())):
                     self._open(Proposal(plan.headline, plan.explanation, plan.actions, decision, view=view), browser)
 
         if self._planner.uses_model:
