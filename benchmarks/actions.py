@@ -26,7 +26,6 @@ import misuse
 import rig
 
 GOAL = "Fix the login redirect"
-MANY_CLOSED = "Undo of 10 closed tabs"  # shown without a target: it is the browser starting ten pages
 PAGES = ["login", "redirect", *(f"page{number}" for number in range(16)), "page0", "page1"]
 
 
@@ -79,12 +78,11 @@ def speed(board: Scoreboard, folder: Path, browser: rig.Chromium, rounds: int) -
             closing = CloseTabs(tabs=[str(tab["id"]) for tab in browser.tabs()[-10:]], why="duplicate")
             card = desk.press("accept", desk.propose(closing))
             assert len(browser.tabs()) == len(PAGES) - 10, card
-            timed(MANY_CLOSED, desk.press, "undo", card)
+            timed("Undo of 10 closed tabs", desk.press, "undo", card)
             assert browser.layout() == before
             browser.until(browser.loaded)
     for name, times in seconds.items():
-        target = None if name == MANY_CLOSED else 200
-        board.add(f"{name}, median of {rounds}", 1000 * statistics.median(times), " ms", at_most=target)
+        board.add(f"{name}, median of {rounds}", 1000 * statistics.median(times), " ms", at_most=200)
         board.add("  the slowest", 1000 * max(times), " ms")
 
 
