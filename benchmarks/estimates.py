@@ -21,7 +21,7 @@ PREVALENCES = (0.001, 0.005, 0.02, 0.1, 0.25, 0.5)
 
 def trial(matching, seed, kind):
     """The first `matching` items match. Importance is right about half of its proposals, or about none."""
-    dice, found = random.Random(seed), 0
+    dice, found = random.Random(f"proposals {seed}"), 0
     hits = min(PROPOSED // 2, matching) if kind == "good proposals" else 0
     proposals = [*dice.sample(range(matching), hits), *dice.sample(range(matching, POPULATION), PROPOSED - hits)]
 
