@@ -20,8 +20,9 @@ _SECRETS = [
         r"(://)\S+(?=@)",  # a user and password in an address
         r"(://[^/\s?#]+)[/?#]\S+",  # its path too, since reset links and webhooks keep their secret there
         r"(\S)[?#](?=\S*=)\S+",  # a query or a fragment, in an address without a scheme
-        r"(\.[a-z]{2,12}(?::\d+)?(?:/[^\s?]*)?)\?\S+",
-        rf"""({_SECRET_NAME}\\?["']?\]? ?(?:=>|[=:]) ?){_VALUE}""",
+        r"(\.[a-z]{2,12}(?::\d+)?|/[^\s?]*)\?\S+",
+        rf"(<[\w:-]{{0,30}}{_SECRET_NAME}>)[^<]+",
+        rf"""({_SECRET_NAME}(?:[_-][\w-]{{1,30}})?\\?["']?\]? ?(?:=>|[=:]) ?){_VALUE}""",
         rf"((?:--[\w-]{{0,30}}{_SECRET_NAME}|\b(?:password|passphrase|passcode|token|key|pin) (?:is|was)) ){_VALUE}",
         r"""((?:password|passphrase|secret|token|api key) )(?:"[^"]{4,}"|'[^']{4,}'|(?=\S*\d)\S{4,})""",
         r"(\b(?:bearer|basic) )(?=[a-z]*[\d=._-])[\w.+/=-]{6,}",
