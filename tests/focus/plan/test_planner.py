@@ -56,6 +56,15 @@ def test_credentials_are_not_agreement_and_agreement_is_to_one_destination(plann
     assert running.plan(Arm.DECOMPOSE_TASK, context).source == "rules" and len(service.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("address", "host"),
+    [("http://me:pw@127.0.0.1:9/v1", "127.0.0.1:9"), ("localhost:9", "localhost:9"), ("http://[", "[")],
+)
+def test_the_destination_names_the_host_that_the_environment_gives(tmp_path, monkeypatch, address, host):
+    monkeypatch.setenv("ANTHROPIC_BEDROCK_BASE_URL", address)
+    assert Planner(load_settings(), tmp_path).offer().destination == f"Claude through Amazon Bedrock at {host}"
+
+
 def test_what_is_sent_is_the_sample_and_holds_no_secret_private_tab_or_reading(planner, service, context):
     context = context.model_copy(
         update={

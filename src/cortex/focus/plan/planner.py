@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,7 +12,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from cortex.backends import Backend, backend_for
 from cortex.errors import CortexError, ModelError
@@ -137,7 +137,9 @@ def _destination(model: str, settings: Settings) -> str | None:
         name = "An OpenAI-compatible server" if address else "OpenAI"
     else:
         return None
-    return f"{name} at {urlsplit(address).netloc.rpartition('@')[2]}" if address else name
+    # The variable may be another program's, and no URL. That must not stop a session that plans by rule.
+    host = re.split("[/?#]", (address or "").split("://", 1)[-1])[0].rpartition("@")[2]
+    return f"{name} at {host}" if address else name
 
 
 def _within(seconds: float, work: Callable[[], Plan]) -> Plan:
