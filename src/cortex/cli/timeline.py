@@ -10,11 +10,13 @@ from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, o
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Map")
+@commands.command(rich_help_panel="Memory")
 @command
 def timeline(
     topic: Annotated[str | None, typer.Argument(help="A few words. Without them, the whole memory.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="The most changes to show.")] = 40,
+    limit: Annotated[
+        int, typer.Option("--limit", "-k", metavar="N", min=1, max=1000, help="The most changes to show.")
+    ] = 40,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,

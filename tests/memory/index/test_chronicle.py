@@ -201,6 +201,7 @@ def test_a_damaged_chronicle_or_another_tapes_is_made_again(memory, tmp_path):
     with Memory(tmp_path / "other") as other:
         other.remember("The fee is $5.", time="2020-01-08")
         update(other)
+        contents(other)  # which merges its log
         foreign = other._read(store.file_of, None).read_bytes()
     for content in (b"", b"not a database" * 99, foreign):
         file.write_bytes(content)

@@ -1,6 +1,8 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import datetime
+from email.utils import format_datetime
 
 import pytest
 from typer.testing import CliRunner
@@ -190,6 +192,7 @@ LEASES = {
     "fields": ("{day}.txt", "Landlord: Oak Estates\nTenant: {name}\n\nThe rent is {rent}."),
     "openings": ("{day}.txt", "This lease is made between Oak Estates and {name} Ltd.\n\nThe rent is {rent}."),
     "file names": ("{day}-{name}.txt", "The rent is {rent}."),
+    "mail": ("{n}.eml", "From: Ann Lee <a@example.com>\nSubject: {name} rent\nDate: {sent}\n\nThe rent is {rent}."),
     "headings": ("{day}.md", "# Weekly notes\n\n## {name}\n\nThe rent is {rent}."),
 }
 
@@ -198,7 +201,8 @@ LEASES = {
 def test_two_tenants_rents_are_two_stories(memory, write, layout):
     papers = [("2023-01-09", "Alder", "$700"), ("2023-06-09", "Alder", "$750"), ("2024-01-09", "Birch", "$900")]
     for n, (day, name, rent) in enumerate(papers):
-        memory.add(write(*(each.format(n=n, day=day, name=name, rent=rent) for each in LEASES[layout])))
+        sent = format_datetime(datetime.fromisoformat(day))
+        memory.add(write(*(each.format(n=n, day=day, sent=sent, name=name, rent=rent) for each in LEASES[layout])))
     for timeline in (memory.timeline(), memory.timeline("rent")):
         rents = [each for each in deltas(timeline) if "rent" in each.quote.text]
         assert [(each.kind, each.replaces and each.replaces.text) for each in rents] == [
@@ -213,6 +217,14 @@ def test_a_newer_lease_that_mentions_a_tenant_does_not_give_its_rent(memory):
     memory.remember("The rent is $700.", title="Lease of Alder", time="2023-01-01")
     memory.remember("The shop is next to Alder. The rent is now $900.", title="Lease of Birch", time="2024-01-01")
     assert [claim.text for claim in asked(memory, "What is the rent of Alder now?").claims] == ["$700"]
+
+
+def test_an_announced_change_joins_notes_whose_titles_are_topics(memory):
+    memory.remember("The budget is $40,000.", title="Roadmap", time="2024-01-01")
+    memory.remember("The budget has been raised to $55,000.", title="Hiring", time="2024-02-01")
+    memory.remember("We cut the budget to $50,000.", title="Travel", time="2024-03-01")
+    assert [claim.text for claim in asked(memory, "What is the budget now?").claims] == ["$50,000", "$55,000"]
+    assert asked(memory, "How did the budget change?").report.coverage > 0
 
 
 def test_notes_of_different_occasions_tell_one_story(memory):

@@ -14,6 +14,7 @@ from cortex.memory.recall.gists import Tower, as_claim, flowed
 from cortex.memory.recall.mapping import about, telling_sentence
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.results import Refusal
+from cortex.memory.recall.ties import unjudged
 from cortex.memory.recall.views import Level, Seat
 from cortex.memory.tape import Unseen
 
@@ -92,7 +93,7 @@ def _of_topic(corpus: Corpus, topic: str) -> Outcome:
 
 
 def _outcome(claims: list[ClosedClaim]) -> Outcome:
-    read = dict.fromkeys((span.passage for claim in claims for span in claim.quotes), 0.0)
+    read = unjudged(span for claim in claims for span in claim.quotes)
     return Outcome(claims, said=len(claims), read=read, text="\n".join(claim.text for claim in claims))
 
 

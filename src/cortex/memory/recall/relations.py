@@ -12,7 +12,7 @@ from cortex.memory.recall.mapping import about
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.paths import End, Path, find_path, names_in
 from cortex.memory.recall.results import Quote, Refusal
-from cortex.memory.recall.ties import pair_coverage
+from cortex.memory.recall.ties import pair_coverage, unjudged
 from cortex.memory.recall.views import Cell, Connection, Connections
 from cortex.memory.tape import SideTape
 from cortex.verify import find_span
@@ -31,7 +31,7 @@ def relate(corpus: Corpus, a: str, b: str) -> Outcome:
         if not (tie := both_mention(claims, place, place + 1, name)):
             return Outcome(refusal=Refusal("not_closed", f"The quotes do not both mention {name}."), dropped=1)
         ties.append(tie)
-    return Outcome(claims, ties, said=len(claims))
+    return Outcome(claims, ties, said=len(claims), read=unjudged(path.quotes))
 
 
 def connections(corpus: Corpus, a: str | None, b: str | None, limit: int) -> Connections:

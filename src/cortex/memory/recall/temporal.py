@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import islice
 
 from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, derived
 from cortex.memory.index import Corpus, fire, terms, with_context
 from cortex.memory.index.chronicle import (
+    Statement,
     Step,
     Told,
-    may_be_one,
+    are_one,
     moment_of,
     party_at,
     records_about,
@@ -25,6 +26,7 @@ from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.results import Refusal
 from cortex.memory.recall.story import best_first, passages_about, span_of, steps_in, story
+from cortex.memory.recall.ties import unjudged
 
 _TUNED = LOCK.temporal
 _NOW = re.compile(
@@ -77,7 +79,7 @@ def latest(inquiry: Inquiry, question: str) -> Outcome:
     if not plain.claims and asked != question:
         plain = look_up(inquiry, asked)
     step = _newest(inquiry.corpus, asked)
-    if step and plain.claims and _is_another_partys(plain.claims[0].quotes[0], step.told):
+    if step and plain.claims and _is_another_partys(plain.claims[0].quotes[0], step.told.statement, asked):
         plain = Outcome(read=plain.read, nearest=plain.nearest)
     # The reader understands wordings that the Chronicle's rules do not, so its answer stands if it is the later one.
     times = [quote.passage.label.time for claim in plain.claims[:1] for quote in claim.quotes]
@@ -104,7 +106,8 @@ def history(inquiry: Inquiry, topic: str) -> Outcome:
         return Outcome(refusal=Refusal("no_evidence", "No two statements about it have different dates."))
     chosen = sorted(islice(best_first(beats), _TUNED.history), key=lambda beat: beat.order)
     lines = [_with_its_date(_verbatim(beat.span)) for beat in chosen]
-    return Outcome([claim for _, claims in lines for claim in claims], text=" ".join(text for text, _ in lines))
+    text, read = " ".join(text for text, _ in lines), unjudged(beat.span for beat in chosen)
+    return Outcome([claim for _, claims in lines for claim in claims], text=text, read=read)
 
 
 def order(inquiry: Inquiry, first: str, second: str) -> Outcome:
@@ -189,12 +192,13 @@ def _newest(corpus: Corpus, question: str) -> Step | None:
         slot = statement.slot if statement.slot in (*_ASKING, "", "words") else "figure"
         about = f"{with_context(span.passage, span.text)} {voice_of(span.passage.record)} {_ASKING.get(slot, '')}"
         is_asked_for = slot in slots | {""} if slots else slot != "words" or bool(statement.cue)
-        known = {*terms(about), *statement.subject.split(), *statement.party.split()}
+        known = {*terms(about), *statement.subject.split(), *statement.party.terms.split()}
         return is_asked_for and known.issuperset(subject_key(question).split())
 
     steps = [step for step in steps_in(passages) if step.told.statement.subject in subjects and step.kind]
     steps = [step for step in steps if answers(step.told)]
-    is_one_party = all(may_be_one(*pair) for pair in combinations({step.told.statement.party for step in steps}, 2))
+    replaced = {step.prior for step in steps}
+    is_one_party = are_one(step.told.statement.party for step in steps if step.told not in replaced)
     if len({step.told.statement.subject for step in steps}) != 1 or not is_one_party:
         return None
     prior = steps[-1].prior
@@ -202,11 +206,11 @@ def _newest(corpus: Corpus, question: str) -> Step | None:
     return steps[-1] if is_same_party else steps[-1]._replace(prior=None)
 
 
-def _is_another_partys(quote: Span, told: Told) -> bool:
+def _is_another_partys(quote: Span, statement: Statement, question: str) -> bool:
     """Birch's lease may mention Alder, and be the newer. Its rent is still not Alder's, unless it says so."""
-    party = party_at(quote.passage.record, quote.passage.source, quote.start).difference(told.statement.subject.split())
-    ours = told.statement.party
-    return not may_be_one(" ".join(party), ours) and set(ours.split()).isdisjoint(terms(quote.text))
+    named = set(statement.party.terms.split()).intersection(terms(question))
+    theirs = party_at(quote.passage.record, quote.passage.source, quote.start, statement.subject)
+    return bool(named) and named.isdisjoint(terms(quote.text)) and not theirs.may_be(statement.party)
 
 
 def _verbatim(span: Span) -> ClosedClaim:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import permutations
 
 from cortex.errors import StorageError
-from cortex.memory.index import Corpus, is_community, lasting_key
+from cortex.memory.fences import Span
+from cortex.memory.index import Corpus, Scores, is_community, lasting_key
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.views import PairCoverage
@@ -26,6 +27,11 @@ def pair_coverage(corpus: Corpus) -> PairCoverage | None:
             # A cell is computed from its two communities' rows when it is wanted, so every pair has one.
             return PairCoverage(pairs, 1.0, float(f"{verified / max(pairs, 1):.3g}"))
     return None
+
+
+def unjudged(quotes: Iterable[Span]) -> Scores:
+    """Passages that count as read, though no model weighed them, so that nothing is estimated from their relevance."""
+    return dict.fromkeys((each.passage for each in quotes), -math.inf)
 
 
 def learn(corpus: Corpus, passages: Iterable[Passage]) -> None:

@@ -1,7 +1,7 @@
 """The Chronicle: what dated text states, folded in time order into what appears, changes, contradicts and ends."""
 
 from cortex.memory.index.chronicle.fold import Step, Told, fold
-from cortex.memory.index.chronicle.parties import may_be_one, party_at
+from cortex.memory.index.chronicle.parties import are_one, party_at
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of, sections_of
 from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.index.chronicle.statements import Statement, statements_in, subject_key
@@ -15,8 +15,8 @@ __all__ = [
     "Statement",
     "Step",
     "Told",
+    "are_one",
     "fold",
-    "may_be_one",
     "moment_of",
     "own_sentences",
     "party_at",

@@ -2,10 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
 from typing import Literal, NamedTuple
 
-from cortex.memory.index.chronicle.parties import may_be_one
+from cortex.memory.index.chronicle.parties import Party, are_one
 from cortex.memory.index.chronicle.sections import DAY, moment_of
 from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.lock import LOCK
@@ -55,7 +54,7 @@ def fold(thread: Iterable[Told], before: Iterable[Told] = ()) -> Iterator[Step]:
 
 def judge(told: Told, carried: Sequence[Told] = ()) -> Step:
     new = told.statement
-    if any(each.statement.party for each in carried):
+    if any(each.statement.party.terms for each in carried):
         carried = _of_the_same_party(new, carried)
     prior = next((each for each in reversed(carried) if _bears_on(each.statement, new)), None)
     if prior is None and new.cue == "change":  # "is on Friday", then "moved to 3 March"
@@ -75,11 +74,17 @@ def judge(told: Told, carried: Sequence[Told] = ()) -> Step:
 
 def _of_the_same_party(new: Statement, carried: Sequence[Told]) -> list[Told]:
     """A rent that is nobody's in particular may be the one tenant's, but not one of two tenants'."""
-    possible = [each for each in carried if may_be_one(each.statement.party, new.party)]
-    parties = {each.statement.party for each in possible}
-    if all(may_be_one(*pair) for pair in combinations(parties, 2)):
+
+    def party_of(statement: Statement) -> Party:
+        return Party() if overrules and statement.party.is_guess else statement.party
+
+    # "Has moved to" follows on from something. If nothing has the same heading, the headings were only topics.
+    is_known = bool(new.party.terms) and any(each.statement.party == new.party for each in carried)
+    overrules = bool(new.cue) and not is_known
+    possible = [each for each in carried if party_of(each.statement).may_be(party_of(new))]
+    if are_one(party_of(each.statement) for each in possible):
         return possible
-    return [each for each in possible if set(each.statement.party.split()) <= set(new.party.split())]
+    return [each for each in possible if party_of(each.statement).is_within(party_of(new))]
 
 
 def _bears_on(old: Statement, new: Statement) -> bool:

@@ -5,8 +5,11 @@ A party is some terms. Where a text names none, as meeting notes do not, its sta
 
 import calendar
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import combinations
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from cortex.memory.index import names, words
 from cortex.memory.tape import Record
@@ -38,43 +41,70 @@ _INTRODUCED = re.compile(
         [ ](?:of|for|with|between[ ][^\n]{{1,80}}?[ ]and)[ ]({_NAME})""",
     re.VERBOSE,
 )
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]++(?!\d)")
 _OPENING = 600  # characters in which a paper introduces its parties
 _SHORT = 2  # words in a heading that may be only a name
 
 
-def party_at(record: Record, source: str, position: int) -> frozenset[str]:
-    """Who the text is about at this position: by its opening and its title, or else by its heading or its file."""
-    label, text = record.label, record.text
-    is_message = bool(label.thread or (label.extracted and label.author and not label.page))
-    is_row = label.extracted and not label.page
-    heading = text.rfind("\n#", 0, position) + 1
-    above = text[heading : text.find("\n", heading)] if heading else ""
-    titled = _named_by(label.title or "", not is_message)
+class Party(NamedTuple):
+    terms: str = ""
+    is_guess: bool = False
+    """It is only a short heading, which may be a name ("Alder") or a topic ("Hiring")."""
+
+    def may_be(self, other: "Party") -> bool:
+        """ "Alder" may be "Alder Bakery", and nobody in particular may be either."""
+        return self.is_within(other) or other.is_within(self)
+
+    def is_within(self, other: "Party") -> bool:
+        return set(self.terms.split()) <= set(other.terms.split())
+
+
+def party_at(record: Record, source: str, position: int, subject: str) -> Party:
+    """Whose `subject` it is at this position: by the text's title and opening, or else by its heading or its file."""
+    label, text, own = record.label, record.text, subject.split()
+    title, is_row = label.title or "", label.extracted and not label.page
+    is_message = bool(label.thread or (is_row and label.author))
+    line = text.rfind("\n#", 0, position) + 1
+    headings = [title, text[line : text.find("\n", line)] if line else ""]
+    if not (title or is_row):
+        headings.append(PurePosixPath(source).stem.title())
     # Notes and messages may well open with somebody's contract, and go on to other things.
-    is_paper = not is_message and _OCCASIONS.isdisjoint(words.terms(label.title or ""))
-    return (
-        (titled | _introduced(text[:_OPENING]) if is_paper else titled)
-        or _named_by(above, True)
-        or _named_by("" if is_row else PurePosixPath(source).stem.title(), not label.title)
-    )
+    is_paper = not is_message and _OCCASIONS.isdisjoint(words.terms(title))
+    opening = _introduced(text[:_OPENING]) if is_paper else frozenset()
+    for named in (opening | _named_by(title), _named_by(headings[1]), *map(_named_by_paper, headings[2:])):
+        if terms := named.difference(own):
+            return Party(" ".join(sorted(terms)))
+    for heading in headings:
+        # A message's subject is a topic, unless it is such as "Alder rent".
+        if (bare := _bare(heading)) - set(own) and not (is_message and bare.isdisjoint(own)):
+            return Party(" ".join(sorted(bare.difference(own))), is_guess=True)
+    return Party()
 
 
-def may_be_one(one: str, other: str) -> bool:
-    """ "Alder" and "Alder Bakery" may, and so may nobody in particular and either."""
-    ours, theirs = set(one.split()), set(other.split())
-    return ours <= theirs or theirs <= ours
+def are_one(parties: Iterable[Party]) -> bool:
+    return all(one.may_be(other) for one, other in combinations(set(parties), 2))
 
 
 @lru_cache(maxsize=256)
-def _named_by(heading: str, may_be_bare: bool) -> frozenset[str]:
-    """ "Lease of Alder" and "Rent at Alder" name Alder. So does a bare "Alder", and "Weekly review" names nobody."""
-    spelt = [word for word in re.findall(r"[^\W_]+", heading) if word.isalpha()]
-    terms = set(words.terms(" ".join(spelt)))
-    if terms.isdisjoint(_PAPERS) and not terms.isdisjoint(_OCCASIONS):
-        return frozenset()
-    if not terms.isdisjoint(_PAPERS) or (may_be_bare and len(spelt) <= _SHORT):
-        return _somebody(" ".join(word for word in spelt if word[0].isupper()))
+def _named_by(heading: str) -> frozenset[str]:
+    """ "Rent at Alder" names Alder. "Call with Dana" and "Parts Are Late" name nobody."""
+    if (named := _named_by_paper(heading)) or not _OCCASIONS.isdisjoint(words.terms(heading)):
+        return named
     return _somebody(" ".join(name for name in names.names(heading) if not heading.lstrip("# ").startswith(name)))
+
+
+def _named_by_paper(heading: str) -> frozenset[str]:
+    """ "Alder Lease" and "Lease of Alder" name Alder."""
+    if _PAPERS.isdisjoint(words.terms(heading)):
+        return frozenset()
+    return _somebody(" ".join(word for word in _WORD.findall(heading) if word[0].isupper()))
+
+
+@lru_cache(maxsize=256)
+def _bare(heading: str) -> frozenset[str]:
+    spelt = _WORD.findall(heading)
+    is_bare = len(spelt) <= _SHORT and _OCCASIONS.isdisjoint(words.terms(heading))
+    return _somebody(" ".join(word for word in spelt if len(word) > 2) if is_bare else "")
 
 
 @lru_cache(maxsize=16)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from cortex.memory.index import words
-from cortex.memory.index.chronicle.parties import party_at
+from cortex.memory.index.chronicle.parties import Party, party_at
 from cortex.memory.index.chronicle.sections import Section
 from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.tape import Record
@@ -34,8 +34,8 @@ class Statement(NamedTuple):
     """How telling it is, from 0 to 4."""
     said: str = ""
     """The words that give the value."""
-    party: str = ""
-    """The terms of whoever its document is about, if that is anybody in particular."""
+    party: Party = Party()
+    """Whoever its document is about, if that is anybody in particular."""
     start: int = 0
     end: int = 0
     """Of its sentence."""
@@ -155,11 +155,11 @@ def statements_in(record: Record, section: Section, source: str = "") -> Iterato
             yield Statement(*each[:-4], _party(each, record, source, start), start, end, clause)
 
 
-def _party(statement: Statement, record: Record, source: str, start: int) -> str:
+def _party(statement: Statement, record: Record, source: str, start: int) -> Party:
     """Where somebody lives or works, or what they did, is theirs in whatever paper it stands."""
     if statement.slot in ("event", "job") or statement.name in ("I", voice_of(record)):
-        return ""
-    return " ".join(sorted(party_at(record, source, start).difference(statement.subject.split())))
+        return Party()
+    return party_at(record, source, start, statement.subject)
 
 
 def _states(sentence: str, voice: str, time: str) -> Iterator[Statement]:

@@ -4,13 +4,14 @@ import json
 import sqlite3
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from cortex.memory.index.chronicle.fold import CARRIED, RANKS, Kind, Step, Told, fold, judge
+from cortex.memory.index.chronicle.parties import Party
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
 from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.index.corpus import Corpus
@@ -32,7 +33,7 @@ CREATE TRIGGER uncounted AFTER DELETE ON sections BEGIN
     UPDATE days SET sections = sections - 1 WHERE day = old.moment / {DAY}; END;
 CREATE TABLE statements (
     subject INTEGER, moment INTEGER, record INTEGER, position INTEGER, start INTEGER, end INTEGER,
-    name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, party TEXT,
+    name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, party TEXT, is_guess INTEGER,
     kind TEXT, rank INTEGER, prior TEXT, seal INTEGER,
     PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
 CREATE INDEX statements_by_record ON statements (record);
@@ -41,8 +42,9 @@ CREATE TABLE edits (path TEXT PRIMARY KEY, version INTEGER);
 CREATE INDEX edits_in_order ON edits (version);
 COMMIT;
 """
-_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party
+_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party, is_guess
            FROM statements WHERE subject = ?"""
+_SHORT_LOG_BYTES = 2 << 20
 
 Place = tuple[int, int, int]
 """A moment, a record and a position in it."""
@@ -66,7 +68,7 @@ def records_about(corpus: Corpus, subject: str, limit: int) -> list[int]:
     """The newest records with a delta about the subject with this key, as far as they are folded. It never waits."""
     sql = "SELECT record FROM statements WHERE subject = ? AND kind NOT NULL ORDER BY moment DESC LIMIT ?"
     try:
-        with closing(sqlite3.connect(f"{file_of(corpus).as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
+        with closing(_reading(file_of(corpus))) as connection:
             return [int(record) for (record,) in connection.execute(sql, (_number(subject), limit))]
     except (sqlite3.Error, ValueError, TypeError, MemoryError):  # there is none yet, or it is damaged
         return []
@@ -78,7 +80,7 @@ class Chronicle:
     def __init__(self, file: Path) -> None:
         is_new = not file.exists()
         file.touch(mode=0o600)
-        self._sql = sqlite3.connect(file, timeout=60)
+        self._file, self._sql = file, sqlite3.connect(file, timeout=60)
         self._thinned: set[int] = set()
         self._added: set[int] = set()
         self._sections: list[tuple[Any, ...]] = []
@@ -91,7 +93,13 @@ class Chronicle:
             raise
 
     def close(self) -> None:
-        self._sql.close()
+        """A short log is left for the next update, as merging it would take a third of a small update's time.
+
+        SQLite merges the log, and waits for the disk, when the last connection closes, unless that one cannot write.
+        """
+        with ExitStack() as last, closing(self._sql), suppress(sqlite3.Error, OSError):
+            if Path(f"{self._file}-wal").stat().st_size < _SHORT_LOG_BYTES:
+                last.enter_context(closing(_reading(self._file))).execute("PRAGMA user_version")
 
     # Writing
 
@@ -113,7 +121,7 @@ class Chronicle:
             said = each.statement
             subject = _number(said.subject)
             fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
-            self._statements.append((subject, *each[:3], *fields, said.party, *_verdict(judge(each))))
+            self._statements.append((subject, *each[:3], *fields, *said.party, *_verdict(judge(each))))
             self._unsettled[subject].append(each[:3])
         self._added.add(record)
 
@@ -133,7 +141,7 @@ class Chronicle:
 
     def commit(self, recipe: str, size: int, root: bytes) -> None:
         self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?, ?)", self._sections)
-        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 16})", sorted(self._statements))
+        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 17})", sorted(self._statements))
         # A statement that is alone in its thread was judged rightly as it came, unless others have just left.
         sql = """SELECT given.value FROM json_each(?) given
                  WHERE (SELECT 1 FROM statements WHERE subject = given.value LIMIT 1 OFFSET 1)"""
@@ -198,13 +206,18 @@ class Chronicle:
         return [row[0] for row in self._sql.execute("SELECT version FROM edits ORDER BY version DESC LIMIT ?", [limit])]
 
 
+def _reading(file: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)
+
+
 def _number(subject: str) -> int:
     return int.from_bytes(blake2b(subject.encode(), digest_size=8).digest(), signed=True)
 
 
 def _told(row: Sequence[Any]) -> Told:
-    moment, record, position, start, end, name, slot, value, cue, negated, weight, party = row
-    return Told(moment, record, position, Statement("", name, slot, value, cue, negated, weight, "", party, start, end))
+    moment, record, position, start, end, name, slot, value, cue, negated, weight, *party = row
+    statement = Statement("", name, slot, value, cue, negated, weight, "", Party(*party), start, end)
+    return Told(moment, record, position, statement)
 
 
 def _extent(told: Told) -> Extent:
