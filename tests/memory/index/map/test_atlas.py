@@ -127,3 +127,14 @@ def test_the_commands(chain):
     assert path.startswith("Harbour Trust → Odile Varnay → Port Ardry → Kittiwake")
     assert "compared coarsely" in cortex("connections")
     assert "No passage mentions" in cortex("connections", "Kittiwake", "Zanzibar", expect=1)
+
+
+def test_headings_and_quoted_mail_are_neither_gists_nor_surprises(memory, write):
+    memory.add(
+        write("a.md", "# Alder rent\n\nThe rent is $700."),
+        write("b.txt", "Agreed.\n\n> The offsite is in Lisbon."),
+        write("c.txt", "The offsite has been cancelled."),
+    )
+    lines = [area.gist[0].text for area in memory.map().areas]
+    quotes = [quote.text for each in memory.connections().connections for quote in (each.first, each.second)]
+    assert "The rent is $700." in lines and not any(text.startswith(("#", ">")) for text in (*lines, *quotes))

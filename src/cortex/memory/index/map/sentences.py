@@ -55,5 +55,6 @@ def telling(lexicon: Lexicon, passages: Iterable[Passage], direction: Floats) ->
 def _introduces(span: Span) -> float:
     text, passage = span.text, span.passage
     worth = readability(text) * (0.65 if _LEANS_BACK.match(text) else 1) * (1.15 if _DEFINES.search(text) else 1)
+    worth *= 0.1 if text.startswith(("#", ">")) else 1  # a heading says nothing, and quoted mail is another's
     is_early = passage.placement.position == 0 and passage.ordinal < 3 and not passage.label.extracted
     return float(worth * (1.3 if is_early else 1) * LOCK.search.model_written**passage.label.model_written)

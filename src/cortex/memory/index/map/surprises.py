@@ -155,7 +155,8 @@ def _meeting(lexicon: Lexicon, chart: Chart, sides: list[Passage], settings: Flo
     one, other = sides
     if one.label.model_written or other.label.model_written or _is_copied(one.text, other.text):
         return None
-    ours, theirs = list(sentences_of(one)), list(sentences_of(other))
+    # Quoted mail is a copy of another message's words.
+    ours, theirs = ([each for each in sentences_of(side) if not each.text.startswith(">")] for side in sides)
     if not (ours and theirs):
         return None
     texts, split = [span.text for span in (*ours, *theirs)], len(ours)
