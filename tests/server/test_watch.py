@@ -1,8 +1,11 @@
+import os
 import shutil
+import sys
 import time
 
 import pytest
 
+from cortex import progress
 from cortex.errors import InputError
 
 
@@ -35,6 +38,26 @@ def test_a_memory_inside_the_folder_does_not_set_the_watch_off(serve, memory, wr
     write(".swap", "An editor's own file.")
     time.sleep(0.5)
     assert len(runs) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+def test_a_name_that_is_not_unicode_does_not_end_the_watch(serve, memory, write, eventually, monkeypatch):
+    monkeypatch.setattr("cortex.server.watch._RETRY_SECONDS", 0.05)
+    serve(watch=[write("inbox/first.md", "A buoy.").parent])
+    eventually(lambda: memory.search("buoy"))
+    write(os.fsdecode(b"inbox/caf\xe9.md"), "A jetty.")
+    eventually(lambda: memory.search("jetty"))
+    write("inbox/first.md", "A beacon.")
+    eventually(lambda: memory.search("beacon"))
+
+
+def test_the_servers_own_log_in_the_folder_is_not_added_for_ever(serve, write, eventually, monkeypatch):
+    log, notes = write("inbox/serve.log", "Started."), []
+    monkeypatch.setattr(progress, "note", lambda message: notes.append(message) or log.write_text("\n".join(notes)))
+    serve(watch=[log.parent])
+    eventually(lambda: len(notes) > 1)
+    time.sleep(1)
+    assert notes == ["inbox: 1 added.", "inbox: 1 changed."]
 
 
 def test_only_a_folder_can_be_watched(serve, write):

@@ -9,7 +9,7 @@ import anyio
 from watchfiles import Change, awatch
 
 from cortex import progress
-from cortex.errors import CortexError, InputError
+from cortex.errors import InputError
 from cortex.memory import Added
 from cortex.server.operations import Operations
 
@@ -35,18 +35,22 @@ async def watching(folders: Sequence[Path], operations: Operations) -> AsyncIter
 
 
 async def _keep_current(folder: Path, operations: Operations) -> None:
-    last_problem = ""
+    said = ""
+
+    def say(message: str) -> None:
+        """Never twice running. The server's own log may lie in the folder, and each line there is another change."""
+        nonlocal said
+        if message != said:
+            progress.note(said := message)
+
     while True:
         try:
             async with aclosing(_changes(folder, operations.memory.folder)) as changes:
                 async for _ in changes:
                     if summary := _summary(await operations.write(operations.memory.add, folder)):
-                        progress.note(f"{folder.name}: {summary}.")
-                    last_problem = ""
-        except (CortexError, OSError, RuntimeError) as problem:  # watchfiles' own errors are RuntimeErrors
-            if str(problem) != last_problem:
-                progress.note(f"{folder} is not being kept current, and will be tried again. {problem}")
-            last_problem = str(problem)
+                        say(f"{folder.name}: {summary}.")
+        except* Exception as problems:  # watchfiles raises a group, as at a file whose name is not UTF-8
+            say(f"The watch on {folder} was interrupted, and will start again. {problems.exceptions[0]}")
             await anyio.sleep(_RETRY_SECONDS)
 
 
