@@ -65,6 +65,13 @@ def test_a_file_goes_up_comes_back_and_is_retired(serve):
     assert client.post("/api/search", json={"query": "café"}).json()["hits"] == []
 
 
+def test_names_that_no_file_can_have_are_refused(server):
+    for name in ("", "%20", "folder/", "a%00b.txt"):
+        assert server.client.put(f"/api/files/{name}", content=b"Text.").status_code == 400
+    headers = {"Content-Type": "application/json"}
+    assert server.client.post("/api/retire", content=b'{"source": "\\ud800"}', headers=headers).status_code == 400
+
+
 def test_no_route_reads_or_writes_a_file_that_was_not_added(serve, write):
     client, secret = serve().client, write("secret.txt", "The safe opens with 4471.")
     for response in (

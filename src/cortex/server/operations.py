@@ -49,6 +49,7 @@ Claims = Annotated[list[SubmittedClaim], Field(fail_fast=True)]
 Ties = Annotated[list[SubmittedConnection], Field(fail_fast=True)]
 Thing = Annotated[str | None, Field(description="A name, or a few words.")]
 Note = Annotated[str, Field(description="The note, written so that it makes sense by itself.")]
+Source = Annotated[str, Field(min_length=1, description="As quotes name it, or the path that it was added by.")]
 When = Annotated[str | None, Field(description="When it was written, as 2026-02-11, if not now.")]
 
 
@@ -164,8 +165,8 @@ class Operations:
         """Store a note for later conversations. It is marked as model-written, and never counts as a source."""
         return await self.remember(text, title, time=time, model_written=True)
 
-    async def retire(self, source: Annotated[str, Field(description="A file or a note, as quotes name it.")]) -> Added:
-        """Stop serving a file or a note. It stays on the tape as history."""
+    async def retire(self, source: Source) -> Added:
+        """Stop serving a file, a folder or a note. It stays on the tape as history."""
         return await self.write(self.memory.retire, source)
 
     async def consolidate(self) -> Consolidated:

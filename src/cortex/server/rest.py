@@ -45,6 +45,8 @@ def router(operations: Operations) -> APIRouter:
         """Add the body as a file, in the format that its name gives. It replaces the last upload of that name."""
         if not name.strip() or name.endswith("/"):
             raise InputError(f"Give the file a name, as in {UPLOADS}notes.md.")
+        if "\0" in name:  # it could be neither downloaded nor retired
+            raise InputError("A file's name cannot hold a null character.")
         async with uploads.turn():
             return await operations.write(memory.add_bytes, await request.body(), name)
 
