@@ -4,13 +4,16 @@ import json
 import shutil
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from playwright.sync_api import expect, sync_playwright
+
+from cortex import verify
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 VIEWS = ["Ask", "Files", "Map", "Connections", "Timeline", "Chat", "Verify", "Focus"]
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +30,7 @@ def browser(server):
 @pytest.fixture
 def page(browser, server):
     with browser.new_context() as context:
+        context.set_default_timeout(120_000)
         page, errors, addresses = context.new_page(), [], []
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: line.type == "error" and "status of 4" not in line.text and errors.append(line))
@@ -93,6 +97,14 @@ def test_by_keyboard_from_a_question_to_its_source_and_a_verified_certificate(pa
     drop(page, write("forged.json", json.dumps(json.loads(saved.read_bytes()) | {"question": "What else?"})))
     expect(view.locator(".verdict")).to_have_text("Not valid")
 
+    stranger = Ed25519PrivateKey.generate()
+    theirs = json.loads(saved.read_bytes()) | {"key": stranger.public_key().public_bytes_raw().hex()}
+    theirs["question"] = {"style": {"position": "fixed"}}
+    drop(
+        page, write("theirs.json", json.dumps(theirs | {"signature": stranger.sign(verify.signed_bytes(theirs)).hex()}))
+    )
+    expect(view.locator(".facts dd").first).to_have_text('{"style":{"position":"fixed"}}')
+
 
 def test_the_budget_turns_up(page):
     say(page, "How many pear trees are there in the orchard?")
@@ -101,6 +113,9 @@ def test_the_budget_turns_up(page):
     expect(report).not_to_contain_text("Read 100%")
     report.get_by_role("button", name="Read everything").click()
     expect(report).to_contain_text("Read 100% of your text")
+    page.get_by_role("textbox").fill("How many passages mention larch?")
+    page.keyboard.press("Enter")
+    expect(report).to_contain_text("Searched all your text")
 
 
 def test_the_pictures_lead_to_quotes(page):

@@ -79,17 +79,19 @@ function claimBlock({ text, closure, quotes }, answer) {
     quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text), isQuoted && closure)));
 }
 
-function reportCard({ report, certificate, dropped }, readMore) {
+function reportCard({ report, certificate, dropped, estimate }, readMore) {
+  const neededNoModel = estimate && !report.coverage && (estimate.read || !estimate.population);
   const next = readMore && report.next_step?.tokens ? report.next_step : null;
   const facts = [
-    certificate && count(report.independent_sources, "independent source"),
+    certificate && !estimate && count(report.independent_sources, "independent source"),
     report.residuum_lower_bound && `at least ${count(report.residuum_lower_bound, "matching passage")} not read`,
     report.dropped_claims && `${count(report.dropped_claims, "unsupported claim")} dropped`,
   ].filter(Boolean);
   const download = () => save("certificate.json", new Blob([JSON.stringify(certificate, null, 1)], { type: "application/json" }));
   return h("aside.card.stack.tight", { "aria-label": "How much was read" },
-    h("div.row.spread", h("strong", `Read ${percent(report.coverage)} of your text`), h("span.faint", facts.join(" · "))),
-    h("div.meter", { style: { "--share": report.coverage }, "aria-hidden": "true" }),
+    h("div.row.spread", h("strong", neededNoModel ? "Searched all your text" : `Read ${percent(report.coverage)} of your text`),
+      h("span.faint", facts.join(" · "))),
+    !neededNoModel && h("div.meter", { style: { "--share": report.coverage }, "aria-hidden": "true" }),
     unseenList(report.unseen),
     dropped.length > 0 && h("details.faint", h("summary", "Why claims were dropped"), h("ul", dropped.map((reason) => h("li", reason)))),
     h("div.row.actions",

@@ -34,15 +34,18 @@ export default function mount(root) {
   return { drop };
 }
 
+/** A signer may put any JSON in what is only attested, and `h` would take an object for attributes. */
+const asText = (value) => (value && typeof value === "object" ? JSON.stringify(value) : value);
+
 function verdictCards(verdict, name) {
   if (!verdict.valid) {
     return h("article.card", h("p.eyebrow", name), h("p.answer.verdict.bad", "Not valid"), h("p.refusal", `Because ${verdict.reason}.`));
   }
   const { attested, taken_on_trust: trusted } = verdict;
   const facts = {
-    Question: attested.question,
-    Refusal: attested.refusal,
-    Issued: attested.issued,
+    Question: asText(attested.question),
+    Refusal: asText(attested.refusal),
+    Issued: asText(attested.issued),
     Sources: [...new Set(attested.sources.map(({ source }) => source))].join(", "),
     Root: h("code", verdict.root),
     "Signed by": h("code", verdict.key),
