@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import openai
 import pydantic
@@ -12,6 +13,8 @@ from markdown_it import MarkdownIt
 from cortex import verify
 from cortex.engine import AdaptiveGenerator
 from cortex.inference import load_decoder
+from cortex.memory import Link
+from cortex.server.chat.memory import cited
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STORY = [{"role": "user", "content": "Tell me a long story about a lighthouse."}]
@@ -120,7 +123,9 @@ def test_a_council_streams_its_votes(chat):
         ({"messages": []}, "messages"),
         ({"messages": [{"role": "tool", "content": "4", "tool_call_id": "1"}]}, "messages[0].role"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "messages[0].content[0]"),
+        ({"messages": [{"role": "assistant", "content": "", "function_call": {}}]}, "messages[0].function_call"),
         ({"response_format": {"type": "json_schema"}}, "response_format"),
+        ({"response_format": {"type": "json_object", "schema": {"type": "array"}}}, "response_format.schema"),
     ],
 )
 def test_what_cannot_be_obeyed_is_refused_by_name(chat, options, param):
@@ -142,6 +147,8 @@ def test_a_prompt_that_does_not_fit_is_refused_before_the_stream(chat):
 def test_concurrent_chats_share_passes(chat, monkeypatch):
     sizes, run = [], load_decoder(MODEL)._run
     monkeypatch.setattr(load_decoder(MODEL), "_run", lambda feeds: sizes.append(len(feeds)) or run(feeds))
+    arrived, sample = threading.Barrier(4), AdaptiveGenerator.sample  # or a slow client could miss the others
+    monkeypatch.setattr(AdaptiveGenerator, "sample", lambda *a, **k: (sample(*a, **k), arrived.wait(60))[0])
     prompts = [[{"role": "user", "content": f"Write about {topic}."}] for topic in ("rain", "pears", "boats", "maps")]
     with ThreadPoolExecutor(4) as pool:
         replies = list(pool.map(lambda messages: chat(messages=messages, max_tokens=12), prompts))
@@ -150,7 +157,9 @@ def test_concurrent_chats_share_passes(chat, monkeypatch):
 
 
 @pytest.mark.parametrize("stream", [True, False])
-def test_a_client_that_hangs_up_frees_its_slot(serve, eventually, stream):
+def test_a_client_that_hangs_up_frees_its_slot(serve, eventually, monkeypatch, stream):
+    begun, sample = [], AdaptiveGenerator.sample
+    monkeypatch.setattr(AdaptiveGenerator, "sample", lambda *a, **k: begun.append(sample(*a, **k)) or begun[-1])
     server = serve(server__max_chats=1, server__max_queue=0)
 
     def status():
@@ -164,8 +173,9 @@ def test_a_client_that_hangs_up_frees_its_slot(serve, eventually, stream):
         else:
             with pytest.raises(openai.APITimeoutError):
                 client.chat.completions.create(**ENDLESS, timeout=0.3)
-    eventually(lambda: status() == 200, seconds=10)
-    eventually(lambda: not any(thread.name == "cortex-chat" for thread in threading.enumerate()), seconds=10)
+    eventually(lambda: status() == 200)
+    assert [next(replies, None) for replies in begun] == [None] * len(begun)
+    assert max(replies.results[0].total_tokens for replies in begun) < ENDLESS["max_tokens"] / 2
 
 
 def test_a_stream_is_told_when_the_server_stops(serve):
@@ -193,6 +203,15 @@ def test_the_memory_cites_in_the_text_and_gives_the_full_answer(chat, server):
     chunks = list(chat(model="cortex-memory", messages=HULL, stream=True))
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == text
     assert chunks[-1].cortex["text"] == "larch"
+
+
+def test_the_text_says_truly_how_much_was_read_and_cites_connections(server):
+    answer = server.memory.ask(HULL[0]["content"])
+    for share, said in ((1, "100%"), (0.996, "99%"), (0.01234, "1.2%"), (1e-9, "under 0.001%")):
+        assert cited(replace(answer, report=replace(answer.report, coverage=share))).endswith(f" {said} of your text.")
+    assert "Searched all your text" in cited(server.memory.ask("How many passages mention larch?"))
+    cause = Link("because", 0, 1, "", "oracle", server.memory.search("pear trees", 1))
+    assert "orchard.md:1, supports the answer in a model's judgement" in cited(replace(answer, connections=[cause]))
 
 
 def test_the_memory_obeys_the_same_parameters(chat):

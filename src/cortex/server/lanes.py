@@ -41,6 +41,11 @@ class Lane:
         with progress.watched_by(self._watcher):
             return await anyio.to_thread.run_sync(lambda: work(*args, **kwargs), limiter=self._threads)
 
+    async def call_or_leave(self, work: Callable[[], T]) -> T:
+        """As `call`, but a caller that is cancelled leaves at once, and must see to it that `work` ends."""
+        with progress.watched_by(self._watcher):
+            return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
+
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         async with self.turn():
             return await self.call(work, *args, **kwargs)

@@ -40,7 +40,7 @@ class Engine:
             raise unsupported("budget", "Only cortex-memory takes it.")
         async with self._lane.turn():
             with await self._lane.call(self._start, mode, request) as replies:
-                yield self._relayed(replies, live=bool(request.stream))
+                yield self._relayed(replies) if request.stream else self._endings(replies)
 
     def close(self) -> None:
         if self._generator:
@@ -76,7 +76,13 @@ class Engine:
             sampling["temperature"] = self._settings.adaptive_engine.sampling.temperature or 1
         return sampling
 
-    async def _relayed(self, replies: "Replies", live: bool) -> Pieces:
+    async def _endings(self, replies: "Replies") -> Pieces:
+        def write() -> list[Piece]:
+            return [(index, _piece(None, replies.results[index])) for index, event in replies if event is None]
+
+        yield await self._lane.call_or_leave(write)
+
+    async def _relayed(self, replies: "Replies") -> Pieces:
         """A thread of its own steps the replies, so that the batch never waits for the event loop or the network."""
         loop, ready = asyncio.get_running_loop(), asyncio.Queue[Piece | Exception | None]()
 
@@ -85,8 +91,7 @@ class Engine:
             try:
                 with progress.watched_by(self._operations.activity):
                     for index, event in replies:
-                        if live or event is None:
-                            loop.call_soon_threadsafe(ready.put_nowait, (index, _piece(event, replies.results[index])))
+                        loop.call_soon_threadsafe(ready.put_nowait, (index, _piece(event, replies.results[index])))
             except Exception as error:
                 last = error
             if not loop.is_closed():

@@ -1,11 +1,12 @@
 """cortex-memory: the last thing that the user said, put to the memory as a question."""
 
 import json
+import math
 import re
 
 from pydantic_core import to_jsonable_python
 
-from cortex.memory import Answer, Claim, Quote
+from cortex.memory import Answer, Claim, Link, Quote
 from cortex.server.chat.replies import Ending, FinishReason, Piece, Pieces
 from cortex.server.chat.request import ChatRequest, unsupported
 from cortex.server.operations import Operations
@@ -31,21 +32,27 @@ async def answer(operations: Operations, request: ChatRequest) -> Pieces:
 
 def cited(answer: Answer) -> str:
     """The answer or the refusal, then the numbered quotes, then how much was read."""
-    supported: dict[Quote, list[Claim]] = {}
-    for claim in answer.claims:
-        for quote in claim.quotes:
-            supported.setdefault(quote, []).append(claim)
+    judged: dict[Quote, bool] = {}
+    statements: list[Claim | Link] = [*answer.claims, *answer.connections]
+    for statement in statements:
+        for quote in statement.quotes:
+            judged[quote] = judged.get(quote) or statement.closure == "oracle"
     if answer.refusal:
         lines = [f"No answer. {_inert(answer.refusal.message)}"]
     else:
-        lines = [" ".join([_inert(answer.text or ""), *(f"[{number}]" for number in range(1, len(supported) + 1))])]
-    for number, (quote, claims) in enumerate(supported.items(), 1):
-        judged = any(claim.closure == "oracle" for claim in claims)
-        lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged))})")
-    share = answer.report.coverage
-    read = "under 0.001%" if 0 < share < 1e-5 else f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+        lines = [" ".join([_inert(answer.text or ""), *(f"[{number}]" for number in range(1, len(judged) + 1))])]
+    for number, quote in enumerate(judged, 1):
+        lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged[quote]))})")
     unseen = f" {len(answer.report.unseen):,} file(s) could not be read in full." * bool(answer.report.unseen)
-    return "\n\n".join([*lines, f"Read {read} of your text.{unseen}"])
+    return "\n\n".join([*lines, _reading(answer) + unseen])
+
+
+def _reading(answer: Answer) -> str:
+    share, estimate = answer.report.coverage, answer.estimate
+    if estimate and not share and (estimate.read or not estimate.population):  # a count that needed no model
+        return f"Searched all your text, and checked {estimate.read:,} passage(s) word by word."
+    percent = math.floor(100 * share) if share >= 0.1 else float(f"{100 * share:.2g}")  # so that 100% means all
+    return f"Read {'under 0.001' if 0 < share < 1e-5 else f'{percent:g}'}% of your text."
 
 
 def _citation(quote: Quote, judged: bool) -> str:

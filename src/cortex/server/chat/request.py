@@ -19,6 +19,7 @@ _IDLE_VALUES: dict[str, list[object]] = {
     "top_logprobs": [0],
     "modalities": [["text"]],
     "reasoning_effort": ["none"],
+    "verbosity": ["medium"],
     "tools": [[]],
     "tool_choice": ["none", "auto"],
     "functions": [[]],
@@ -49,6 +50,7 @@ class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
     content: str | Annotated[list[Part], Field(fail_fast=True)]
     tool_calls: Annotated[list[Any] | None, Field(max_length=0)] = None
+    function_call: None = None
 
     @property
     def text(self) -> str:
@@ -60,6 +62,8 @@ class NamedSchema(BaseModel):
 
 
 class ResponseFormat(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # other servers take a `schema` here
+
     type: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: NamedSchema | None = None
 
