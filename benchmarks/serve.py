@@ -221,10 +221,11 @@ class Bench:
 
             sizes = []
             with ThreadPoolExecutor(34) as threads:
-                threads.map(repeat, [upload, remember, *[search] * 32])
+                clients = threads.map(repeat, [upload, remember, *[search] * 32])
                 while time.monotonic() < end:
                     sizes.append(served.megabytes())
                     time.sleep(0.25)
+                list(clients)  # raises what ended any of them early
         with Memory(served.memory) as memory:  # after the server was killed
             lost = [word for word in written if not any(word in hit.text for hit in memory.search(word))]
             text = memory.status().text_bytes / 1e6

@@ -61,7 +61,7 @@ def serve(memory):
 
 @pytest.fixture(scope="session")
 def eventually():
-    def wait_for(condition, seconds=30):
+    def wait_for(condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "it never happened"

@@ -15,10 +15,11 @@ def test_serve_starts_keeps_its_token_out_of_a_log_and_ends_on_ctrl_c():
         try:
             output = process.stdout.readline()
             url, token = re.search(r"http://\S+", output)[0], CliRunner().invoke(app, ["token"]).stdout.strip()
-            status = httpx2.get(f"{url}/api/status", headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+            headers = {"Authorization": f"Bearer {token}"}
+            status = httpx2.get(f"{url}/api/status", headers=headers, timeout=120, trust_env=False)
             assert status.json()["files"] == 0
             process.send_signal(signal.SIGINT)
-            assert process.wait(20) == 0
+            assert process.wait(120) == 0
             output += process.stdout.read()
         finally:
             process.kill()

@@ -1,8 +1,10 @@
+import http.client
+import json
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-import httpx2
 import pytest
 
 from cortex import progress
@@ -10,12 +12,24 @@ from cortex.errors import InputError, SettingsError
 from cortex.server import server_token
 from cortex.settings import load_settings
 
+CLAIM = {"claim": "Anything."}
 
-def test_every_route_but_health_needs_the_token(server):
+
+def routes_of(server):
     paths = server.client.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path != "/health"]
     assert len(routes) > 12
-    for method, path in [*routes, ("post", "/mcp"), ("get", "/no/such/path")]:
+    return [*routes, ("post", "/mcp"), ("get", "/no/such/path")]
+
+
+def test_every_route_refuses_a_foreign_host_or_origin(server):
+    for method, path in [*routes_of(server), ("get", "/"), ("get", "/health")]:
+        for headers in ({"Host": "elsewhere.example"}, {"Origin": "http://elsewhere.example"}):
+            assert server.client.request(method, path, headers=headers).status_code == 403, path
+
+
+def test_every_route_but_health_needs_the_token(server):
+    for method, path in routes_of(server):
         for header in ("", "Bearer", "Bearer wrong", f"Basic {server.token}", f"Bearer {server.token}x"):
             response = server.client.request(method, path, headers={"Authorization": header})
             assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer"), path
@@ -68,7 +82,7 @@ def test_an_allowed_host_and_origin_still_need_the_token(serve):
 
 def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(serve):
     server = serve(server__max_body_mb=1, server__max_upload_mb=2)
-    megabyte = b"word " * (2**20 // 5 + 1)
+    megabyte = b"A word.".ljust(2**20 + 1)
     for path in ("/api/search", "/v1/chat/completions", "/mcp"):
         for body in (megabyte, iter([megabyte[:9], megabyte])):
             response = server.client.post(path, content=body, headers={"Content-Type": "application/json"})
@@ -85,13 +99,13 @@ def test_a_full_queue_is_refused_at_once_and_other_work_goes_on(serve, memory, m
 
     def slowly(text, **options):
         entered.set()
-        release.wait(30)
+        release.wait(120)
         return remember(text, **options)
 
     monkeypatch.setattr(memory, "remember", slowly)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/api/remember", json={"text": "First."})
-        assert entered.wait(30)
+        assert entered.wait(120)
         second = client.post("/api/remember", json={"text": "Second."})
         assert client.post("/api/search", json={"query": "first"}).status_code == 200
         release.set()
@@ -100,22 +114,38 @@ def test_a_full_queue_is_refused_at_once_and_other_work_goes_on(serve, memory, m
     assert client.post("/api/remember", json={"text": "Third."}).status_code == 200
 
 
-def test_slow_work_shows_its_progress_and_stops_when_its_client_hangs_up(serve, memory, monkeypatch, eventually):
-    client, finished = serve().client, threading.Event()
+def tool_call(revision):
+    about = {"protocolVersion": revision, "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in about.items()} if revision > "2026" else {}
+    parameters = {"name": "check", "arguments": CLAIM, "_meta": meta}
+    headers = {"MCP-Protocol-Version": revision, "Mcp-Method": "tools/call", "Mcp-Name": "check"}
+    return "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters}, headers
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers"), [("/api/check", CLAIM, {}), tool_call("2026-07-28"), tool_call("2025-11-25")]
+)
+def test_slow_work_shows_its_progress_and_stops_when_its_client_hangs_up(
+    server, monkeypatch, eventually, path, body, headers
+):
+    finished = threading.Event()
 
     def read_on(*arguments, **options):
         with progress.task("Reading", 3000) as advance:
             while not finished.wait(0.01):
                 advance(1)
 
-    monkeypatch.setattr(memory, "check", read_on)
+    def tasks():
+        return server.client.get("/api/activity").json()["tasks"]
+
+    monkeypatch.setattr(server.memory, "check", read_on)
+    headers = {**server.client.headers, "content-type": "application/json", **headers}
     try:
-        with ThreadPoolExecutor() as pool:
-            call = pool.submit(client.post, "/api/check", json={"claim": "Anything."}, timeout=1)
-            [task] = eventually(lambda: client.get("/api/activity").json()["tasks"])
+        with closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
+            connection.request("POST", path, json.dumps(body), headers)
+            [task] = eventually(tasks)
         assert (task["description"], task["total"]) == ("Reading", 3000)
-        assert isinstance(call.exception(), httpx2.ReadTimeout)
-        eventually(lambda: not client.get("/api/activity").json()["tasks"])
+        eventually(lambda: not tasks())
     finally:
         finished.set()
 

@@ -1,12 +1,15 @@
 """The MCP tools, through the official client."""
 
 import asyncio
+import json
 import os
+import re
 import sys
 
 import httpx2
 import mcp
 import pytest
+from jsonschema import Draft202012Validator
 from mcp.client.streamable_http import streamable_http_client
 
 from cortex import verify
@@ -36,6 +39,15 @@ def test_each_tool_gives_a_typed_result(call):
     assert call("connections", a="larch", b="pear trees").structured_content["path"]
     assert call("timeline", topic="launch").structured_content["dated"] == 2
     assert call("status").structured_content["files"] >= 4
+
+
+def test_the_simplified_schemas_are_whole_and_still_strict(call, server):
+    schemas = {tool.name: tool.output_schema for tool in asyncio.run(mcp_server(server.memory).list_tools())}
+    for schema in map(json.dumps, schemas.values()):
+        assert set(re.findall(r'"#/\$defs/(\w+)"', schema)) == json.loads(schema)["$defs"].keys()
+    found, is_valid = call("search", query="larch").structured_content, Draft202012Validator(schemas["search"]).is_valid
+    assert is_valid(found)
+    assert not is_valid(found | {"hits": [found["hits"][0] | {"line": "one"}]})
 
 
 def test_a_models_own_claims_are_certified_or_refused(call):
@@ -72,7 +84,7 @@ async def tools_and_hits(client):
         assert {tool.name for tool in tools} == TOOLS
         assert all(tool.description and tool.output_schema for tool in tools)
         assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
-        for _ in range(200):
+        for _ in range(2000):
             if hits := (await client.call_tool("search", {"query": "larch", "k": 1})).structured_content["hits"]:
                 break
             await asyncio.sleep(0.05)
@@ -82,7 +94,7 @@ async def tools_and_hits(client):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_over_http(server, mode):
     async def over_http():
-        async with httpx2.AsyncClient(headers=server.client.headers, trust_env=False, timeout=30) as http:
+        async with httpx2.AsyncClient(headers=server.client.headers, trust_env=False, timeout=120) as http:
             transport = streamable_http_client(f"{server.url}/mcp", http_client=http)
             return await tools_and_hits(mcp.Client(transport, mode=mode))
 

@@ -90,7 +90,6 @@ class _McpOverHttp:
         self._app = tools.streamable_http_app(
             stateless_http=True,
             json_response=True,
-            json_cancel_on_disconnect=True,
             # The guard has checked these, by the server's own settings.
             max_request_body_size=self._operations.settings.max_body_mb << 20,
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),

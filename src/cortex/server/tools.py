@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -53,8 +54,10 @@ class Tools(MCPServer):
         self._arguments[name] = list(inspect.signature(operation).parameters)
 
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
-        return [tool.model_copy(update={"output_schema": _with_type_lists(tool.output_schema)}) for tool in tools]
+        return [
+            tool.model_copy(update={"output_schema": _quick_to_check(tool.output_schema or {})})
+            for tool in await super().list_tools()
+        ]
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         # The SDK drops unknown arguments, and a model would take it that its `path` or `model` had been obeyed.
@@ -63,11 +66,22 @@ class Tools(MCPServer):
         return await super().call_tool(name, arguments, context)
 
 
-def _with_type_lists(schema: Any) -> Any:
-    """Write "a string or null" as a list of types. Clients check every result, and take twice as long over `anyOf`."""
-    if not isinstance(schema, dict):
-        return schema
-    schema = {key: _with_type_lists(value) for key, value in schema.items()}
-    if (options := schema.get("anyOf")) and all(option.keys() == {"type"} for option in options):
-        schema["type"] = [option["type"] for option in schema.pop("anyOf")]
-    return schema
+def _quick_to_check(schema: dict[str, Any]) -> dict[str, Any]:
+    """The same schema, without the references and `anyOf`s that a client would work through for each item it gets."""
+    definitions, written = schema.get("$defs", {}), json.dumps(schema)
+    used_once = {name: each for name, each in definitions.items() if written.count(f'"#/$defs/{name}"') == 1}
+
+    def simplified(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(simplified, node))
+        if not isinstance(node, dict):
+            return node
+        if definition := used_once.get(node.get("$ref", "").removeprefix("#/$defs/")):
+            node = definition | {key: value for key, value in node.items() if key != "$ref"}
+        node = {key: simplified(value) for key, value in node.items()}
+        if (options := node.get("anyOf")) and all(option.keys() == {"type"} for option in options):
+            node["type"] = [option["type"] for option in node.pop("anyOf")]
+        return node
+
+    shared = {name: each for name, each in definitions.items() if name not in used_once}
+    return dict(simplified(schema | {"$defs": shared}))
