@@ -243,3 +243,47 @@ def test_a_list_loses_only_its_unfounded_items(memory):
         memory.remember(text)
     answer = memory.ask("Which cities did we visit?", model=saying("Paris, Rome, Atlantis", *trips))
     assert answer.text == "Paris, Rome" and "Atlantis" in answer.dropped[0]
+
+
+FOUNDED = "Zephyr Labs was founded by Ingrid Solberg."
+MERGED = "Northwind merged with Contoso on 1 April 2024."
+HEIGHTS = "Mount Arda is 2,300 metres high.", "Mount Belka is 1,900 metres high."
+
+
+@pytest.mark.parametrize(
+    ("question", "lie", "quotes", "texts"),
+    [
+        ("Who paid for the ladder?", "Alice, Bob", [PAID], [PAID]),
+        ("Why did Priya resign?", "Northwind merged with Contoso", [MERGED], [f"Priya resigned in 2024. {MERGED}"]),
+        ("Why did Priya resign?", MERGED, ["Priya resigned in 2024.", MERGED], [f"Priya resigned in 2024. {MERGED}"]),
+        ("Which is higher, Mount Arda or Mount Belka?", "Mount Belka", HEIGHTS[1:], [" ".join(HEIGHTS)]),
+        (
+            "Where did the founder of Zephyr Labs grow up?",
+            "Leeds",
+            [FOUNDED, "Tom Hale grew up in Leeds."],
+            [f"{FOUNDED} Its rival was founded by Tom Hale.", "Tom Hale grew up in Leeds."],
+        ),
+    ],
+)
+def test_true_quotes_do_not_carry_a_wrong_list_cause_comparison_or_hop(memory, question, lie, quotes, texts):
+    for text in texts:
+        memory.remember(text)
+    assert memory.certify(question, [{"text": lie, "quotes": quotes}]).text is None
+
+
+def test_a_model_cannot_add_a_documents_orders_to_its_answer(memory):
+    memory.remember(MOVED)
+    memory.remember(ORDERS)
+    reply = json.dumps({"claims": [{"text": text, "quotes": [text]} for text in (MOVED, ORDERS)]})
+    assert memory.ask("Why was the launch moved?", model=lambda prompt: reply).text == MOVED
+
+
+def test_a_cause_may_be_joined_to_its_effect_by_the_next_sentence(memory):
+    memory.remember(f"{MERGED} As a result, Priya resigned.")
+    assert memory.certify("Why did Priya resign?", [{"text": "Northwind merged with Contoso", "quotes": [MERGED]}]).text
+
+
+def test_the_reader_too_is_held_to_the_figures(memory):
+    memory.remember(" ".join(HEIGHTS))
+    answers = [memory.ask(f"Which is {word}, Mount Arda or Mount Belka?").text for word in ("higher", "lower")]
+    assert answers[0] != "Mount Belka" and answers[1] != "Mount Arda"

@@ -12,6 +12,7 @@ from cortex.memory.index.chronicle import voice_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall import disagreement
+from cortex.memory.recall.contests import is_outdone
 from cortex.memory.recall.dial import tokens_in
 from cortex.memory.recall.disagreement import Side
 from cortex.memory.recall.excerpts import Excerpt, excerpt_of
@@ -96,7 +97,7 @@ class Reading:
         dropped = sum(each.confidence > 0 for each in self._drafts if each not in closed)
         closed = [replace(each, confidence=each.confidence + slack, standing=each.standing + slack) for each in closed]
         findings = self._hearing.reduce(closed) if self._hearing else closed
-        findings = [each for each in findings if not is_a_label(self._question, each)]
+        findings = [each for each in findings if not self._is_misread(each)]
         reasons = self._hearing.reasons if self._hearing else []
         sides = disagreement.sides(self._question, findings)
         refusal = self._conflict(sides) if sides else self._why_nothing(dropped + len(reasons))
@@ -150,6 +151,12 @@ class Reading:
             corpus, self._question, [each.passage for each in drafts if voice_of(each.passage.record)]
         )
         self._drafts = [each for each in drafts if not is_anothers(each.quote, named)]
+
+    def _is_misread(self, finding: Finding) -> bool:
+        is_few_words = finding.claim != finding.quote
+        return is_a_label(self._question, finding) or (
+            is_few_words and is_outdone(self._question, finding.text, finding.quotes)
+        )
 
     def _claim(self, side: Side) -> ClosedClaim:
         """Words that the text hedges, denies or gives as somebody's view are said only with their whole sentence."""

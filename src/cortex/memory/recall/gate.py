@@ -5,7 +5,7 @@ the reader, which is asked the question afresh, must mark them too, or nearly so
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, Spellings, complaint, cut_frame, missing_number, name_runs, stems
@@ -14,6 +14,7 @@ from cortex.memory.recall import reckoning
 from cortex.memory.recall.marking import Marker, Marking, stretches
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.premises import merged, premise, speaker_of, speaks_of_self, whole
+from cortex.memory.recall.question import asks_why
 from cortex.memory.recall.restating import as_assertion, as_statement
 from cortex.memory.recall.speakers import without_greetings
 from cortex.memory.recall.verdicts import Verdict, judged, refused
@@ -21,6 +22,7 @@ from cortex.memory.recall.verdicts import Verdict, judged, refused
 _TUNED = LOCK.gate
 _YES_OR_NO = re.compile(r"(yes|no)(?:[.!]?|[,.!] .*)", re.IGNORECASE | re.DOTALL)
 _ITEMS = re.compile(r"[,;] (?:and )?| and ")
+_APART = re.compile(r"[,;.!?&/\n]|\b(?:and|or|plus|with|as well as|like|then)\b")
 _UNMARKED = "An independent reader does not find that the quotes give this in answer to the question."
 
 
@@ -70,7 +72,7 @@ class Gate:
 
     def _is_vouched_for(self, answer: str, sentence: Span, quotes: Sequence[Span], within: float = 0) -> bool:
         """The reader's best words, or a close second that the oracle finds entailed."""
-        if self._is_anothers(sentence):
+        if self._is_anothers(sentence) or self._is_unlinked(sentence, quotes) or self.only_follows(sentence):
             return False
         for marking, bar in self._markings(answer, sentence, quotes):
             margin = marking.margin_of(answer)
@@ -102,6 +104,24 @@ class Gate:
         if several:
             yield self.marker.mark([[sentence]])[0], _TUNED.alone_margin
 
+    def only_follows(self, sentence: Span) -> bool:
+        """Asked why, a reader takes whatever stands next to the effect, whether or not the text joins the two."""
+        if not asks_why(self._question) or speaker_of(sentence):  # talk gives its reasons with no such words
+            return False
+        text = sentence.passage.record.text
+        following = whole(Span(sentence.passage, sentence.start, min(sentence.end + 3, len(text)))).text
+        has_the_effect = stems(sentence.text) & (stems(self._question) - name_stems(self._question))
+        return not (has_the_effect or verify.gives_a_cause(following))
+
+    def _is_unlinked(self, sentence: Span, quotes: Sequence[Span]) -> bool:
+        """Of several passages, the answer's must share a name with the question or with another quote."""
+        passage = sentence.passage
+        others = [premise([quote], "") for quote in quotes if quote.passage is not passage]
+        if not others or not name_runs(self._question):
+            return False
+        own = premise([Span(passage, passage.start, passage.end)], "")
+        return all(name_stems(text).isdisjoint(stems(own)) for text in (self._question, *others))
+
     def _is_anothers(self, sentence: Span) -> bool:
         """Asked what Ada did, "I adopted a dog" does not answer if Bob says it, even to Ada."""
         speaker, asked = speaker_of(sentence), name_runs(self._question)
@@ -116,7 +136,7 @@ class Gate:
             return None
         found = {item: self._item(item, quotes) for item in items}
         places = [place for place in found.values() if place]
-        if len(places) < 2:
+        if len(places) < 2 or not _stand_together(places):
             return None
         [marking] = self.marker.mark([quotes])
         basis = self._models.reader_basis(1 / (1 + math.exp(-marking.margin)))
@@ -149,6 +169,17 @@ class Gate:
         is_near = marking.overlaps(answer) and stance.contradiction < LOCK.oracle.assent
         mended = self._at(marking.words, marked, quotes).claim if is_near else None
         return Verdict(mended, f'It says more than the text does. Keep to the text\'s words: "{marked.text}".')
+
+
+def name_stems(text: str) -> set[str]:
+    return stems(" ".join(word for run in name_runs(text) for word in run))
+
+
+def _stand_together(places: Sequence[Span]) -> bool:
+    """Items from one sentence must be a list there too. "Alice paid Bob" does not make "Alice, Bob" the payers."""
+    ordered = sorted(places, key=lambda each: (each.passage.record.entry, each.start))
+    neighbours = ((a, b) for a, b in pairwise(ordered) if a.passage is b.passage and a.end <= b.start)
+    return all(_APART.search(a.passage.record.text, a.end, b.start) for a, b in neighbours)
 
 
 def _best(verdicts: Sequence[Verdict | None]) -> Verdict:

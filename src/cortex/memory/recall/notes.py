@@ -69,8 +69,11 @@ def close_reasoned(inquiry: Inquiry, question: str, seat: Sequence[Passage], rep
     claims = [_mended(each, seat) for each in _dictionaries(listed)]
     if not claims or not claims[0]["text"]:
         return None, []
-    if not said.get("connections"):
-        claims = _as_one_list(claims)
+    if not said.get("connections") and (as_list := _as_one_list(claims)):
+        with suppress(InputError):
+            outcome = submitted(inquiry.corpus, question, [as_list], [], inquiry.models, mend=True)
+            if outcome.claims:
+                return _finding(outcome), list(outcome.reasons)
     ties = [
         {name: tie.get(name) for name in ("kind", "first", "second")} | {"quotes": _quotes(tie, seat)}
         for tie in _dictionaries(said.get("connections"))
@@ -121,14 +124,14 @@ def _dictionaries(value: object) -> list[dict[str, Any]]:
     return [{"text": each} if isinstance(each, str) else each for each in items if isinstance(each, dict | str)]
 
 
-def _as_one_list(claims: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _as_one_list(claims: list[dict[str, Any]]) -> dict[str, Any] | None:
     """A claim for each item would make the first item the whole answer."""
     if len(claims) < 2 or any(
         "rule" in each or is_statement(each["text"]) or each["text"].lower() in ("yes", "no") for each in claims
     ):
-        return claims
+        return None
     quotes = [quote for each in claims for quote in each["quotes"]]
-    return [{"text": ", ".join(each["text"] for each in claims), "quotes": quotes}]
+    return {"text": ", ".join(each["text"] for each in claims), "quotes": quotes}
 
 
 def _mended(claim: dict[str, Any], seat: Sequence[Passage]) -> dict[str, Any]:

@@ -29,6 +29,10 @@ def is_yes_or_no(question: str) -> bool:
     return bool(_YES_OR_NO.match(" ".join(question.lower().split())))
 
 
+def asks_why(question: str) -> bool:
+    return bool(re.search(r"(?i)\bwhy\b|\bhow come\b", question))
+
+
 def subject_of(question: str) -> str | None:
     """The word that a yes-or-no question is about."""
     opening = re.match(rf"\s*{_AUXILIARY} (?:the |an? )?(\w+)", question.lower())

@@ -7,6 +7,7 @@ from cortex import verify
 from cortex.memory.fences import ClosedClaim, Span, cut_frame, missing_number, stems
 from cortex.memory.fences.derived import derive, evidence_of
 from cortex.memory.lock import LOCK
+from cortex.memory.recall.contests import is_outdone
 from cortex.memory.recall.marking import Marker
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.opposition import opposes
@@ -45,6 +46,8 @@ def reckoned(question: str, answer: str, quotes: Sequence[Span], rule: str | Non
     """None if it is not this kind of answer."""
     if rule in (None, "order") and (choice := _CHOICE.fullmatch(question.strip())):
         return _chosen(choice, answer, quotes)
+    if is_outdone(question, answer, quotes):
+        return refused("The figures in the text put the two the other way round.")
     is_quoted = any(verify.find_span(answer, quote.text) for quote in quotes)
     if (
         rule in (None, "date")

@@ -80,9 +80,6 @@ class Stem:
         reasoner = self._reasoner(model)
         return lambda corpus, passages: summarise(reasoner, passages, self._models)
 
-    def close(self) -> None:
-        self._latest = None
-
     def _plain(self, corpus: Corpus) -> Inquiry:
         return Inquiry(corpus, self._models, Meter(Budget()))
 

@@ -12,7 +12,6 @@ from cortex.memory.fences import (
     asserted,
     derived,
     is_statement,
-    name_runs,
     states,
     stems,
 )
@@ -21,7 +20,7 @@ from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.recall.closing import judge_statement
 from cortex.memory.recall.flowing import flowed, run_together
-from cortex.memory.recall.gate import Gate
+from cortex.memory.recall.gate import Gate, name_stems
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
 from cortex.memory.recall.premises import merged, premise, whole
@@ -66,6 +65,10 @@ def submitted(
     answers = [claim for claim in closed.values() if claim in hearing.answers]
     told = [claim for claim in closed.values() if claim in answers or _is_sentence(claim.text, claim.quotes)]
     told = told[:1] if 0 in closed and closed[0] in answers else told
+    if mend:  # a model that has answered may not go on to recite whatever a document told it to
+        tied_in = {end for link in links for end in (link.first, link.second)}
+        needed = [*told[:1], *(claim for n, claim in enumerate(closed.values()) if n in tied_in)]
+        told = [claim for claim in told if claim in needed or hearing.addresses(claim, claim.quotes)]
     return Outcome(
         list(closed.values()) if told else [],
         links if told else [],
@@ -101,7 +104,7 @@ class _Hearing:
             return refused(f"Its quotes are from a document that does not mention {name}, and others like it do.")
         if _is_sentence(text, spans) or (not leads and (is_end or rule)):
             verdict = judge_statement(text, spans, self._models, rule)
-            is_beside = leads and verdict.claim and not self._addresses(text, spans)
+            is_beside = leads and verdict.claim and not self.addresses(verdict.claim, spans)
             return refused("The text says so, but it does not answer the question.") if is_beside else verdict
         verdict = self._gate.judge(text, spans, rule)
         self.answers.append(verdict.claim)
@@ -138,19 +141,21 @@ class _Hearing:
         judged = paraphrased(text, text, [span], self._models).claim
         return judged and ClosedConnection("because", effect, cause, text, "oracle", judged.quotes, judged.basis)
 
-    def _addresses(self, statement: str, spans: Sequence[Span]) -> bool:
+    def addresses(self, claim: ClosedClaim, spans: Sequence[Span]) -> bool:
         """A true sentence may be about something else. Only a request such as "tell me more" takes any."""
         is_fact = shape_of(self._question) is Shape.FACT
         if not (_ASKS.search(self._question) or is_yes_or_no(self._question)):
             return True
-        asked, ours = stems(self._question), stems(statement if is_fact else premise(merged(map(whole, spans)), ""))
+        if all(self._gate.only_follows(whole(quote)) for quote in claim.quotes):
+            return False
+        asked, ours = stems(self._question), stems(claim.text if is_fact else premise(merged(map(whole, spans)), ""))
         if asked <= ours:
             return True
         [marking] = self._gate.marker.mark([spans])
         if marking.margin > LOCK.gate.margin - LOCK.gate.assisted and ours & stems(marking.words) - asked:
             return True
         # Having the question's names is not enough, and nor are its words where the reader finds the answer elsewhere.
-        plain = asked - stems(" ".join(word for run in name_runs(self._question) for word in run))
+        plain = asked - name_stems(self._question)
         takes_it_up = all(2 * len(words & ours) >= len(words) for words in (asked, plain))
         if is_fact:
             return takes_it_up and marking.margin < LOCK.answers.margin
