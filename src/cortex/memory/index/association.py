@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import islice
+from math import nextafter
 
 from cortex.errors import StorageError
 from cortex.memory.index.corpus import Corpus, Scores, best_first, lasting_key
@@ -17,7 +18,11 @@ def with_meaning(corpus: Corpus, query: str, scores: Scores, matched: float) -> 
     from cortex.memory.index.map import near  # a search that words can answer never loads numpy
 
     close = near(corpus, query, tuned.matches)
-    level = tuned.level + max(0.0, 1 - matched / tuned.no_match)
+    if matched < tuned.no_match:
+        level = tuned.level + 1 - matched / tuned.no_match
+    else:  # The words found something, and their best matches keep their places.
+        good = [score for score in islice(best_first(scores).values(), tuned.kept) if score >= tuned.good]
+        level = nextafter(good[-1] if len(good) == tuned.kept else tuned.good, 0.0)
     nearest = max(close.values(), default=1.0)
     raised = {passage: level * (cosine / nearest) ** 2 for passage, cosine in close.items()}
     return scores | {passage: score for passage, score in raised.items() if score > scores.get(passage, 0.0)}

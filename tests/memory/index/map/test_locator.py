@@ -25,6 +25,15 @@ def test_a_question_with_none_of_the_passages_words_finds_it(memory, essay, monk
     assert memory.search("zzyzx") == []
 
 
+def test_meaning_comes_after_good_matches_by_words(memory, essay):
+    memory.add(essay("garden", 5))
+    for text in [*(f"Quorn {'and so on ' * n}is here." for n in range(4)), "A physician prescribed antibiotics."]:
+        memory.remember(text)
+    memory.remember("Quorn, Tilby.")
+    scores = {hit.text: hit.score for hit in memory.search("Quorn Tilby doctor medicine")}
+    assert scores["Quorn, Tilby."] == 1 and scores["A physician prescribed antibiotics."] <= LOCK.meaning.good
+
+
 @given(st.integers(1, 10**6), st.lists(st.integers(1, 30_000), max_size=3))
 def test_an_address_is_read_as_it_was_written(version, parts):
     region, community, card = [*parts, 0, 0, 0][:3]
