@@ -21,6 +21,7 @@ from cortex.memory.recall.rules import compile_plans
         ("How many customers complained about delays?", ["look-up", "count"]),
         ("How many urgent tickets mention refunds?", ["look-up"]),
         ("How often does the bus appear?", ["look-up"]),
+        ("Which articles state that powers remain?", ["look-up"]),
         ("What report described the flood?", ["look-up"]),
         ("Which files mention Alder Bakery?", ["list-all"]),
         ("List all the cities that we visited", ["list-all", "look-up"]),

@@ -24,7 +24,8 @@ MEMORY = (
 )
 _ANYWHERE = rf"(?: (?:in {MEMORY}|in total|in all|altogether|anywhere|at all|at least once)){{0,3}}"
 _TEXTS = rf"(?:{_OURS}|of )?{_KIND}?(?P<unit>{_NOUNS})(?: in {MEMORY})?"
-_TITLED = "(?:report|article|letter|memo|contract|record|place|text)"  # "What report described it?" wants a title
+# "What report described it?" and "Which articles state it?" ask for a title that the text gives.
+_TITLED = "(?:report|article|letter|memo|contract|record|place|text|articles state)"
 _WRITERS = rf"{_OURS}?(?:customers|users|reviewers|guests|clients|respondents)"
 _NAMED = r"(?P<named>the (?:exact )?(?:words?|phrase|term|string|name) )"
 _HAVE_WORDS = (
