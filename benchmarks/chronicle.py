@@ -20,8 +20,8 @@ from samples import Row
 from cortex import Memory
 from cortex.memory.index import chronicle
 from cortex.memory.recall.dial import Budget, Meter
-from cortex.memory.recall.extractive import look_up
 from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.reading.extractive import look_up
 from cortex.verify import find_span
 
 _FULL_DATE = re.compile(

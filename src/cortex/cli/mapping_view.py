@@ -8,7 +8,7 @@ from rich.text import Text
 from cortex.cli.render import citation, counted, flowed, quoted, unread
 from cortex.cli.terminal import printable, stdout
 from cortex.memory import Quote, matching_words
-from cortex.memory.recall.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
+from cortex.memory.recall.maps.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
 
 
 def drawn(result: Map) -> None:

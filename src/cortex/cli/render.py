@@ -48,7 +48,7 @@ def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") 
 
 
 def calibration(result: Calibration) -> None:
-    lengths = list(max(result.accuracy.values(), key=len))
+    lengths = list(dict.fromkeys(length for scores in result.accuracy.values() for length in scores))
     table = Table("Questions", *(f"{int(each):,}" for each in lengths), "Window", box=None, pad_edge=False)
     for arm, scores in result.accuracy.items():
         window = f"{result.windows[arm]:,} tokens" if result.windows[arm] else "none"
@@ -164,10 +164,7 @@ def _preview(passage: str, query: str) -> Text:
 
 def _honesty(result: Answer, explain: bool) -> None:
     report, certified, estimate = result.report, result.certificate is not None, result.estimate
-    share = f"{report.coverage:.0%}" if report.coverage >= 0.1 else f"{100 * report.coverage:.2g}%"
-    facts = [f"Read {'under 0.001%' if 0 < report.coverage < 1e-5 else share} of your text"]
-    if estimate and not report.coverage and (estimate.read or not estimate.population):
-        facts = [f"Searched all your text, and checked {counted(estimate.read, 'passage')} word by word"]
+    facts = [result.extent]
     if certified and not estimate:
         facts.append(counted(report.independent_sources, "independent source"))
     if report.residuum_lower_bound:

@@ -6,10 +6,20 @@ from cortex.memory.ingest import Added
 from cortex.memory.memory import Memory, Status
 from cortex.memory.recall import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, matching_words, plain
 from cortex.memory.recall.dial import Budget
-from cortex.memory.recall.history import Delta, Era, Timeline
+from cortex.memory.recall.judging.submissions import SubmittedClaim, SubmittedConnection
+from cortex.memory.recall.maps.views import (
+    Area,
+    Card,
+    Cell,
+    Connection,
+    Connections,
+    Consolidated,
+    GistLine,
+    Map,
+    Place,
+)
 from cortex.memory.recall.results import Calibration
-from cortex.memory.recall.submissions import SubmittedClaim, SubmittedConnection
-from cortex.memory.recall.views import Area, Card, Cell, Connection, Connections, Consolidated, GistLine, Map, Place
+from cortex.memory.recall.times.history import Delta, Era, Timeline
 from cortex.memory.tape import Audit, Unseen
 
 __all__ = [

@@ -27,9 +27,9 @@ def question(value: str) -> str:
     return value
 
 
-def hit_count(k: int) -> int:
+def hit_count(k: int, name: str = "k") -> int:
     if not isinstance(k, Integral) or not 1 <= k <= LOCK.answers.max_hits:
-        raise InputError(f"k must be a whole number between 1 and {LOCK.answers.max_hits:,}.")
+        raise InputError(f"{name} must be a whole number between 1 and {LOCK.answers.max_hits:,}.")
     return int(k)
 
 

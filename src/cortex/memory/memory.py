@@ -18,7 +18,7 @@ from cortex.memory.fences import public_key
 from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, join_if_small, mapped
 from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
-from cortex.memory.recall.views import Connections, Consolidated, Map
+from cortex.memory.recall.maps.views import Connections, Consolidated, Map
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
 from cortex.settings import Settings, load_settings
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cortex.memory.recall.dial import Budget
     from cortex.memory.recall.results import Calibration
     from cortex.memory.recall.stem import Stem
-    from cortex.memory.recall.timeline import Timeline
+    from cortex.memory.recall.times.timeline import Timeline
 
 T = TypeVar("T")
 
@@ -81,7 +81,8 @@ class Memory:
 
     def add(self, *paths: Pathish) -> Added:
         """Put files and folders on the tape. Call it again to take in their changes."""
-        return self._write(partial(Intake.add_paths, paths=locate(paths), exclude=[user_folder("cache")]))
+        ours = [user_folder("cache"), user_folder("data") / "focus"]  # that holds a token, and readings of a body
+        return self._write(partial(Intake.add_paths, paths=locate(paths), exclude=ours))
 
     def add_bytes(self, content: bytes, name: str | None = None) -> Added:
         """Add a file's contents from elsewhere than the disk. The name's ending gives its format."""
@@ -121,7 +122,7 @@ class Memory:
         """
         from cortex.memory.index import chronicle
         from cortex.memory.index.map import update
-        from cortex.memory.recall.consolidating import conclude
+        from cortex.memory.recall.maps.consolidating import conclude
 
         writer = (self._stem.gist_writer(model), model if isinstance(model, str) else model.name) if model else None
         with self._consolidating(self._settings.memory.writer_wait_seconds):
@@ -192,9 +193,9 @@ class Memory:
 
     def timeline(self, topic: str | None = None, *, limit: int = 50) -> "Timeline":
         """How the whole memory, or one topic, changed over time."""
-        from cortex.memory.recall.timeline import timeline
+        from cortex.memory.recall.times.timeline import timeline
 
-        topic, limit = topic and arguments.question(topic), arguments.hit_count(limit)
+        topic, limit = topic and arguments.question(topic), arguments.hit_count(limit, "limit")
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
     def map(self, topic: str | None = None, *, limit: int = 60, depth: int = 1) -> Map:
@@ -202,18 +203,18 @@ class Memory:
 
         With a `depth` of 2, each region comes with its communities. It consolidates first if it needs to.
         """
-        from cortex.memory.recall.mapping import draw
+        from cortex.memory.recall.maps.mapping import draw
 
-        topic, limit = _optional(topic), arguments.hit_count(limit)
+        topic, limit = _optional(topic), arguments.hit_count(limit, "limit")
         if depth not in (1, 2):
             raise InputError("depth is 1 for regions, or 2 for regions with their communities.")
         return self._on_map(lambda corpus: draw(corpus, topic, limit, depth))
 
     def connections(self, a: str | None = None, b: str | None = None, *, limit: int = 20) -> Connections:
         """The quoted path between two things. With one or none, surprises: near in meaning, far in structure."""
-        from cortex.memory.recall.relations import connections
+        from cortex.memory.recall.maps.relations import connections
 
-        (a, b), limit = (_optional(a), _optional(b)), arguments.hit_count(limit)
+        (a, b), limit = (_optional(a), _optional(b)), arguments.hit_count(limit, "limit")
         return self._on_map(lambda corpus: connections(corpus, a or b, a and b, limit))
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:

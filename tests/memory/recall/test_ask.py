@@ -214,3 +214,11 @@ def test_what_one_speaker_says_of_herself_is_not_said_of_another(memory):
     assert memory.ask("What does Ann's necklace stand for?").text == "love and strength"
     assert memory.ask("What does Bob's necklace stand for?").text is None
     assert "40" in memory.ask("How many dollars did Ann get?").text
+
+
+def test_cortexs_own_secrets_stay_off_the_tape(memory, home, write):
+    for name in ("data/server-token", "data/focus/endpoint.json", "config/settings.local.yaml", "data/notes.txt"):
+        write(home / name, '"hunter2"')
+    memory.add(home)
+    assert [hit.source.rpartition("/")[2] for hit in memory.search("hunter2")] == ["notes.txt"]
+    assert memory.status().files == 1

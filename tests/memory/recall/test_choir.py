@@ -36,7 +36,7 @@ def ledger(memory):
 def test_a_right_answer_closes_however_it_is_wrapped(ledger, reply):
     from cortex.memory.recall.dial import Budget, Meter
     from cortex.memory.recall.inquiry import Inquiry
-    from cortex.memory.recall.notes import close_reasoned
+    from cortex.memory.recall.seats.notes import close_reasoned
 
     corpus = ledger._corpus(None, None)
     inquiry = Inquiry(corpus, ledger._models, Meter(Budget()))

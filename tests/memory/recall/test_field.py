@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, hypergeom
 
-from cortex.memory.recall.field import shuffled, survey
-from cortex.memory.recall.intervals import Sample, anytime_interval, exact_interval
+from cortex.memory.recall.counts.field import shuffled, survey
+from cortex.memory.recall.counts.intervals import Sample, anytime_interval, exact_interval
 
 
 @st.composite

@@ -1,9 +1,9 @@
 import pytest
 
 from cortex import Memory
-from cortex.memory.recall import prompts
-from cortex.memory.recall.calibration import windows_of
 from cortex.memory.recall.reasoners import reasoner_for
+from cortex.memory.recall.seats import prompts
+from cortex.memory.recall.seats.calibration import windows_of
 from cortex.settings import load_settings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

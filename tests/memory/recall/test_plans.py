@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from cortex.memory.recall.hops import chains
-from cortex.memory.recall.plan import Fold, Locate, Plan, Relate, Scan, parse_plan
-from cortex.memory.recall.rules import compile_plans
+from cortex.memory.recall.plans.hops import chains
+from cortex.memory.recall.plans.plan import Fold, Locate, Plan, Relate, Scan, parse_plan
+from cortex.memory.recall.plans.rules import compile_plans
 
 
 @pytest.mark.parametrize(

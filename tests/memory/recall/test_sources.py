@@ -1,6 +1,6 @@
 import pytest
 
-from cortex.memory.recall.sources import agree
+from cortex.memory.recall.reading.sources import agree
 
 
 @pytest.mark.parametrize(

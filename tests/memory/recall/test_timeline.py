@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from cortex import Memory, verify
 from cortex.cli.app import app
-from cortex.memory.recall.eras import divide
+from cortex.memory.recall.times.eras import divide
 
 NOTES = {
     "2024-01-08": "The launch is on 3 March. Dana is the project lead. The budget is $40,000.",

@@ -21,7 +21,7 @@ def code_of(region: int, community: int) -> int:
 
 
 def region_of(code: Codes) -> Codes:
-    return code >> _BITS << _BITS  # type: ignore[operator, no-any-return]
+    return code >> _BITS << _BITS  # type: ignore[operator, return-value]
 
 
 def is_community(code: int) -> bool:

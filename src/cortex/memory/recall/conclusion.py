@@ -7,7 +7,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.recall.flowing import run_together
 from cortex.memory.recall.inquiry import Inquiry
 from cortex.memory.recall.outcome import Outcome
-from cortex.memory.recall.plan import Plan
+from cortex.memory.recall.plans.plan import Plan
 from cortex.memory.recall.report import report
 from cortex.memory.recall.results import Answer, Claim, Link, Quote, plain
 from cortex.memory.recall.search import hits
@@ -15,7 +15,7 @@ from cortex.memory.recall.search import hits
 
 def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | None = None) -> Answer:
     corpus, claims, refusal = inquiry.corpus, outcome.claims, outcome.refusal
-    measured, steps = report(inquiry, question, outcome), plan and plan.to_dict()
+    measured, steps = report(inquiry, question, outcome), plan.to_dict() if plan else None
 
     def quoted(spans: Iterable[Span]) -> list[Quote]:
         return [Quote.of(span, corpus.view.tape) for span in spans]

@@ -13,8 +13,8 @@ from cortex.memory.recall.dial import Meter
 from cortex.memory.recall.models import Models
 
 if TYPE_CHECKING:
-    from cortex.memory.recall.choir import Choir
-    from cortex.memory.recall.extractive import Reading
+    from cortex.memory.recall.reading.extractive import Reading
+    from cortex.memory.recall.seats.choir import Choir
 
 _ORACLE: str = LOCK.oracle.model["name"]
 
@@ -39,7 +39,7 @@ class Inquiry:
 
         A model that refuses or rambles has not said no.
         """
-        from cortex.memory.recall.closing import stances
+        from cortex.memory.recall.judging.closing import stances
 
         said = self.choir.judge(statement, passages) if self.choir else [None] * len(passages)
         left = [

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from cortex.memory.recall.counts.residuum import residuum
 from cortex.memory.recall.dial import tokens_in
 from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.maps.ties import pair_coverage
 from cortex.memory.recall.outcome import Outcome
-from cortex.memory.recall.residuum import residuum
+from cortex.memory.recall.reading.sources import independent_sources
 from cortex.memory.recall.results import Report
-from cortex.memory.recall.sources import independent_sources
-from cortex.memory.recall.ties import pair_coverage
 
 
 def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:

@@ -1,5 +1,6 @@
 """What the memory hands back: hits, quotes, claims, refusals, reports and answers."""
 
+import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
@@ -133,6 +134,16 @@ class Answer:
     plan: dict[str, Any] | None = None
     dropped: list[str] = field(default_factory=list)
     """Why claims were dropped."""
+
+    @property
+    def extent(self) -> str:
+        """How much was read, in words. 100% means all of it."""
+        share, estimate = self.report.coverage, self.estimate
+        if estimate and not share and (estimate.read or not estimate.population):  # a count that needed no model
+            passages = f"{estimate.read:,} passage{'s' * (estimate.read != 1)}"
+            return f"Searched all your text, and checked {passages} word by word"
+        percent = math.floor(100 * share) if share >= 0.1 else float(f"{100 * share:.2g}")
+        return f"Read {'under 0.001' if 0 < share < 1e-5 else f'{percent:g}'}% of your text"
 
     def to_dict(self) -> dict[str, Any]:
         return plain(self)

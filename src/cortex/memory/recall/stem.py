@@ -13,22 +13,21 @@ from cortex.memory.index import Corpus
 from cortex.memory.ingest import Passage
 from cortex.memory.recall.conclusion import conclude
 from cortex.memory.recall.dial import Budget, Meter
-from cortex.memory.recall.extractive import reading_of
 from cortex.memory.recall.inquiry import Inquiry
+from cortex.memory.recall.maps.ties import learn
 from cortex.memory.recall.models import Models
 from cortex.memory.recall.outcome import Outcome
-from cortex.memory.recall.plan import Plan, Scan
-from cortex.memory.recall.primitives import run
-from cortex.memory.recall.results import Answer, Refusal
-from cortex.memory.recall.rules import GUESS, compile_plans
-from cortex.memory.recall.sources import agree
-from cortex.memory.recall.ties import learn
+from cortex.memory.recall.plans.plan import Locate, Plan, Scan
+from cortex.memory.recall.plans.primitives import run
+from cortex.memory.recall.plans.rules import GUESS, compile_plans
+from cortex.memory.recall.reading.extractive import reading_of
+from cortex.memory.recall.reading.sources import agree
+from cortex.memory.recall.results import Answer, Calibration, Refusal
 from cortex.settings import Settings
 
 if TYPE_CHECKING:
-    from cortex.memory.recall.calibration import Calibration
-    from cortex.memory.recall.choir import Choir
     from cortex.memory.recall.reasoners import Reasoner
+    from cortex.memory.recall.seats.choir import Choir
 
 _FINAL = ("conflict", "absence_unproven")  # refusals that another plan must not talk over
 _LEARNT_FROM = ("look-up", "multi-hop", "proposed")
@@ -47,14 +46,15 @@ class Stem:
         plan, outcome = _first_answer(inquiry, question)
         step = plan.steps[0]
         if meter.budget.is_set and corpus.characters() and not isinstance(step, Scan):  # a scan spends it itself
-            reading_of(inquiry, step.question if plan.shape == "list-all" and step.question else question).deepen()
+            listed = step.question if isinstance(step, Locate) and step.want == "all" else None
+            reading_of(inquiry, listed or question).deepen()
             plan, outcome = _first_answer(inquiry, question)
         if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
             learn(corpus, [quote.passage for claim in outcome.claims for quote in claim.quotes])
         return conclude(inquiry, question, outcome, plan)
 
     def check(self, corpus: Corpus, claim: str) -> Answer:
-        from cortex.memory.recall.checking import check
+        from cortex.memory.recall.judging.checking import check
 
         return conclude(self._plain(corpus), claim, check(corpus, claim, self._models))
 
@@ -65,17 +65,17 @@ class Stem:
         claims: Sequence[Mapping[str, Any]],
         connections: Sequence[Mapping[str, Any]],
     ) -> Answer:
-        from cortex.memory.recall.checking import submitted
+        from cortex.memory.recall.judging.checking import submitted
 
         return conclude(self._plain(corpus), question, submitted(corpus, question, claims, connections, self._models))
 
     def calibrate(self, model: object) -> Calibration:
-        from cortex.memory.recall.calibration import calibrate
+        from cortex.memory.recall.seats.calibration import calibrate
 
         return calibrate(self._reasoner(model))
 
     def gist_writer(self, model: object) -> Callable[[Corpus, list[Passage]], list[ClosedClaim]]:
-        from cortex.memory.recall.notes import summarise
+        from cortex.memory.recall.seats.notes import summarise
 
         reasoner = self._reasoner(model)
         return lambda corpus, passages: summarise(reasoner, passages, self._models)
@@ -84,7 +84,7 @@ class Stem:
         return Inquiry(corpus, self._models, Meter(Budget()))
 
     def _choir(self, corpus: Corpus, model: object) -> Choir:
-        from cortex.memory.recall.choir import Choir
+        from cortex.memory.recall.seats.choir import Choir
 
         return Choir(self._reasoner(model), corpus)
 

@@ -1,7 +1,6 @@
 """cortex-memory: the last thing that the user said, put to the memory as a question."""
 
 import json
-import math
 import re
 
 from pydantic_core import to_jsonable_python
@@ -44,15 +43,7 @@ def cited(answer: Answer) -> str:
     for number, quote in enumerate(judged, 1):
         lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged[quote]))})")
     unseen = f" {len(answer.report.unseen):,} file(s) could not be read in full." * bool(answer.report.unseen)
-    return "\n\n".join([*lines, _reading(answer) + unseen])
-
-
-def _reading(answer: Answer) -> str:
-    share, estimate = answer.report.coverage, answer.estimate
-    if estimate and not share and (estimate.read or not estimate.population):  # a count that needed no model
-        return f"Searched all your text, and checked {estimate.read:,} passage(s) word by word."
-    percent = math.floor(100 * share) if share >= 0.1 else float(f"{100 * share:.2g}")  # so that 100% means all
-    return f"Read {'under 0.001' if 0 < share < 1e-5 else f'{percent:g}'}% of your text."
+    return "\n\n".join([*lines, f"{answer.extent}.{unseen}"])
 
 
 def _citation(quote: Quote, judged: bool) -> str:

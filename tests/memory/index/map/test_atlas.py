@@ -9,8 +9,8 @@ from cortex import Memory, verify
 from cortex.cli.app import app
 from cortex.memory.fences import certify
 from cortex.memory.index import fire
-from cortex.memory.recall.relations import relate
-from cortex.memory.recall.ties import learn, pair_coverage
+from cortex.memory.recall.maps.relations import relate
+from cortex.memory.recall.maps.ties import learn, pair_coverage
 from cortex.settings import load_settings
 
 CHAIN = [

@@ -6,7 +6,7 @@ import pytest
 from cortex.errors import InputError
 from cortex.memory import plain
 from cortex.memory.fences import ClosedClaim, Span
-from cortex.memory.recall.overview import overview, seat
+from cortex.memory.recall.maps.overview import overview, seat
 
 
 def communities(memory):

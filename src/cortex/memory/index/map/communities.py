@@ -89,7 +89,7 @@ def _keeps_to_itself(chart: Chart, rows: Ints) -> bool:
     return bool(weights[np.isin(chart.web.neighbours[rows], rows)].sum() > _TUNED.inward * weights.sum())
 
 
-def _found(chart: Chart, areas: Ints, founders: list[Ints]) -> None:
+def _found(chart: Chart, areas: Ints, founders: Sequence[Ints]) -> None:
     """Make each group a community of the nearest region, or of a new one if it is like none."""
     if not founders:
         return

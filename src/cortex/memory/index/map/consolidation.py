@@ -137,7 +137,7 @@ def _placed(chart: Chart, side: SideTape, partition: Partition, old: Chart | Non
         areas[rows[rows >= 0]] = area
     new = np.flatnonzero(areas == 0)
     if is_new:
-        areas = divide(chart)
+        areas[:] = divide(chart)
     else:
         join(chart, areas)
     members = {area: _central_first(chart, new[places]) for area, places in groups(areas[new])}

@@ -68,7 +68,7 @@ class Lexicon:
         sums, weights = np.empty((len(bags.starts) - 1, DIMENSIONS), np.float32), np.sqrt(bags.counts, dtype=np.float32)
         for (start, end), out in zip(pairwise(bags.starts.tolist()), sums, strict=True):
             np.dot(weights[start:end], self.vectors.take(bags.words[start:end], axis=0), out=out)
-        return sums
+        return np.asarray(sums)
 
     def embed(self, texts: Iterable[str]) -> Floats:
         return unit(self.sums(self.bags(texts)))
@@ -121,7 +121,7 @@ def _word_vectors(spellings: list[str]) -> Floats:
     for step in range(1, lengths.max()):
         longer = np.flatnonzero(lengths > step)
         sums[longer] += rows[places[starts[longer] + step]]
-    return sums
+    return np.asarray(sums)
 
 
 @cache

@@ -71,7 +71,8 @@ def read(lexicon: Lexicon, passages: Sequence[Passage], before: Passage | None =
     bags = lexicon.bags(chain.from_iterable(pieces))
     parts = lexicon.sums(bags)
     sums = np.array([part.sum(axis=0) for part in np.split(parts, np.flatnonzero(np.diff(owners)) + 1)])
-    opens = np.array([not (one and _continues(one, other)) for one, other in pairwise([before, *passages])], bool)
+    pairs = zip([before, *passages], passages, strict=False)
+    opens = np.array([not (one and _continues(one, other)) for one, other in pairs], np.bool_)
     around = _around(sums, opens)
     # A short passage, such as "That's great!", is about what stands around it.
     lengths = np.array([each.end - each.start for each in passages], np.float32)

@@ -54,7 +54,7 @@ def frame_of(vectors: Ints, live: Flags) -> Frame:
         DIMENSIONS, cells, niter=_TUNED.rounds, spherical=True, seed=LOCK.partition.seed, min_points_per_centroid=1
     )
     means.train(frame.seen(sample))
-    return frame._replace(anchors=means.centroids)
+    return frame._replace(anchors=np.asarray(means.centroids))
 
 
 def weave(frame: Frame, vectors: Ints, live: Flags, known_cells: Ints) -> Web:

@@ -12,7 +12,7 @@ _KEY_SUFFIXES = {"env", "jks", "kdb", "kdbx", "keychain", "keystore", "keytab", 
 _KEY_NAME = re.compile(
     r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.env\..*|[._]?(netrc|pgpass|htpasswd|npmrc|pypirc|git-credentials)|kubeconfig"
     r"|(credentials|secrets?)\.(json|ya?ml|toml|ini)|credentials|client_secret.*\.json|.*accesskeys\.csv"
-    r"|.*\.tfstate\.backup|master\.key"
+    r"|.*\.tfstate\.backup|master\.key|server-token|settings\.local\.yaml"
 )
 # Each pattern needs the secret itself, so that a manual which only names the format is still read.
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)? ?-{4,5}[\s\S]{0,300}?[A-Za-z0-9+/]{48}")

@@ -1,0 +1,1 @@
+"""Counts and their intervals: the Field, the scan and the residuum."""

@@ -1,0 +1,1 @@
+"""The map in words: the Tower, overviews, paths and surprises."""

@@ -1,0 +1,1 @@
+"""Plans: their types, the rules that compile questions to them, and running them."""

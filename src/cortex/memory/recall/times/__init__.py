@@ -1,0 +1,1 @@
+"""The Chronicle in words: timelines, and questions about time."""
