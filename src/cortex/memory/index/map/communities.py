@@ -1,6 +1,7 @@
 """Divides the passages into regions and communities with Leiden's method, and lets new passages join them."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from graspologic_native import leiden_csr
