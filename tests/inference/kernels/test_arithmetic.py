@@ -23,8 +23,8 @@ def quantise_and_multiply(weights, inputs, codes, bias, out):
 
 
 @entry_point
-def attend(queries, keys, values, out, scratch):
-    attention.attend(queries, keys, values, out, scratch)
+def attend(queries, keys, values, gaps, out, scratch):
+    attention.attend(queries, keys, values, gaps, out, scratch)
 
 
 @entry_point
@@ -100,7 +100,8 @@ def test_attention_matches_numpy_whatever_follows_the_sequence(seed, length, siz
     parts[:, length:] = np.nan
     queries, keys, values = parts[:, :length]
     out = np.empty((1 if first_only else length, size), np.float32)
-    attend(queries, keys, values, out, np.full(attention.scratch_shape(size, length), np.nan, np.float32))
+    scratch = np.full(attention.scratch_shape(size, length, relative=False), np.nan, np.float32)
+    attend(queries, keys, values, np.empty((0, size, 0), np.float32), out, scratch)
     scores = queries[: len(out)].astype(float) @ keys.T
     weights = np.exp2(scores - scores.max(axis=1, keepdims=True))
     np.testing.assert_allclose(out, weights @ values / weights.sum(axis=1, keepdims=True), atol=2e-4)

@@ -181,6 +181,15 @@ def with_its_register(question: str, answer: str, sentence: str) -> str:
     return sentence if found and cut_frame(sentence, *found, question) else answer
 
 
+def with_its_hedge(question: str, answer: str, sentence: str) -> str | None:
+    """ "In March (“probably”)", where the only frames are hedges. Any other kind needs the whole sentence."""
+    cut = list(_cut_frames(sentence, *found, question)) if (found := find_span(answer, sentence)) else []
+    if not cut or any(frame.kind != "hedge" for frame in cut):
+        return None
+    hedges = dict.fromkeys(f"“{sentence[frame.marker.start : frame.marker.stop]}”" for frame in cut)
+    return " ".join(f"{answer} ({', '.join(hedges)})".split())
+
+
 def dropped_frame(claim: str, evidence: str) -> Frame | None:
     """A frame of the evidence from which a paraphrase takes its words, while it has no such frame itself."""
     own, wanted = {frame.kind for frame in frames(claim)}, stems(claim)
