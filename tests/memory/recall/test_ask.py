@@ -224,9 +224,11 @@ def test_cortexs_own_secrets_stay_off_the_tape(memory, home, write):
     assert memory.status().files == 1
 
 
-def test_a_hedge_and_an_opinion_come_along(memory):
+def test_a_hedge_an_opinion_and_a_condition_come_along(memory):
     memory.remember("The fire was reportedly started by a faulty heater.")
     memory.remember("Bob thinks that the archive key is in the garage.")
     hedged = memory.ask("What started the fire?")
     assert hedged.text == "a faulty heater (“reportedly”)" and hedged.claims[0].text.startswith("The fire was")
-    assert memory.ask("Where is the archive key?").text.startswith("Bob thinks")
+    assert memory.ask("Where is the archive key?").text.endswith("garage (“Bob thinks”)")
+    memory.remember("If the boiler fails, the repair is paid by the landlord.")
+    assert memory.ask("Who pays for the repair?").text.endswith(" (“If the boiler fails”)")

@@ -6,7 +6,7 @@ from cortex.memory.fences.connections import states, two_events, unstated
 from cortex.memory.fences.figures import missing_number
 from cortex.memory.fences.names import Spellings, name_runs
 from cortex.memory.fences.oracle import Oracle, Stance, judgement, locate, windows
-from cortex.memory.fences.register import complaint, cut_frame, frames, in_full, with_its_hedge, with_its_register
+from cortex.memory.fences.register import complaint, cut_frame, frames, in_full, with_its_frames, with_its_register
 from cortex.memory.fences.wording import content_words, is_statement, stems, subject_of
 
 __all__ = [
@@ -38,6 +38,6 @@ __all__ = [
     "unstated",
     "widen",
     "windows",
-    "with_its_hedge",
+    "with_its_frames",
     "with_its_register",
 ]

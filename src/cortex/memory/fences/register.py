@@ -25,6 +25,7 @@ _MARKERS = re.compile(
       (?P<idle> not\ (?:only|just)|no\ (?:doubt|wonder|problem|worries)|no\ (?:less|fewer|more|later)\ than|(?-i:No)\.
         |(?:can['’]?t|cannot|couldn['’]t)\ (?:wait|believe)|(?:even|as)\ if|whether\ or\ not|(?:that|having)\ said,
         |(?:a|the|my|his|her|their|your)\ (?:claim|thought|hope|guess|myth|doubt|suspect)s?\b(?!\ (?:that|is|was)|:)
+        |(?:can|may)\ be\ said
         |guess\ what|hope\ (?:you|all|things)|thoughts?\ of|thinks?\ (?:of|about)|believe[sd]?\ in )
     | (?P<denial> not|no|never|none|nobody|nothing|neither|nor|cannot|without|hardly|\w+n['’]t
         |(?:fail|refus|declin|neglect)(?:e|s|es|ed|ing)?\ to|unable\ to )
@@ -75,6 +76,11 @@ _NEGATIVE_SUBJECT = frozenset("no none nobody nothing neither".split())
 _NEGATIVE_SENSE = re.compile(IMPLIED_NEGATION)
 # A claim may be more guarded than its evidence.
 _KEPT_BY: dict[Kind, set[Kind]] = {"hedge": {"hedge", "opinion"}, "question": {"question", "condition"}}
+# A question that asks what is not done, or what somebody holds, has that frame itself.
+_ASKS_FOR: dict[Kind, re.Pattern[str]] = {
+    "denial": re.compile(r"\b(?:avoid(?:s|ed)?|incapable|cease[sd]?|lack(?:s|ed)?|refrain(?:s|ed)?)\b"),
+    "opinion": re.compile(r"\b(?:did|does|do) (?:\S+ ){1,5}(?:state|argue|maintain|suggest|contend|consider)\b"),
+}
 
 
 class Frame(NamedTuple):
@@ -149,6 +155,7 @@ def _near(text: str, start: int, end: int) -> tuple[int, str]:
 
 def _cut_frames(text: str, start: int, end: int, asked: str = "") -> Iterator[Frame]:
     supplied = {frame.kind for frame in frames(asked.rstrip("? "))}
+    supplied |= {kind for kind, asking in _ASKS_FOR.items() if asking.search(asked)}
     low, near = _near(text, start, end)
     for kind, marker, scope in frames(near):
         marker, scope = (range(each.start + low, each.stop + low) for each in (marker, scope))
@@ -181,13 +188,30 @@ def with_its_register(question: str, answer: str, sentence: str) -> str:
     return sentence if found and cut_frame(sentence, *found, question) else answer
 
 
-def with_its_hedge(question: str, answer: str, sentence: str) -> str | None:
-    """ "In March (“probably”)", where the only frames are hedges. Any other kind needs the whole sentence."""
-    cut = list(_cut_frames(sentence, *found, question)) if (found := find_span(answer, sentence)) else []
-    if not cut or any(frame.kind != "hedge" for frame in cut):
+def with_its_frames(question: str, answer: str, sentence: str) -> str | None:
+    """ "In March (“Bob thinks”)". None if it has no frame, or one that takes the whole sentence to tell."""
+    if not (found := find_span(answer, sentence)):
         return None
-    hedges = dict.fromkeys(f"“{sentence[frame.marker.start : frame.marker.stop]}”" for frame in cut)
-    return " ".join(f"{answer} ({', '.join(hedges)})".split())
+    words = [_in_brief(frame, sentence, found[0]) for frame in _cut_frames(sentence, *found, question)]
+    if not words or None in words:
+        return None
+    return " ".join(f"{answer} ({', '.join(f'“{each}”' for each in dict.fromkeys(words))})".split())
+
+
+def _in_brief(frame: Frame, sentence: str, answer_start: int) -> str | None:
+    """A hedge's own words, an opinion's holder, or a condition's clause."""
+    opening, closing = _between(_CLAUSE_BREAK, sentence, frame.marker.stop, 0, len(sentence))
+    marker = sentence[frame.marker.start : frame.marker.stop]
+    match frame.kind:
+        case "hedge":
+            return marker
+        case "opinion" if opening < frame.marker.start < answer_start and marker.lower() != "according to":
+            words = sentence[opening : frame.marker.stop].strip()
+        case "condition" if not frame.marker.start <= answer_start < closing:
+            words = sentence[frame.marker.start : closing].strip(" .")
+        case _:
+            return None
+    return words if len(words.split()) <= LOCK.register.brief_words else None
 
 
 def dropped_frame(claim: str, evidence: str) -> Frame | None:

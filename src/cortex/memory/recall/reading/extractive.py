@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cortex import progress
-from cortex.memory.fences import ClosedClaim, with_its_hedge, with_its_register
+from cortex.memory.fences import ClosedClaim, with_its_frames, with_its_register
 from cortex.memory.index import Scores, best_first, fire
 from cortex.memory.index.chronicle import voice_of
 from cortex.memory.ingest import Passage
@@ -104,7 +104,7 @@ class Reading:
         best = sides[0][0] if sides and not refusal else None
         leading = best.said if best else None
         return replace(
-            leading or Outcome(text=with_its_hedge(self._question, best.text, best.quote.text) if best else None),
+            leading or Outcome(text=with_its_frames(self._question, best.text, best.quote.text) if best else None),
             claims=[*leading.claims, *map(self._claim, sides[1:])] if leading else list(map(self._claim, sides)),
             refusal=refusal,
             read=self.relevance,
