@@ -2,7 +2,22 @@
 
 import typer
 
-from cortex.cli import checking, claims, engine, focus, mapping, reading, serving, settings, timeline, writing
+from cortex.cli import (
+    checking,
+    claims,
+    encrypting,
+    engine,
+    focus,
+    forgetting,
+    mapping,
+    moving,
+    reading,
+    serving,
+    settings,
+    timeline,
+    witnessing,
+    writing,
+)
 
 app = typer.Typer(
     help="Ask your own files and get a quoted, certified answer.",
@@ -16,6 +31,10 @@ app.add_typer(mapping.commands)
 app.add_typer(timeline.commands)
 app.add_typer(claims.commands)
 app.add_typer(checking.commands)
+app.add_typer(moving.commands)
+app.add_typer(forgetting.commands)
+app.add_typer(encrypting.commands)
+app.add_typer(witnessing.commands)
 app.add_typer(engine.commands)
 app.add_typer(serving.commands)
 app.add_typer(settings.commands)

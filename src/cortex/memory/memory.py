@@ -15,7 +15,7 @@ from cortex.folders import make_private, user_folder
 from cortex.memory import arguments, recall, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.fences import public_key
-from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, join_if_small, mapped
+from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, following, join_if_small, mapped
 from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
 from cortex.memory.recall.maps.views import Connections, Consolidated, Map
@@ -133,7 +133,7 @@ class Memory:
     def _write(self, work: Callable[[Intake], None]) -> Added:
         with (
             tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
-            self._index.following(writer.tape) as follower,
+            following(self._index, writer.tape) as follower,
         ):
             writer.on_record = follower.take
             intake = Intake(
@@ -292,7 +292,7 @@ class Memory:
         with (
             tape.write_lock(self._tape.folder, wait_seconds),
             progress.task("Indexing the tape"),
-            self._index.following(self._tape),
+            following(self._index, self._tape),
         ):
             pass
 

@@ -13,6 +13,7 @@ from cortex.memory.index.corpus import (
     runs_on,
     same_document,
 )
+from cortex.memory.index.follower import following
 from cortex.memory.index.joining import join_if_small
 from cortex.memory.index.lexical import LexicalIndex, context_of, with_context
 from cortex.memory.index.mapped import mapped
@@ -39,6 +40,7 @@ __all__ = [
     "find_names",
     "find_speaker",
     "fire",
+    "following",
     "is_community",
     "join_if_small",
     "lasting_key",

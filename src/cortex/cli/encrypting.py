@@ -1,0 +1,5 @@
+"""The commands for encryption at rest."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that erases."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that have the tape witnessed."""
+
+import typer
+
+commands = typer.Typer()
