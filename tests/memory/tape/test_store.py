@@ -119,7 +119,7 @@ def test_a_damaged_record_is_reported_and_never_served(memory, write):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"), [("user_version = 2", "Upgrade"), ("application_id = 7", "not a Cortex")]
+    ("pragma", "message"), [("user_version = 3", "Upgrade"), ("application_id = 7", "not a Cortex")]
 )
 def test_foreign_and_newer_files_are_refused(memory, pragma, message):
     tamper(memory, f"PRAGMA {pragma}")

@@ -2,35 +2,50 @@
 
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import Placement, Record, Version
+from cortex.memory.tape.entries import ERASED, Placement, Record, Version, path_in
 from cortex.memory.tape.proofs import prove_growth, prove_span
+from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
-from cortex.memory.tape.store import TAPE_FILE, Damaged, Tape, timestamp
+from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
+from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
 from cortex.memory.tape.view import Unseen, View, is_inside, served_under, unseen_in
 from cortex.memory.tape.writer import Busy, Writer, write_lock, writing
 
 __all__ = [
+    "ERASED",
     "TAPE_FILE",
     "Audit",
+    "Block",
     "Busy",
     "Damage",
     "Damaged",
     "Document",
+    "Erased",
+    "Item",
     "Label",
     "Partition",
     "Placement",
     "Record",
+    "RecordEntry",
+    "Replay",
     "SideTape",
     "Tape",
+    "Tombstone",
     "Unread",
     "Unseen",
     "Version",
+    "VersionEntry",
     "View",
     "Writer",
     "audit",
+    "entries_in",
     "is_inside",
+    "path_in",
+    "project",
     "prove_growth",
     "prove_span",
+    "read_entries",
+    "replaying",
     "served_under",
     "timestamp",
     "unseen_in",

@@ -11,10 +11,11 @@ from filelock import FileLock
 from cortex.errors import StorageError
 from cortex.folders import make_private
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
 _APPLICATION_ID = int.from_bytes(b"CRTX")
 
-# Rows are only ever inserted, except in `stamps`: a cache of what the file system said, outside the hashes.
+# Erasure aside, rows are only ever inserted, except in `stamps`: a cache of what the file system said.
 _SCHEMA = """
 CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE tree (node INTEGER PRIMARY KEY, hash BLOB NOT NULL);
@@ -36,6 +37,21 @@ CREATE INDEX placements_by_record ON placements (record);
 CREATE TABLE blocks (digest BLOB NOT NULL UNIQUE, body BLOB NOT NULL);
 CREATE TABLE stamps (path TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
 """
+_ERASURE_TABLES = [
+    "erasures (erasure INTEGER PRIMARY KEY, erased_at TEXT NOT NULL, finished INTEGER NOT NULL)",
+    """tombstones (entry INTEGER PRIMARY KEY, scope TEXT NOT NULL, pieces INTEGER NOT NULL, hash BLOB NOT NULL,
+                   places BLOB, seal BLOB NOT NULL)""",
+    """fingerprints (fingerprint INTEGER, entry INTEGER, erasure INTEGER NOT NULL, role INTEGER NOT NULL,
+                     among INTEGER NOT NULL, PRIMARY KEY (fingerprint, entry)) WITHOUT ROWID""",
+]
+
+
+def make_room_for_erasure(connection: sqlite3.Connection) -> None:
+    """Go on to format 2, within the caller's transaction."""
+    if connection.execute("PRAGMA user_version").fetchone()[0] == _FIRST_FORMAT:
+        for table in _ERASURE_TABLES:
+            connection.execute(f"CREATE TABLE {table}")
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def connect(file: Path) -> sqlite3.Connection:
@@ -68,7 +84,7 @@ def _create(file: Path) -> None:
         draft.touch(mode=0o600)
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
             connection.executescript(
-                f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {_SCHEMA}"
+                f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {_FIRST_FORMAT}; {_SCHEMA}"
             )
             connection.execute("INSERT INTO secrets VALUES ('signing key', ?)", [os.urandom(32)])
             connection.execute("COMMIT")

@@ -1,6 +1,7 @@
 """The tape's two kinds of entry, a record of text and a version of a file, and how each is hashed."""
 
 import json
+import os
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -14,7 +15,11 @@ from cortex.verify import leaf_hash
 
 SALT_BYTES = 16
 GENESIS = bytes(32)  # what the first entry chains to
+ERASED = "part of it was erased with `cortex forget`"
+"""The cause, among a version's unread parts, that marks a file of which no original is kept."""
+IN_SCOPE = os.sep + "\x1f"
 
+_PLACE = struct.Struct("<QQ")
 _sorted_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 
 
@@ -51,6 +56,11 @@ def deserialise(stored: bytes) -> list[bytes]:
 def scoped_digest(scope: str, stored: bytes) -> bytes:
     """Finds what is already on the tape, and catches damage whenever it is read. Scopes share nothing."""
     return sha256(scope.encode() + b"\0" + stored).digest()[:16]
+
+
+def path_in(scope: str, path: str) -> str:
+    """What the tape files a version under. A scope's copy lies "inside" the path, so a path covers them all."""
+    return f"{path}{IN_SCOPE}{scope}" if scope else path
 
 
 class Record:
@@ -92,9 +102,18 @@ class Version(NamedTuple):
     added_at: str = ""
     """When it reached the tape, in UTC."""
 
+    @property
+    def key(self) -> str:
+        """A later version with the same key replaces this one. So no scope can replace another's file."""
+        return path_in(self.scope, self.path)
+
+    @property
+    def is_partly_erased(self) -> bool:
+        return any(each.cause == ERASED for each in self.unread)
+
     def search_keys(self) -> tuple[str, str, bytes | None, bool, bool]:
         """What the versions table repeats from the header, in order to be searched."""
-        return self.path, self.added_at, bytes.fromhex(self.sha256 or "") or None, self.gone, bool(self.unread)
+        return self.key, self.added_at, bytes.fromhex(self.sha256 or "") or None, self.gone, bool(self.unread)
 
     def encode(self) -> bytes:
         unread = [[each.cause, each.part] for each in self.unread]
@@ -120,4 +139,12 @@ class Placement(NamedTuple):
 
 def version_pieces(header: bytes, placements: Iterable[Placement]) -> list[bytes]:
     """What is hashed for a version: its header, then its records and their lines, in order."""
-    return [header, b"".join(struct.pack("<QQ", each.record, each.line or 0) for each in placements)]
+    return [header, pack_places(each[2:] for each in placements)]
+
+
+def pack_places(places: Iterable[tuple[int, int | None]]) -> bytes:
+    return b"".join([_PLACE.pack(record, line or 0) for record, line in places])
+
+
+def unpack_places(packed: bytes) -> list[tuple[int, int | None]]:
+    return [(record, line or None) for record, line in _PLACE.iter_unpack(packed)]

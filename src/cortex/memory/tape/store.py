@@ -1,8 +1,9 @@
-"""Reads the tape. Nothing on it ever changes, so its size alone names a moment, and readers need no locks."""
+"""Reads the tape. Only erasure changes what is on it, so its size names a moment, and readers need no locks."""
 
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import sha256
@@ -11,9 +12,18 @@ from typing import Any, NamedTuple
 
 import zstandard
 
-from cortex.errors import StorageError
+from cortex.errors import InputError, StorageError
 from cortex.memory.tape import database, merkle
-from cortex.memory.tape.entries import GENESIS, Placement, Record, Version, decode_label, deserialise, scoped_digest
+from cortex.memory.tape.entries import (
+    ERASED,
+    GENESIS,
+    Placement,
+    Record,
+    Version,
+    decode_label,
+    deserialise,
+    scoped_digest,
+)
 
 TAPE_FILE = "tape.sqlite3"
 _UNREPLACED = """v.entry < :size AND NOT EXISTS (
@@ -60,8 +70,28 @@ class Tape:
         rows = self.rows(sql, **values)
         return rows[0][0] if rows else None
 
+    @contextmanager
+    def snapshot(self) -> Iterator["Tape"]:
+        """The tape as it is now, on a connection of its own, whatever is added or erased meanwhile."""
+        with closing(Tape(self.folder)) as frozen:
+            frozen.rows("BEGIN")
+            frozen.size()  # the first read fixes what the transaction sees
+            yield frozen
+
     def signing_key(self) -> bytes:
         return bytes(self.value("SELECT value FROM secrets WHERE name = 'signing key'"))
+
+    # Erasure
+
+    def has_tombstones(self) -> bool:
+        return bool(self.value("PRAGMA user_version") > 1)
+
+    def erasures(self) -> int:
+        """How many erasures there have been. They leave the size and the root as they were."""
+        return int(self.value("SELECT count(*) FROM erasures")) if self.has_tombstones() else 0
+
+    def is_erased(self, entry: int) -> bool:
+        return self.has_tombstones() and bool(self.rows("SELECT 1 FROM tombstones WHERE entry = :it", it=entry))
 
     # Moments
 
@@ -105,7 +135,7 @@ class Tape:
                 return Record(entry, decode_label(pieces[0]), pieces, salts)
         except (ValueError, TypeError, AttributeError, MemoryError, zstandard.ZstdError):
             pass
-        raise damaged(f"Record r{entry}")
+        raise Erased(f"Record r{entry} was erased.") if self.is_erased(entry) else damaged(f"Record r{entry}")
 
     def records_named(self, record_id: str) -> list[int]:
         """The records with this `id`, oldest first. Without one of its own, a record is named by its entry."""
@@ -236,7 +266,9 @@ class Tape:
     def original(self, entry: int) -> Iterator[bytes]:
         """A version's original bytes, in pieces. If they are not what was added, the last step raises."""
         version, seen = self.version(entry), sha256()
-        pieces = map(self._block, version.blocks) if version.blocks else self._bodies(entry)
+        if version.is_partly_erased:
+            raise InputError(f"The original of {version.source} is no longer kept, since {ERASED}.")
+        pieces = (self.block(each, version) for each in version.blocks) if version.blocks else self._bodies(entry)
         for piece in pieces:
             seen.update(piece)
             yield piece
@@ -246,16 +278,20 @@ class Tape:
     def _bodies(self, version: int) -> Iterator[bytes]:
         return (self.record(placement.record).text.encode() for placement in self.placements(version))
 
-    def _block(self, digest: str) -> bytes:
+    def block(self, digest: str, of: Version) -> bytes:
         packed = self.value("SELECT body FROM blocks WHERE digest = :digest", digest=bytes.fromhex(digest))
-        try:
-            return zstandard.decompress(packed)
-        except (TypeError, MemoryError, zstandard.ZstdError):
-            return b""  # the whole file's digest then fails, and names the file
+        with suppress(TypeError, MemoryError, zstandard.ZstdError):
+            if scoped_digest(of.scope, block := zstandard.decompress(packed)).hex() == digest:
+                return block
+        raise damaged(f"The stored copy of {of.source}")
 
 
 class Damaged(StorageError):
     """Part of the tape is not what was written."""
+
+
+class Erased(Damaged):
+    """A record that has a tombstone. Whatever passes over damage passes over this too."""
 
 
 def damaged(what: str) -> Damaged:
