@@ -27,10 +27,15 @@ def debian_prose() -> Path:
     return folder
 
 
-def _unpack(package: str, pattern: str, scratch: Path) -> None:
+def fetch(package: str, scratch: Path) -> Path:
+    """Unpack a Debian package into a folder of its name."""
     subprocess.run(["apt-get", "download", "-qq", package], cwd=scratch, check=True)
     subprocess.run(["dpkg-deb", "-x", next(scratch.glob(f"{package}_*.deb")), package], cwd=scratch, check=True)
-    for file in (scratch / package).glob(pattern):
+    return scratch / package
+
+
+def _unpack(package: str, pattern: str, scratch: Path) -> None:
+    for file in fetch(package, scratch).glob(pattern):
         packed = file.suffix in (".gz", ".dz")
         target = scratch / "text" / file.relative_to(scratch).with_name(file.stem if packed else file.name)
         target.parent.mkdir(parents=True, exist_ok=True)
