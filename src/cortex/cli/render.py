@@ -94,7 +94,7 @@ def status(result: Status) -> None:
         "Memory": result.folder,
         "Holds": f"{decimal(result.text_bytes)} of text in {counted(result.files, 'file')}",
         "Records": f"{result.records:,}{history}",
-        "On disk": decimal(result.disk_bytes),
+        "On disk": decimal(result.disk_bytes) + ", encrypted" * result.encrypted,
         "Root": result.root,
         "Key": result.key,
     }

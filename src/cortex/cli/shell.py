@@ -47,12 +47,17 @@ def settings_from(config: Path | None, overrides: list[str] | None) -> Settings:
 
 
 def open_memory(folder: Path | None, settings: Settings, create: bool = False) -> Memory:
-    from cortex.memory import Memory
+    from cortex.memory import Locked, Memory, has_passphrase
 
     is_empty = folder and folder.is_dir() and not any(folder.iterdir())
     if folder and not (create or is_empty or Memory.exists(folder)):
         raise InputError(f"There is no memory at {folder}. `cortex add --memory {folder} PATH` makes one.")
-    return Memory(folder, settings=settings)
+    try:
+        return Memory(folder, settings=settings)
+    except Locked:
+        if has_passphrase(settings) or not sys.stdin.isatty():
+            raise
+    return Memory(folder, settings=settings, passphrase=typer.prompt("Passphrase", hide_input=True, err=True))
 
 
 def show(result: T, render: Callable[[T], None], as_json: bool) -> None:

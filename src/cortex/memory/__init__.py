@@ -21,6 +21,7 @@ from cortex.memory.recall.maps.views import (
 from cortex.memory.recall.results import Calibration
 from cortex.memory.recall.times.history import Delta, Era, Timeline
 from cortex.memory.tape import Audit, Unseen
+from cortex.memory.tape.storage import Locked, has_passphrase
 
 __all__ = [
     "Added",
@@ -42,6 +43,7 @@ __all__ = [
     "GistLine",
     "Hit",
     "Link",
+    "Locked",
     "Map",
     "Memory",
     "Place",
@@ -54,6 +56,7 @@ __all__ = [
     "Timeline",
     "Unseen",
     "disposable_memory",
+    "has_passphrase",
     "matching_words",
     "plain",
 ]

@@ -20,6 +20,7 @@ from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
 from cortex.memory.recall.maps.views import Connections, Consolidated, Map
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
+from cortex.memory.tape.storage import is_encrypted, open_storage
 from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -44,23 +45,27 @@ class Status:
     entries: int
     root: str
     key: str
+    encrypted: bool
 
 
 class Memory:
     """A folder that holds a tape and its indexes. Any number of threads and processes may have it open."""
 
-    def __init__(self, path: Pathish | None = None, *, settings: Settings | None = None) -> None:
+    def __init__(
+        self, path: Pathish | None = None, *, settings: Settings | None = None, passphrase: str | None = None
+    ) -> None:
         self._settings = settings or load_settings()
         self.folder = resolved(path or self._settings.memory.path or user_folder("data") / "memory")
         if not Memory.exists(self.folder):
             _claim(self.folder)
-        self._tape = Tape(self.folder / "tape")
-        self._index = LexicalIndex(self.folder / "index" / "lexical")
+        self._storage = open_storage(self.folder, self._settings, passphrase)
+        self._tape = Tape(self._storage.tape)
+        self._index = LexicalIndex(self._storage.index / "lexical")
         self._models = recall.Models(self._settings.memory.models_folder)
 
     @staticmethod
     def exists(path: Pathish) -> bool:
-        return (resolved(path) / "tape" / tape.TAPE_FILE).exists()
+        return (resolved(path) / "tape" / tape.TAPE_FILE).exists() or is_encrypted(resolved(path))
 
     def __enter__(self) -> Self:
         return self
@@ -70,18 +75,25 @@ class Memory:
 
     def close(self) -> None:
         self._tape.close()
+        self._storage.close()
+
+    @property
+    def scratch(self) -> Path | None:
+        """The `dir` for a temporary file that holds this memory's text: in RAM if it is encrypted."""
+        return self._storage.scratch
 
     @cached_property
     def _stem(self) -> "Stem":
         from cortex.memory.recall.stem import Stem  # adding and searching start sooner without it
 
-        return Stem(self.folder, self._models, self._settings)
+        return Stem(self._storage.index, self._models, self._settings)
 
     # Writing
 
     def add(self, *paths: Pathish) -> Added:
         """Put files and folders on the tape. Call it again to take in their changes."""
         ours = [user_folder("cache"), user_folder("data") / "focus"]  # that holds a token, and readings of a body
+        ours += filter(None, [self._settings.memory.passphrase_file])
         return self._write(partial(Intake.add_paths, paths=locate(paths), exclude=ours))
 
     def add_bytes(self, content: bytes, name: str | None = None) -> Added:
@@ -141,7 +153,7 @@ class Memory:
             )
             work(intake)
             added = intake.finish()
-        if mapped(self.folder / "index", self._tape):
+        if mapped(self._storage.index, self._tape):
             with suppress(Busy), self._consolidating(wait_seconds=0):
                 self._read(join_if_small, None)
         return added
@@ -236,6 +248,7 @@ class Memory:
             entries=view.size,
             root=self._tape.root(view.size).hex(),
             key=public_key(self._tape),
+            encrypted=self._storage.encrypted,
         )
 
     def audit(self) -> Audit:
@@ -284,9 +297,7 @@ class Memory:
             searcher, indexed = self._index.current(self._tape)
             if searcher:
                 break
-        return Corpus(
-            self._view(as_of, paths), searcher, indexed, self.folder / "index", self._settings.memory.learning
-        )
+        return Corpus(self._view(as_of, paths), searcher, indexed, self._storage.index, self._settings.memory.learning)
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (

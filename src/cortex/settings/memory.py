@@ -20,5 +20,9 @@ class MemorySettings(Section):
     """Strengthen the ties between passages that stood behind one answer."""
     cartridge_mb: NonNegativeInt = 512
     """The most disk that one memory's cartridges take. With 0, none are saved."""
+    passphrase_file: Path | None = None
+    """A file that holds the passphrase of an encrypted memory. While it is set, new memories are encrypted."""
+    ram_folder: Path | None = None
+    """A folder in RAM for the indexes of an encrypted memory while it is open. Unset, it is /dev/shm."""
     models_folder: Path | None = None
     """A folder of downloaded models, each under its Hugging Face id, for machines with no network."""

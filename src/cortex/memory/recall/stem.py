@@ -94,7 +94,7 @@ class Stem:
 
         with self._choosing:
             if self._latest is None or self._latest[0] != model:
-                self._latest = model, reasoner_for(model, self._folder / "index" / "models", self._settings)
+                self._latest = model, reasoner_for(model, self._folder / "models", self._settings)
             return self._latest[1].counting_afresh()
 
 
