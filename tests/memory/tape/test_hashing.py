@@ -1,0 +1,34 @@
+import os
+import random
+import subprocess
+import sys
+
+from cortex.memory.tape import merkle
+from cortex.memory.tape.entries import salted_hashes, serialise
+from cortex.memory.tape.hashing import MALFORMED_ROOT, content_roots
+
+
+def test_compiled_roots_are_hashlibs():
+    draw = random.Random(0)
+    records = [[draw.randbytes(length)] for length in range(260)]  # every way in which padding can fall
+    records += [[draw.randbytes(draw.randrange(1025)) for _ in range(count)] for count in [*range(2, 34), 255, 256]]
+    salts = [draw.randbytes(16 * len(pieces)) for pieces in records]
+    expected = [merkle.root_of(salted_hashes(*each)) for each in zip(salts, records, strict=True)]
+    assert content_roots(list(map(serialise, records)), salts) == expected
+    assert content_roots([], []) == []
+
+
+def test_damaged_lengths_are_never_followed():
+    whole, salts = serialise([b"label", b"text"]), bytes(32)
+    broken = [b"", whole[:-1], whole + b"!", b"\xff" * 4 + whole[4:], whole[:4] + b"\xff" * 4 + whole[8:]]
+    assert set(content_roots(broken, [salts] * len(broken))) == {MALFORMED_ROOT}
+    assert set(content_roots([whole] * 3, [b"", salts[1:], salts * 2])) == {MALFORMED_ROOT}
+
+
+def test_a_processor_without_sha_extensions_gets_the_same_roots():
+    script = (
+        f"import runpy; runpy.run_path({__file__!r})['test_compiled_roots_are_hashlibs']();"
+        "from cortex.memory.tape.sha256 import HAS_EXTENSIONS; assert not HAS_EXTENSIONS"
+    )
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | plain, check=True)
