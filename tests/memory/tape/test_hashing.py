@@ -3,9 +3,11 @@ import random
 import subprocess
 import sys
 
+import pytest
+
 from cortex.memory.tape import merkle
 from cortex.memory.tape.entries import salted_hashes, serialise
-from cortex.memory.tape.hashing import MALFORMED_ROOT, content_roots
+from cortex.memory.tape.hashing import MALFORMED_ROOT, content_roots, plain_content_roots
 
 
 def test_compiled_roots_are_hashlibs():
@@ -18,11 +20,12 @@ def test_compiled_roots_are_hashlibs():
     assert content_roots([], []) == []
 
 
-def test_damaged_lengths_are_never_followed():
+@pytest.mark.parametrize("roots", [content_roots, plain_content_roots])
+def test_damaged_lengths_are_never_followed(roots):
     whole, salts = serialise([b"label", b"text"]), bytes(32)
     broken = [b"", whole[:-1], whole + b"!", b"\xff" * 4 + whole[4:], whole[:4] + b"\xff" * 4 + whole[8:]]
-    assert set(content_roots(broken, [salts] * len(broken))) == {MALFORMED_ROOT}
-    assert set(content_roots([whole] * 3, [b"", salts[1:], salts * 2])) == {MALFORMED_ROOT}
+    assert set(roots(broken, [salts] * len(broken))) == {MALFORMED_ROOT}
+    assert set(roots([whole] * 3, [b"", salts[1:], salts * 2])) == {MALFORMED_ROOT}
 
 
 def test_a_processor_without_sha_extensions_gets_the_same_roots():

@@ -2,7 +2,7 @@
 
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import ERASED, Placement, Record, Version, path_in
+from cortex.memory.tape.entries import ERASED, IN_SCOPE, Placement, Record, Version, path_in
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
@@ -13,6 +13,7 @@ from cortex.memory.tape.writer import Busy, Writer, write_lock, writing
 
 __all__ = [
     "ERASED",
+    "IN_SCOPE",
     "TAPE_FILE",
     "Audit",
     "Block",
