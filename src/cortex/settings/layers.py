@@ -16,6 +16,7 @@ from cortex.folders import user_folder
 from cortex.settings.backends import BackendSettings, LlmSettings
 from cortex.settings.engine import AdaptiveEngineSettings
 from cortex.settings.focus import FocusSettings
+from cortex.settings.gpu import GpuSettings
 from cortex.settings.interventions import EvalSettings
 from cortex.settings.memory import MemorySettings
 from cortex.settings.section import Section, UnsetVariable
@@ -38,6 +39,7 @@ class Settings(Section):
     focus: FocusSettings = FocusSettings()
     eval: EvalSettings = EvalSettings()
     server: ServerSettings = ServerSettings()
+    gpu: GpuSettings = GpuSettings()
 
     @classmethod
     def declared(cls) -> dict[str, FieldInfo]:
