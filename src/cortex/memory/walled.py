@@ -1,0 +1,185 @@
+"""The Memory that a caller limited to some scopes gets. It reads a wall's tape, and is blind to all the rest."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from cortex import progress
+from cortex.errors import StorageError
+from cortex.memory.arguments import Pathish
+from cortex.memory.ingest import Added, Intake
+from cortex.memory.memory import Memory, Status
+from cortex.memory.recall import Answer
+from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
+from cortex.memory.walls import OutOfScope, Scopes, Wall, scope_set
+from cortex.settings import Settings, load_settings
+
+T = TypeVar("T")
+
+# Whatever is in neither list, and is not written out below, is refused. So a new method is closed until it is listed.
+_READINGS = {"search", "check", "certify", "calibrate", "consolidate", "timeline", "map", "connections"}
+_READINGS |= {"show", "original", "consistency_proof"}
+_INHERITED = {"exists", "scopes", "add", "add_bytes", "remember", "retire"}
+
+
+class WalledMemory(Memory):
+    scopes: Scopes
+
+    def __init__(
+        self,
+        path: Pathish | None = None,
+        *,
+        settings: Settings | None = None,
+        scopes: Iterable[str] | None = None,
+        **options: Any,
+    ) -> None:
+        settings = settings or load_settings()
+        allowed = None if settings.memory.scopes is None else scope_set(settings.memory.scopes)
+        limit = scope_set((allowed or ()) if scopes is None else scopes, allowed)
+        unlimited = settings.model_copy(update={"memory": settings.memory.model_copy(update={"scopes": None})})
+        self._stand_before(Memory(path, settings=unlimited, **options), limit, owns_it=True)
+
+    @classmethod
+    def of(cls, whole: Memory, scopes: Scopes) -> "WalledMemory":
+        walled = object.__new__(cls)
+        walled._stand_before(whole, scopes, owns_it=False)
+        return walled
+
+    def _stand_before(self, whole: Memory, scopes: Scopes, owns_it: bool) -> None:
+        self._whole, self.scopes, self._owns_it = whole, scopes, owns_it
+        self.folder, self._settings = whole.folder, whole._settings
+        self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
+        self._opened: tuple[int, _Inside] | None = None
+        self._opening = threading.Lock()
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened[1].close()
+        if self._owns_it:
+            self._whole.close()
+
+    @property
+    def scratch(self) -> Path | None:
+        return self._whole.scratch
+
+    def within(self, scopes: Iterable[str]) -> Memory:
+        return self.of(self._whole, scope_set(scopes, self.scopes))
+
+    def ask(self, question: str, *paths: Pathish, **options: Any) -> Answer:
+        if paths:
+            self.add(*paths)
+        return self._inside(lambda memory: memory.ask(question, *paths, **options))
+
+    def status(self) -> Status:
+        return replace(self._inside(Memory.status), folder=str(self.folder))
+
+    def audit(self) -> Audit:
+        with _naming_nothing():
+            self._wall.check_source()
+        if not (audited := self._inside(Memory.audit)).ok:
+            self._wall.discard()
+            return self._inside(Memory.audit)
+        return audited
+
+    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+        caller = progress.current_watcher()
+
+        def in_sight(intake: Intake) -> None:
+            intake.visible = self.scopes
+            with progress.watched_by(caller):
+                work(intake)
+
+        with _naming_nothing(), progress.watched_by(_Untold(caller)):
+            added = self._whole._write(in_sight, scope)
+        added.root = self._inside(lambda memory: memory._tape.root(memory._tape.size()).hex())
+        return added
+
+    def _inside(self, work: Callable[[Memory], T]) -> T:
+        try:
+            return self._settled(work)
+        except (Busy, Erased):
+            raise
+        except StorageError:  # perhaps only the copy is damaged
+            self._wall.discard()
+            return self._settled(work)
+
+    def _settled(self, work: Callable[[Memory], T]) -> T:
+        """What an erasure overtakes is done again, so that no erased text is served."""
+        while True:
+            erasures = self._whole._tape.erasures()
+            try:
+                result = work(self._current())
+            except Exception:
+                if erasures == self._whole._tape.erasures():
+                    raise
+            else:
+                if erasures == self._whole._tape.erasures():
+                    return result
+
+    def _current(self) -> Memory:
+        with self._opening, _naming_nothing():
+            identity = self._wall.catch_up()
+            if not self._opened or self._opened[0] != identity:
+                # The former one is not closed, since another thread may still be reading it.
+                self._opened = identity, _Inside(self._wall.folder, self._whole)
+            return self._opened[1]
+
+
+class _Inside(Memory):
+    """The wall's folder, opened as the ordinary memory that it is. It shares nothing but the small encoders."""
+
+    def __init__(self, folder: Path, whole: Memory) -> None:
+        storage = Storage(folder)
+        storage.encrypted, storage.scratch = whole._storage.encrypted, whole._storage.scratch
+        self.folder, self._settings = folder, whole._settings
+        self._open(storage, whole._models)
+
+    def add(self, *paths: Pathish, scope: str | None = None) -> Added:
+        """`ask` adds the paths that it is given, and these have been added to the real tape."""
+        return Added()
+
+
+class _Untold:
+    """Passes on notes and no bars: the upkeep of the real memory's indexes counts every scope's text."""
+
+    def __init__(self, watcher: progress.Watcher) -> None:
+        self.note = watcher.note
+
+    @contextmanager
+    def task(self, description: str, total: int | None, unit: progress.Unit) -> Iterator[progress.Advance]:
+        yield lambda amount: None
+
+
+@contextmanager
+def _naming_nothing() -> Iterator[None]:
+    """A report of damage gives a file's name, or an entry's number on the real tape."""
+    try:
+        yield
+    except Damaged:
+        raise Damaged("The memory is damaged. Its owner can find out where with `cortex audit`.") from None
+
+
+def _behind_the_wall(method: Callable[..., T]) -> Callable[..., T]:
+    @wraps(method)
+    def read(self: WalledMemory, *args: Any, **kwargs: Any) -> T:
+        return self._inside(lambda memory: method(memory, *args, **kwargs))
+
+    return read
+
+
+def _refused(name: str) -> property:
+    def refuse(self: WalledMemory) -> NoReturn:
+        raise OutOfScope(f"`{name}` needs the whole memory, and this caller is limited to {', '.join(self.scopes)}.")
+
+    return property(refuse)
+
+
+for _name, _member in vars(Memory).items():
+    if _name in _READINGS:
+        setattr(WalledMemory, _name, _behind_the_wall(_member))
+    elif not (_name.startswith("_") or _name in _INHERITED or _name in vars(WalledMemory)):
+        setattr(WalledMemory, _name, _refused(_name))

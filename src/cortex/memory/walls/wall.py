@@ -1,0 +1,96 @@
+"""A tape that holds some scopes' entries and no trace of any other. It is derived, so it can be deleted at any time."""
+
+import hmac
+import json
+import shutil
+from collections import deque
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex import progress
+from cortex.folders import make_private
+from cortex.memory.tape import TAPE_FILE, Tape, entries_in, project, read_entries, replaying, write_lock
+from cortex.memory.walls.names import Scopes
+
+
+class _Bookmark(NamedTuple):
+    """The state of the real tape that a wall was copied from. No caller behind the wall ever sees it."""
+
+    size: int
+    root: str
+    erasures: int
+    is_done: bool = False
+
+
+class Wall:
+    """Laid out as a memory, in a folder under the real one's indexes."""
+
+    def __init__(self, source: Tape, index: Path, scopes: Scopes, wait_seconds: float) -> None:
+        self._source, self._scopes, self._wait_seconds = source, scopes, wait_seconds
+        self._name = " ".join(scopes).encode()
+        self.folder = index / "walls" / sha256(self._name).hexdigest()[:24]
+        self._bookmark_file, self._tape_file = self.folder / "source.json", self.folder / "tape" / TAPE_FILE
+        self._checked: tuple[int, int, int | None] | None = None
+
+    def catch_up(self) -> int:
+        """Take in what the real tape has gained. The number given changes if the folder was made anew."""
+        while (state := (self._source.size(), self._source.erasures(), self._inode())) != self._checked:
+            size, erasures, _ = state
+            with write_lock(make_private(self.folder.parent), self._wait_seconds, self.folder.name):
+                self._copy()
+                inode = self._inode()
+            # An erasure may have overtaken the copy, and left it holding erased text.
+            if inode is not None and erasures == self._source.erasures():
+                self._checked = size, erasures, inode
+                return inode
+        return state[2] or 0
+
+    def check_source(self) -> None:
+        """Raise Damaged unless each of the scopes' entries on the real tape matches its hash."""
+        with self._source.snapshot() as source:
+            deque(read_entries(source, entries_in(source, self._scopes, 0, source.size())), maxlen=0)
+
+    def discard(self) -> None:
+        with write_lock(make_private(self.folder.parent), self._wait_seconds, self.folder.name):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _copy(self) -> None:
+        with self._source.snapshot() as source:
+            size = source.size()
+            now, then = _Bookmark(size, source.root(size).hex(), source.erasures()), self._bookmark_in(source)
+            if then is None:
+                shutil.rmtree(self.folder, ignore_errors=True)
+            if not (then and then.is_done) or entries_in(source, self._scopes, then.size, size):
+                self._save(now)  # first, so that even half a copy says which tape it came from
+                # A key of its own: two trees signed with one key would look like a rewritten tape.
+                key = hmac.digest(source.signing_key(), b"cortex wall " + self._name, "sha256")
+                with (
+                    progress.task("Gathering the scopes' text"),
+                    replaying(self._tape_file.parent, self._wait_seconds, key) as replay,
+                ):
+                    project(source, replay, self._scopes)
+            if then != (done := now._replace(is_done=True)):
+                self._save(done)
+
+    def _bookmark_in(self, source: Tape) -> _Bookmark | None:
+        """None unless the wall is a copy of the beginning of this very tape, as it is after its last erasure."""
+        with suppress(OSError, ValueError, TypeError):
+            found = _Bookmark(*json.loads(self._bookmark_file.read_bytes()))
+            is_same = 0 <= found.size <= source.size() and found.root == source.root(found.size).hex()
+            if is_same and found.erasures == source.erasures() and self._tape_file.exists():
+                return found
+        return None
+
+    def _save(self, bookmark: _Bookmark) -> None:
+        draft = make_private(self.folder) / "source.new"
+        draft.write_text(json.dumps(bookmark), encoding="ascii")
+        draft.replace(self._bookmark_file)
+
+    def _inode(self) -> int | None:
+        """A file that is held open keeps its number to itself, even once it has been deleted."""
+        try:
+            return self._tape_file.stat().st_ino
+        except FileNotFoundError:
+            return None
