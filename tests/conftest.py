@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+# The suite runs on the CPU, with the GPU kernels in Triton's interpreter. TRITON_INTERPRET=0 runs those on a real GPU.
+if os.environ.setdefault("TRITON_INTERPRET", "1") == "1":
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

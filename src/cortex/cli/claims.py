@@ -9,7 +9,7 @@ import typer
 from cortex.cli import shell
 from cortex.cli.reading import AsOf
 from cortex.cli.saving import check_overwritable, save_certificate
-from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from
 
 commands = typer.Typer()
 
@@ -20,6 +20,7 @@ def check(
     claim: str,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the certificate here.")] = None,
     as_of: AsOf = None,
+    scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -30,7 +31,7 @@ def check(
 
     if certificate:
         check_overwritable(certificate)
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         answer = opened.check(claim, as_of=as_of)
     if certificate:
         save_certificate(answer.certificate, certificate)

@@ -13,7 +13,7 @@ import typer
 
 from cortex.cli import shell
 from cortex.cli.saving import check_overwritable, save_certificate
-from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from
 from cortex.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def ask(
     explain: Annotated[bool, typer.Option("--explain", help="Show the plan that was run.")] = False,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the certificate here.")] = None,
     as_of: AsOf = None,
+    scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -58,7 +59,7 @@ def ask(
     if paths and not memory:
         opened = disposable_memory(*paths, settings=settings)
     else:
-        opened = open_memory(memory, settings, create=bool(paths))
+        opened = open_memory(memory, settings, create=bool(paths), scopes=scopes)
     with opened, _stopping_on_interrupt(dial):
         answer = opened.ask(question, *paths, model=model, budget=dial, as_of=as_of)
     if certificate:
@@ -109,6 +110,7 @@ def search(
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many passages.")] = 10,
     rerank: Annotated[bool, typer.Option("--rerank", help="Reorder with the cross-encoder: slower, better.")] = False,
     as_of: AsOf = None,
+    scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -118,7 +120,7 @@ def search(
     from cortex.cli import render
     from cortex.memory import plain
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         hits = opened.search(query, k, rerank, as_of=as_of)
     if as_json:
         shell.print_json({"query": query, "hits": [plain(hit) for hit in hits]})
@@ -132,6 +134,7 @@ def show(
     reference: Annotated[str, typer.Argument(help="A record's id, SOURCE:LINE or SOURCE#PAGE.")],
     original: Annotated[bool, typer.Option("--original", help="Write the file's exact bytes to stdout.")] = False,
     as_of: AsOf = None,
+    scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -142,7 +145,7 @@ def show(
 
     if original and (as_json or sys.stdout.isatty()):
         raise InputError("--original writes raw bytes: send them to a file with > FILE, and leave out --json.")
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         if original:
             sys.stdout.buffer.write(opened.original(reference, as_of=as_of))
         else:

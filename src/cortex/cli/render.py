@@ -83,9 +83,13 @@ def added(result: Added) -> None:
     _list(f"renamed  {old} → {new}" for old, new in result.renamed.items())
     _list(f"retired  {source}" for source in result.retired)
     if result.skipped:
-        skipped = (counted(count, _SKIPPED.get(why, f"{why} item")) for why, count in result.skipped.items())
+        skipped = (_skipped(why, count) for why, count in result.skipped.items())
         stdout.print(printable(f"Skipped {', '.join(skipped)}.", "dim"))
     unread(result.unseen)
+
+
+def _skipped(why: str, count: int) -> str:
+    return f"{counted(count, 'file')} {why}" if " " in why else counted(count, _SKIPPED.get(why, f"{why} item"))
 
 
 def status(result: Status) -> None:
@@ -98,6 +102,8 @@ def status(result: Status) -> None:
         "Root": result.root,
         "Key": result.key,
     }
+    if result.scopes:
+        rows["Scopes"] = ", ".join(f"{name} ({count:,})" for name, count in result.scopes.items())
     for name, value in rows.items():
         stdout.print(printable(f"{name:<9}", "bold") + printable(value), soft_wrap=True)
     unread(result.unseen)

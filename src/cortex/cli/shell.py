@@ -25,6 +25,9 @@ REFUSED, FAILED = 1, 2
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 MemoryFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="The memory to use, if not the default one.")]
+Scopes = Annotated[
+    list[str] | None, typer.Option("--scope", metavar="NAME", help="See only this scope's text. Repeat for more.")
+]
 Config = Annotated[
     Path | None,
     typer.Option(
@@ -46,18 +49,21 @@ def settings_from(config: Path | None, overrides: list[str] | None) -> Settings:
     return load_settings(config, {key: value for key, _, value in pairs})
 
 
-def open_memory(folder: Path | None, settings: Settings, create: bool = False) -> Memory:
+def open_memory(
+    folder: Path | None, settings: Settings, create: bool = False, scopes: list[str] | None = None
+) -> Memory:
     from cortex.memory import Locked, Memory, has_passphrase
 
     is_empty = folder and folder.is_dir() and not any(folder.iterdir())
     if folder and not (create or is_empty or Memory.exists(folder)):
         raise InputError(f"There is no memory at {folder}. `cortex add --memory {folder} PATH` makes one.")
+    opening = functools.partial(Memory, folder, settings=settings, scopes=scopes or None)
     try:
-        return Memory(folder, settings=settings)
+        return opening()
     except Locked:
         if has_passphrase(settings) or not sys.stdin.isatty():
             raise
-    return Memory(folder, settings=settings, passphrase=typer.prompt("Passphrase", hide_input=True, err=True))
+    return opening(passphrase=typer.prompt("Passphrase", hide_input=True, err=True))
 
 
 def show(result: T, render: Callable[[T], None], as_json: bool) -> None:

@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from, show
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from, show
 from cortex.errors import InputError
 
 commands = typer.Typer()
+
+Scope = Annotated[str | None, typer.Option(metavar="NAME", help="Put it in this scope.")]
 
 
 @commands.command(rich_help_panel="Memory")
@@ -16,6 +18,7 @@ commands = typer.Typer()
 def add(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files and folders, or - for standard input.")],
     name: Annotated[str | None, typer.Option(help="What to call standard input. Its ending gives the format.")] = None,
+    scope: Scope = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -29,9 +32,9 @@ def add(
         raise InputError("Add standard input (-) by itself, and the files in another run.")
     with open_memory(memory, settings, create=True) as opened:
         if paths == ["-"]:
-            added = opened.add_bytes(sys.stdin.buffer.read((settings.memory.max_file_mb << 20) + 1), name)
+            added = opened.add_bytes(sys.stdin.buffer.read((settings.memory.max_file_mb << 20) + 1), name, scope=scope)
         else:
-            added = opened.add(*paths)
+            added = opened.add(*paths, scope=scope)
     show(added, render.added, as_json)
 
 
@@ -43,6 +46,7 @@ def remember(
     author: str | None = None,
     time: Annotated[str | None, typer.Option(metavar="DATE", help="When it was written, if not now.")] = None,
     model_written: Annotated[bool, typer.Option("--model-written", help="A model wrote this.")] = False,
+    scope: Scope = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -52,17 +56,22 @@ def remember(
     from cortex.cli import render
 
     with open_memory(memory, settings_from(config, overrides), create=True) as opened:
-        added = opened.remember(text, title=title, author=author, time=time, model_written=model_written)
+        added = opened.remember(text, title=title, author=author, time=time, model_written=model_written, scope=scope)
     show(added, render.added, as_json)
 
 
 @commands.command(rich_help_panel="Memory")
 @command
 def retire(
-    path: str, memory: MemoryFolder = None, as_json: AsJson = False, config: Config = None, overrides: Overrides = None
+    path: str,
+    scopes: Scopes = None,
+    memory: MemoryFolder = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
 ) -> None:
     """Stop serving a file, folder or note. It stays on the tape as history."""
     from cortex.cli import render
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         show(opened.retire(path), render.added, as_json)

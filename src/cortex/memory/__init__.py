@@ -22,6 +22,8 @@ from cortex.memory.recall.results import Calibration
 from cortex.memory.recall.times.history import Delta, Era, Timeline
 from cortex.memory.tape import Audit, Unseen
 from cortex.memory.tape.storage import Locked, has_passphrase
+from cortex.memory.tape.witness import WitnessCheck, Witnessed, WitnessError, Witnesses
+from cortex.memory.walls import OutOfScope, scope_set
 
 __all__ = [
     "Added",
@@ -46,6 +48,7 @@ __all__ = [
     "Locked",
     "Map",
     "Memory",
+    "OutOfScope",
     "Place",
     "Quote",
     "Refusal",
@@ -55,8 +58,13 @@ __all__ = [
     "SubmittedConnection",
     "Timeline",
     "Unseen",
+    "WitnessCheck",
+    "WitnessError",
+    "Witnessed",
+    "Witnesses",
     "disposable_memory",
     "has_passphrase",
     "matching_words",
     "plain",
+    "scope_set",
 ]

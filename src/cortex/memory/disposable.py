@@ -23,7 +23,8 @@ def disposable_memory(*paths: Pathish, settings: Settings | None = None) -> Memo
     for stale in sorted(folder.parent.iterdir(), key=_idle_seconds)[settings.memory.cached_memories :]:
         if _idle_seconds(stale) > _IN_USE_SECONDS:
             shutil.rmtree(stale, ignore_errors=True)
-    return Memory(folder, settings=settings)
+    unlimited = settings.memory.model_copy(update={"scopes": None})  # it holds only what the caller has named
+    return Memory(folder, settings=settings.model_copy(update={"memory": unlimited}))
 
 
 def _idle_seconds(folder: Path) -> float:

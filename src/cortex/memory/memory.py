@@ -1,7 +1,7 @@
 """Memory: the one public object. It checks arguments, takes the right lock and calls the layers below."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from cortex import progress
 from cortex.errors import InputError
 from cortex.folders import make_private, user_folder
-from cortex.memory import arguments, recall, tape
+from cortex.memory import arguments, recall, tape, walls
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.fences import public_key
 from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, following, join_if_small, mapped
@@ -20,7 +20,8 @@ from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
 from cortex.memory.recall.maps.views import Connections, Consolidated, Map
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
-from cortex.memory.tape.storage import is_encrypted, open_storage
+from cortex.memory.tape.storage import Storage, is_encrypted, open_storage
+from cortex.memory.tape.witness import Witnesses
 from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -46,22 +47,50 @@ class Status:
     root: str
     key: str
     encrypted: bool
+    scopes: dict[str, int]
+    """How many files and notes each scope has."""
 
 
 class Memory:
     """A folder that holds a tape and its indexes. Any number of threads and processes may have it open."""
 
+    scopes: tuple[str, ...] | None = None
+    """The scopes that this caller is limited to."""
+
+    def __new__(
+        cls,
+        path: Pathish | None = None,
+        *,
+        settings: Settings | None = None,
+        scopes: Iterable[str] | None = None,
+        **options: Any,
+    ) -> "Memory":
+        if cls is Memory and (scopes is not None or (settings or load_settings()).memory.scopes is not None):
+            from cortex.memory.walled import WalledMemory
+
+            return object.__new__(WalledMemory)
+        return object.__new__(cls)
+
     def __init__(
-        self, path: Pathish | None = None, *, settings: Settings | None = None, passphrase: str | None = None
+        self,
+        path: Pathish | None = None,
+        *,
+        settings: Settings | None = None,
+        passphrase: str | None = None,
+        scopes: Iterable[str] | None = None,
     ) -> None:
+        """A new memory is encrypted if it has a `passphrase`. With `scopes`, it is as if it held nothing else."""
         self._settings = settings or load_settings()
         self.folder = resolved(path or self._settings.memory.path or user_folder("data") / "memory")
         if not Memory.exists(self.folder):
             _claim(self.folder)
-        self._storage = open_storage(self.folder, self._settings, passphrase)
-        self._tape = Tape(self._storage.tape)
-        self._index = LexicalIndex(self._storage.index / "lexical")
-        self._models = recall.Models(self._settings.memory.models_folder)
+        storage = open_storage(self.folder, self._settings, passphrase)
+        self._open(storage, recall.Models(self._settings.memory.models_folder))
+
+    def _open(self, storage: Storage, models: recall.Models) -> None:
+        self._storage, self._models = storage, models
+        self._tape = Tape(storage.tape)
+        self._index = LexicalIndex(storage.index / "lexical")
 
     @staticmethod
     def exists(path: Pathish) -> bool:
@@ -82,6 +111,17 @@ class Memory:
         """The `dir` for a temporary file that holds this memory's text: in RAM if it is encrypted."""
         return self._storage.scratch
 
+    def within(self, scopes: Iterable[str]) -> "Memory":
+        """This memory as a caller limited to `scopes` has it. It can be used until this one is closed."""
+        from cortex.memory.walled import WalledMemory
+
+        return WalledMemory.of(self, walls.scope_set(scopes))
+
+    @property
+    def witnesses(self) -> Witnesses:
+        """The places that keep signed checkpoints of the tape."""
+        return Witnesses(self.folder, self._tape)
+
     @cached_property
     def _stem(self) -> "Stem":
         from cortex.memory.recall.stem import Stem  # adding and searching start sooner without it
@@ -90,17 +130,18 @@ class Memory:
 
     # Writing
 
-    def add(self, *paths: Pathish) -> Added:
+    def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """Put files and folders on the tape. Call it again to take in their changes."""
         ours = [user_folder("cache"), user_folder("data") / "focus"]  # that holds a token, and readings of a body
         ours += filter(None, [self._settings.memory.passphrase_file])
-        return self._write(partial(Intake.add_paths, paths=locate(paths), exclude=ours))
+        return self._write(partial(walls.add_paths, paths=locate(paths), exclude=ours), self._scope(scope))
 
-    def add_bytes(self, content: bytes, name: str | None = None) -> Added:
+    def add_bytes(self, content: bytes, name: str | None = None, *, scope: str | None = None) -> Added:
         """Add a file's contents from elsewhere than the disk. The name's ending gives its format."""
         if not isinstance(content, bytes):
             raise InputError("add_bytes takes bytes. For a string, use remember.")
-        return self._write(lambda intake: intake.add_stream(content, name and arguments.text(name, "name")))
+        name = name and arguments.text(name, "name")
+        return self._write(lambda intake: intake.add_stream(content, name), self._scope(scope))
 
     def remember(
         self,
@@ -110,6 +151,7 @@ class Memory:
         author: str | None = None,
         time: str | date | None = None,
         model_written: bool = False,
+        scope: str | None = None,
     ) -> Added:
         """Add a note, dated now unless it has a `time`. Whatever a model stores must set `model_written`."""
         when = arguments.iso_time(time or datetime.now(UTC).astimezone())
@@ -121,7 +163,7 @@ class Memory:
             model_written=model_written,
         )
         note = Document(arguments.text(text, "note"), label, line=1)
-        return self._write(lambda intake: intake.add_note(note))
+        return self._write(lambda intake: intake.add_note(note), self._scope(scope))
 
     def retire(self, path: Pathish) -> Added:
         """Stop serving a file, a folder or a note, by its path or as quotes name it. It stays on the tape."""
@@ -142,7 +184,10 @@ class Memory:
         self._read(chronicle.update, None)
         return self._read(lambda corpus: conclude(corpus, updated, writer), None)
 
-    def _write(self, work: Callable[[Intake], None]) -> Added:
+    def _scope(self, scope: str | None) -> str:
+        return walls.scope_for_writing(scope, self.scopes)
+
+    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
         with (
             tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
             following(self._index, writer.tape) as follower,
@@ -151,8 +196,10 @@ class Memory:
             intake = Intake(
                 writer, self._settings.memory.max_file_mb, after_commit=partial(follower.follow, taken=True)
             )
+            intake.scope = scope
             work(intake)
             added = intake.finish()
+        self.witnesses.after_write()
         if mapped(self._storage.index, self._tape):
             with suppress(Busy), self._consolidating(wait_seconds=0):
                 self._read(join_if_small, None)
@@ -249,6 +296,7 @@ class Memory:
             root=self._tape.root(view.size).hex(),
             key=public_key(self._tape),
             encrypted=self._storage.encrypted,
+            scopes=walls.count_by_scope(self._tape),
         )
 
     def audit(self) -> Audit:

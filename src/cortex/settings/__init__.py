@@ -3,6 +3,7 @@
 from cortex.settings.backends import BackendSettings, LlmSettings
 from cortex.settings.engine import AdaptiveEngineSettings, RouterSettings, SamplingSettings, TurboQuantSettings
 from cortex.settings.focus import FocusSettings
+from cortex.settings.gpu import GpuSettings
 from cortex.settings.interventions import EvalSettings, PlannerSettings, TriggerSettings
 from cortex.settings.layers import Settings, load_settings
 from cortex.settings.memory import MemorySettings
@@ -15,6 +16,7 @@ __all__ = [
     "CodeSettings",
     "EvalSettings",
     "FocusSettings",
+    "GpuSettings",
     "LlmSettings",
     "MemorySettings",
     "PlannerSettings",

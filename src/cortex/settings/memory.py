@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from cortex.settings.section import Section
+from cortex.settings.server import Names
 
 
 class MemorySettings(Section):
@@ -20,6 +21,8 @@ class MemorySettings(Section):
     """Strengthen the ties between passages that stood behind one answer."""
     cartridge_mb: NonNegativeInt = 512
     """The most disk that one memory's cartridges take. With 0, none are saved."""
+    scopes: Names | None = None
+    """Limit every command to the text in these scopes. Unset, there is no limit."""
     passphrase_file: Path | None = None
     """A file that holds the passphrase of an encrypted memory. While it is set, new memories are encrypted."""
     ram_folder: Path | None = None

@@ -61,14 +61,14 @@ class LexicalIndex:
         self._opened = (None, None, 0)
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def writer(self) -> tantivy.IndexWriter:
+    def writer(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.IndexWriter:
         make_private(self._folder)
-        return self._open().writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
+        return self._open(analyzer).writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
 
-    def _open(self) -> tantivy.Index:
+    def _open(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.Index:
         index = tantivy.Index(SCHEMA, str(self._folder))
         index.config_reader("manual")
-        index.register_tokenizer("words", words.ANALYZER)
+        index.register_tokenizer("words", analyzer)
         return index
 
 

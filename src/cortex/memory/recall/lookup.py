@@ -7,7 +7,7 @@ from cortex.memory.fences import Span
 from cortex.memory.index import KEY_BITS, Address
 from cortex.memory.ingest import Passage, passages_of, path_key, resolved, served_by_name
 from cortex.memory.recall.results import Quote
-from cortex.memory.tape import Placement, View
+from cortex.memory.tape import IN_SCOPE, Placement, View
 
 _PLACE = re.compile(r"(?P<source>.+?)(?::(?P<line>\d{1,12})|#(?P<page>\d{1,12}))?", re.DOTALL)
 
@@ -31,6 +31,8 @@ def find_version(view: View, name: str) -> int:
     for path in (path_key(resolved(name)), path_key(name)):
         if (entry := view.tape.latest(path, view.size)) is not None:
             return entry
+        if in_scopes := view.tape.served_from(path + IN_SCOPE, view.size):
+            return max(in_scopes.values())
     entries = served_by_name(view.tape, name, view.size)
     if not entries:
         raise InputError(f"This memory serves no record or file called {name}. If it once did, use --as-of.")
