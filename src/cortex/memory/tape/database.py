@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from cortex.errors import StorageError
 from cortex.folders import make_private
+from cortex.memory.tape.storage import open_sqlite
 
 FORMAT_VERSION = 2
 _FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
@@ -59,7 +60,7 @@ def connect(file: Path) -> sqlite3.Connection:
     with plain_errors(file):
         if not file.exists():
             _create(file)
-        connection = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
+        connection = open_sqlite(file, timeout=60, isolation_level=None, check_same_thread=False)
         [(application, version)] = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version")
         if application != _APPLICATION_ID or version > FORMAT_VERSION:
             connection.close()
@@ -82,7 +83,7 @@ def _create(file: Path) -> None:
         for leftover in file.parent.glob(draft.name + "*"):
             leftover.unlink()
         draft.touch(mode=0o600)
-        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        with closing(open_sqlite(draft, isolation_level=None)) as connection:
             connection.executescript(
                 f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {_FIRST_FORMAT}; {_SCHEMA}"
             )
