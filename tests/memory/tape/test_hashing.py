@@ -7,7 +7,7 @@ import pytest
 
 from cortex.memory.tape import merkle
 from cortex.memory.tape.entries import salted_hashes, serialise
-from cortex.memory.tape.hashing import MALFORMED_ROOT, content_roots, plain_content_roots
+from cortex.memory.tape.hashing import MALFORMED_ROOT, content_roots, hashes, plain_content_roots, plain_hashes
 
 
 def test_compiled_roots_are_hashlibs():
@@ -17,6 +17,8 @@ def test_compiled_roots_are_hashlibs():
     salts = [draw.randbytes(16 * len(pieces)) for pieces in records]
     expected = [merkle.root_of(salted_hashes(*each)) for each in zip(salts, records, strict=True)]
     assert content_roots(list(map(serialise, records)), salts) == expected
+    scopes = [draw.choice(["", "hr", "é" * 70]) for _ in records]
+    assert hashes(stored := list(map(serialise, records)), salts, scopes) == plain_hashes(stored, salts, scopes)
     assert content_roots([], []) == []
 
 

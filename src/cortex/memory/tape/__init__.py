@@ -6,6 +6,7 @@ from cortex.memory.tape.entries import ERASED, IN_SCOPE, Placement, Record, Vers
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
+from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
 from cortex.memory.tape.view import Unseen, View, is_inside, served_under, unseen_in
@@ -24,12 +25,14 @@ __all__ = [
     "Erased",
     "Item",
     "Label",
+    "Locked",
     "Partition",
     "Placement",
     "Record",
     "RecordEntry",
     "Replay",
     "SideTape",
+    "Storage",
     "Tape",
     "Tombstone",
     "Unread",
@@ -40,7 +43,11 @@ __all__ = [
     "Writer",
     "audit",
     "entries_in",
+    "has_passphrase",
+    "is_encrypted",
     "is_inside",
+    "open_sqlite",
+    "open_storage",
     "path_in",
     "project",
     "prove_growth",

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate
-from operator import add
-from typing import Any, NamedTuple
+from operator import add, itemgetter
+from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from cortex.memory.tape.document import Label, Unread
 from cortex.verify import leaf_hash
@@ -122,10 +124,12 @@ class Version(NamedTuple):
 
     @classmethod
     def decode(cls, header: bytes) -> "Version":
-        fields: dict[str, Any] = json.loads(header)
-        del fields["kind"]
-        fields.update(blocks=tuple(fields["blocks"]), unread=tuple(Unread(*each) for each in fields["unread"]))
-        return cls(**fields)
+        path, source, under, scope, digest, size, blocks, unread, gone, added_at = _version_fields(from_json(header))
+        unread = tuple([Unread(*each) for each in unread])
+        return cls(path, source, under, scope, digest, size, tuple(blocks), unread, gone, added_at)
+
+
+_version_fields = itemgetter(*Version._fields)
 
 
 class Placement(NamedTuple):

@@ -5,36 +5,48 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from cortex.memory.tape import merkle
-from cortex.memory.tape.entries import SALT_BYTES, deserialise, salted_hashes, serialise
+from cortex.memory.tape.entries import SALT_BYTES, deserialise, salted_hashes, scoped_digest, serialise
 
+Buffer = bytes | memoryview
 MALFORMED_ROOT = bytes(32)
 
 
-def content_roots(stored: Sequence[bytes], salts: Sequence[bytes]) -> list[bytes]:
-    """The root over each serialised record's salted pieces, or MALFORMED_ROOT.
+def hashes(stored: Sequence[Buffer], salts: Sequence[bytes], scopes: Sequence[str]) -> list[tuple[bytes, bytes]]:
+    """For each serialised entry, the root over its salted pieces, or MALFORMED_ROOT, and its scoped digest.
 
     The first call of a process loads numba, which pays only from some tens of megabytes on.
     """
     import numpy as np
 
-    from cortex.memory.tape.sha256 import PADDING, hash_records
+    from cortex.memory.tape.sha256 import PADDING, Joined, hash_records
 
-    def joined(parts: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-        ends = np.fromiter(accumulate(map(len, parts), initial=0), np.int64)
-        return np.frombuffer(b"".join(parts), np.uint8), ends
+    def joined(parts: Sequence[Buffer]) -> Joined:
+        starts = np.fromiter(accumulate(map(len, parts), initial=0), np.int64)
+        return np.frombuffer(b"".join(parts), np.uint8), starts
 
-    if len(stored) != len(salts):
-        raise ValueError("each record needs its salts")
-    message = np.empty(max([64, *map(len, stored)]) + 1 + SALT_BYTES + PADDING, np.uint8)
-    level = np.empty(max([0, *map(len, salts)]) // SALT_BYTES * 32, np.uint8)
-    roots = np.zeros(32 * len(stored), np.uint8)
-    hash_records(*joined(stored), *joined(salts), (message, level), roots)
-    packed = roots.tobytes()
-    return [packed[start : start + 32] for start in range(0, len(packed), 32)]
+    if not len(stored) == len(salts) == len(scopes):
+        raise ValueError("each entry needs its salts and its scope")
+    inputs = joined(stored), joined(salts), joined(list(map(str.encode, scopes)))
+    length, salt_bytes, scope_bytes = (int(np.diff(starts).max(initial=0)) for _, starts in inputs)
+    messages = salt_bytes // SALT_BYTES + 2
+    padded = np.empty(2 * length + scope_bytes + messages * (1 + SALT_BYTES + PADDING), np.uint8)
+    room = padded, np.zeros(messages, np.int64), np.empty((2, 32), np.uint8), np.empty(32 * messages, np.uint8)
+    out = np.zeros(64 * len(stored), np.uint8)
+    hash_records(*inputs, room, out)
+    return list(struct.iter_unpack("32s16s16x", out))
+
+
+def plain_hashes(stored: Sequence[Buffer], salts: Sequence[bytes], scopes: Sequence[str]) -> list[tuple[bytes, bytes]]:
+    """The same with hashlib, for small jobs."""
+    each = zip(map(bytes, stored), salts, scopes, strict=True)
+    return [(_plain_root(entry, salted), scoped_digest(scope, entry)) for entry, salted, scope in each]
+
+
+def content_roots(stored: Sequence[bytes], salts: Sequence[bytes]) -> list[bytes]:
+    return [root for root, _ in hashes(stored, salts, [""] * len(stored))]
 
 
 def plain_content_roots(stored: Sequence[bytes], salts: Sequence[bytes]) -> list[bytes]:
-    """The same with hashlib, for small jobs."""
     return [_plain_root(*each) for each in zip(stored, salts, strict=True)]
 
 
