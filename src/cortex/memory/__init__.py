@@ -1,6 +1,7 @@
 """The memory: answers from a user's own text, each one quoted, certified and honest about what was not read."""
 
 from cortex.memory.disposable import disposable_memory
+from cortex.memory.encryption import change_passphrase, decrypt, encrypt
 from cortex.memory.fences import Fence
 from cortex.memory.ingest import Added
 from cortex.memory.memory import Memory, Status
@@ -62,7 +63,10 @@ __all__ = [
     "WitnessError",
     "Witnessed",
     "Witnesses",
+    "change_passphrase",
+    "decrypt",
     "disposable_memory",
+    "encrypt",
     "has_passphrase",
     "matching_words",
     "plain",

@@ -3,12 +3,21 @@
 import os
 from datetime import date, datetime, time
 from numbers import Integral
+from pathlib import Path
 
 from cortex.errors import InputError
+from cortex.folders import user_folder
+from cortex.memory.ingest import resolved
 from cortex.memory.lock import LOCK
+from cortex.settings import Settings
 
 Pathish = str | os.PathLike[str]
 Moment = str | date | datetime
+
+
+def folder(path: Pathish | None, settings: Settings) -> Path:
+    """The memory that was named, or else the default one."""
+    return resolved(path or settings.memory.path or user_folder("data") / "memory")
 
 
 def text(value: str, what: str) -> str:

@@ -81,7 +81,7 @@ class Memory:
     ) -> None:
         """A new memory is encrypted if it has a `passphrase`. With `scopes`, it is as if it held nothing else."""
         self._settings = settings or load_settings()
-        self.folder = resolved(path or self._settings.memory.path or user_folder("data") / "memory")
+        self.folder = arguments.folder(path, self._settings)
         if not Memory.exists(self.folder):
             _claim(self.folder)
         storage = open_storage(self.folder, self._settings, passphrase)

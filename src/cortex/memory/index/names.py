@@ -13,7 +13,7 @@ _PARTICLES = "of|the|de|del|della|der|di|da|du|la|le|van|von|al|bin|&"
 _NAME = re.compile(
     rf"(?<!\w){_CAPITALISED}(?:(?:(?<=\.)|(?: |\r?\n)(?:(?:{_PARTICLES}) ){{0,2}}){_CAPITALISED}){{0,7}}"
 )
-_COMPOUND = re.compile(rf"\b[{_CAPITALS}]\w++(?:\s[{_CAPITALS}]\w++){{1,3}}+")
+_COMPOUND = re.compile(rf"[{_CAPITALS}](?<!\w.)\w++(?:\s[{_CAPITALS}]\w++){{1,3}}+")
 # "Night and Day (1946) ..." or "Night and Day is a ...".
 _DEFINED = re.compile(rf"""["“]? ?([{_CAPITALS}\d][^\s(]*+(?: [^\s(]++){{0,9}}?)(?: ?\(| (?:is|was) (?:an?|the) )""")
 # "Ada: hello", but not the row "Name: Ada; Role: engineer".
