@@ -31,7 +31,7 @@ def test_a_watched_folder_is_kept_current(serve, memory, write, eventually, tmp_
 
 def test_a_memory_inside_the_folder_does_not_set_the_watch_off(serve, memory, write, eventually, monkeypatch):
     runs, add = [], memory.add
-    monkeypatch.setattr(memory, "add", lambda folder: runs.append(folder) or add(folder))
+    monkeypatch.setattr(memory, "add", lambda folder, scope: runs.append(folder) or add(folder))
     server = serve(watch=[write("note.md", "The buoy is red.").parent])
     eventually(lambda: memory.search("buoy"))
     server.client.post("/api/remember", json={"text": "This writes to the tape."}).raise_for_status()

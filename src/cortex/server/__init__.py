@@ -7,11 +7,18 @@ if TYPE_CHECKING:
     from cortex.server.app import create_app
     from cortex.server.credentials import server_token
     from cortex.server.listener import Server
+    from cortex.server.tokens import Tokens
     from cortex.server.tools import mcp_server
 
-__all__ = ["Server", "create_app", "mcp_server", "server_token"]
+__all__ = ["Server", "Tokens", "create_app", "mcp_server", "server_token"]
 
-_MODULES = {"Server": "listener", "create_app": "app", "mcp_server": "tools", "server_token": "credentials"}
+_MODULES = {
+    "Server": "listener",
+    "Tokens": "tokens",
+    "create_app": "app",
+    "mcp_server": "tools",
+    "server_token": "credentials",
+}
 
 
 def __getattr__(name: str) -> Any:

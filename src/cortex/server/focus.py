@@ -48,6 +48,17 @@ class FocusDeletion(BaseModel):
     confirm: Literal["delete my data"]
 
 
+def closed() -> APIRouter:
+    """In place of `router` for a caller limited to scopes: readings of the owner's body are in no scope."""
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.api_route("/api/focus{rest:path}", methods=["GET", "POST"])
+    async def refuse(rest: str) -> None:
+        raise Problem(403, "Focus is closed to a caller that is limited to scopes.", code="out_of_scope")
+
+    return routes
+
+
 def router(settings: Settings) -> APIRouter:
     routes = APIRouter(prefix="/api/focus", tags=["Focus"])
 

@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -38,10 +39,12 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """ASGI middleware."""
+    """ASGI middleware. `token` leads to `app`. Any other leads to what `app_for` gives for it, if anything."""
 
-    def __init__(self, app: ASGIApp, settings: ServerSettings, token: str) -> None:
-        self._app, self._settings, self._token = app, settings, token.encode()
+    def __init__(
+        self, app: ASGIApp, settings: ServerSettings, token: str, app_for: Callable[[bytes], ASGIApp | None]
+    ) -> None:
+        self._app, self._settings, self._token, self._app_for = app, settings, token.encode(), app_for
         self._hosts = {host.lower() for host in (settings.host, *settings.allowed_hosts)}
         self._origins = [origin.lower().removesuffix("/") for origin in settings.allowed_origins]
         self._exchanges: set[_Exchange] = set()
@@ -83,11 +86,16 @@ class Guard:
         name = match["six"] or match["name"]
         return is_loopback(name) or name in self._hosts or bool(_address(name) and not is_loopback(self._settings.host))
 
+    def _opened_by(self, authorization: str) -> ASGIApp | None:
+        scheme, _, token = authorization.encode("latin-1").partition(b" ")
+        if scheme.lower() != b"bearer":
+            return None
+        return self._app if hmac.compare_digest(token.strip(), self._token) else self._app_for(token.strip())
+
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, path = Headers(scope=scope), scope["path"]
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        has_token = scheme.lower() == "bearer" and hmac.compare_digest(token.strip().encode("latin-1"), self._token)
-        if not (has_token or _PUBLIC.fullmatch(path)):
+        app = self._app if _PUBLIC.fullmatch(path) else self._opened_by(headers.get("authorization", ""))
+        if app is None:
             message = "The token is missing or wrong. Send `Authorization: Bearer TOKEN`; `cortex token` prints it."
             return await Problem(401, message, code="invalid_api_key").response()(scope, receive, send)
 
@@ -97,7 +105,7 @@ class Guard:
             return await exchange.too_large().response()(scope, receive, send)
         self._exchanges.add(exchange)
         try:
-            return await exchange.run(self._app, scope, receive, send)
+            return await exchange.run(app, scope, receive, send)
         finally:
             self._exchanges.remove(exchange)
 

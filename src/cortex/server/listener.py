@@ -3,8 +3,6 @@
 import os
 import socket
 import threading
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
@@ -16,13 +14,14 @@ from cortex.memory import Memory
 from cortex.server.app import create_app
 from cortex.server.credentials import server_token
 from cortex.server.guard import is_loopback
+from cortex.server.watch import Watch
 from cortex.settings import Settings, load_settings
 
 
 class Server:
     """It listens from the moment it is made. `run` serves until Ctrl-C; a `with` block serves on a thread."""
 
-    def __init__(self, memory: Memory, settings: Settings | None = None, watch: Sequence[str | Path] = ()) -> None:
+    def __init__(self, memory: Memory, settings: Settings | None = None, watch: Watch = ()) -> None:
         settings = settings or load_settings()
         app = create_app(memory, settings, watch)
         self._socket = _listen(settings.server.host, settings.server.port)

@@ -23,6 +23,8 @@ from cortex.memory import (
     SubmittedClaim,
     SubmittedConnection,
     Timeline,
+    WitnessCheck,
+    Witnessed,
 )
 from cortex.server import heap
 from cortex.server.activity import Activity, stop_if_abandoned
@@ -34,7 +36,7 @@ P = ParamSpec("P")
 READINGS = ("search", "ask", "check", "certify", "show", "map", "connections", "timeline")
 
 # Much of a search holds Python's lock, so more threads would only take it from an ingest.
-_LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE, _SURVEYS_AT_ONCE = 2, 4, 2
+_LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE, _SURVEYS_AT_ONCE, _BULK_AT_ONCE = 2, 4, 2, 2
 
 Question = Annotated[str, Field(description="A full question that makes sense by itself.")]
 AsOf = Annotated[
@@ -51,6 +53,7 @@ Thing = Annotated[str | None, Field(description="A name, or a few words.")]
 Note = Annotated[str, Field(description="The note, written so that it makes sense by itself.")]
 Source = Annotated[str, Field(min_length=1, description="As quotes name it, or the path that it was added by.")]
 When = Annotated[str | None, Field(description="When it was written, as 2026-02-11, if not now.")]
+InScope = Annotated[str | None, Field(description="The scope to put it in. A caller limited to one need not name it.")]
 
 
 class Arguments(BaseModel):
@@ -78,6 +81,7 @@ class Operations:
         self.lookups = self.lane("searches", _LOOKUPS_AT_ONCE)
         self.questions = self.lane("questions", _QUESTIONS_AT_ONCE)
         self.surveys = self.lane("requests for the map or the timeline", _SURVEYS_AT_ONCE)  # the first reads everything
+        self.bulk = self.lane("downloads and requests for the status", _BULK_AT_ONCE)  # both grow with the memory
         self._writes = self.lane("writes", 1)
         heap.share_arenas()
 
@@ -147,7 +151,7 @@ class Operations:
 
     async def status(self) -> Status:
         """Say what the memory holds and what it could not read, with its root and its public key."""
-        return await self.lookups.run(self.memory.status)
+        return await self.bulk.run(self.memory.status)
 
     async def remember(
         self,
@@ -156,14 +160,18 @@ class Operations:
         author: str | None = None,
         time: When = None,
         model_written: Annotated[bool, Field(description="A model wrote this, so it is no source.")] = False,
+        scope: InScope = None,
     ) -> Added:
         """Add a note."""
-        remember = self.memory.remember
-        return await self.write(remember, text, title=title, author=author, time=time, model_written=model_written)
+        return await self.write(
+            self.memory.remember, text, title=title, author=author, time=time, model_written=model_written, scope=scope
+        )
 
-    async def remember_as_model(self, text: Note, title: str | None = None, time: When = None) -> Added:
+    async def remember_as_model(
+        self, text: Note, title: str | None = None, time: When = None, scope: InScope = None
+    ) -> Added:
         """Store a note for later conversations. It is marked as model-written, and never counts as a source."""
-        return await self.remember(text, title, time=time, model_written=True)
+        return await self.remember(text, title, time=time, model_written=True, scope=scope)
 
     async def retire(self, source: Source) -> Added:
         """Stop serving a file, a folder or a note. It stays on the tape as history."""
@@ -172,3 +180,11 @@ class Operations:
     async def consolidate(self) -> Consolidated:
         """Bring the map up to date now, so that the next request for it does not have to."""
         return await self.surveys.run(self.memory.consolidate)
+
+    async def checkpoint(self) -> Witnessed:
+        """Send a checkpoint of the tape to each of the witnesses that the memory's owner has set up."""
+        return await self.surveys.run(self.memory.witnesses.checkpoint)
+
+    async def check_witnesses(self) -> WitnessCheck:
+        """Find out whether the memory's history was rewritten or rolled back since its witnesses saw it."""
+        return await self.surveys.run(self.memory.witnesses.check)

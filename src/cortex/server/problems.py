@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from cortex.errors import CortexError, InputError
+from cortex.memory.walls import OutOfScope
 from cortex.server.lanes import QueueFull
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -55,6 +56,8 @@ class Problem(Exception):
                 return Problem(error.status_code, f"{error.detail.removesuffix('.')}.")
             case QueueFull():
                 return Problem(429, str(error), code="queue_full")
+            case OutOfScope():
+                return Problem(403, str(error), code="out_of_scope")
             case InputError():
                 return Problem(400, str(error))
             case CortexError() | OSError():

@@ -18,7 +18,7 @@ from cortex.errors import InputError
 from cortex.memory import Added, Memory
 from cortex.server.activity import Task
 from cortex.server.guard import UPLOADS
-from cortex.server.operations import READINGS, Arguments, Operations
+from cortex.server.operations import READINGS, Arguments, InScope, Operations
 
 _UPLOADS_AT_ONCE = 4  # each is held in memory, and those that wait are not read yet
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -36,24 +36,24 @@ def router(operations: Operations) -> APIRouter:
     routes, memory = APIRouter(tags=["Memory"]), operations.memory
     uploads = operations.lane("uploads", _UPLOADS_AT_ONCE)
     routes.get("/api/status")(operations.status)
-    for name in (*READINGS, "remember", "retire", "consolidate"):
+    for name in (*READINGS, "remember", "retire", "consolidate", "checkpoint", "check_witnesses"):
         operation = getattr(operations, name)
         routes.post(f"/api/{name}", name=name, description=inspect.getdoc(operation))(_with_json_body(operation))
 
     @routes.put(UPLOADS + "{name:path}", openapi_extra={"requestBody": {"required": True, "content": _BYTES}})
-    async def upload(name: str, request: Request) -> Added:
+    async def upload(name: str, request: Request, scope: InScope = None) -> Added:
         """Add the body as a file, in the format that its name gives. It replaces the last upload of that name."""
         if not name.strip() or name.endswith("/"):
             raise InputError(f"Give the file a name, as in {UPLOADS}notes.md.")
         if "\0" in name:  # it could be neither downloaded nor retired
             raise InputError("A file's name cannot hold a null character.")
         async with uploads.turn():
-            return await operations.write(memory.add_bytes, await request.body(), name)
+            return await operations.write(memory.add_bytes, await request.body(), name, scope=scope)
 
     @routes.get(UPLOADS + "{name:path}", response_class=Response, responses={200: {"content": _BYTES}})
     async def download(name: str) -> Response:
         """A file exactly as it was added, by the name that quotes give it."""
-        content = await operations.lookups.run(memory.original, name)
+        content = await operations.bulk.run(memory.original, name)
         saved_as = f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2], safe='')}"
         return Response(content, headers={"Content-Disposition": saved_as}, media_type="application/octet-stream")
 
@@ -84,13 +84,14 @@ def _with_json_body(operation: Callable[..., Awaitable[Any]]) -> Callable[..., A
     async def endpoint(arguments: Arguments) -> Any:
         return await operation(**dict(arguments))
 
-    body = create_model(f"{operation.__name__.title()}Request", __base__=Arguments, **fields)
+    body = create_model(f"{operation.__name__.title().replace('_', '')}Request", __base__=Arguments, **fields)
     endpoint.__annotations__ = {"arguments": body, "return": signature.return_annotation}
     return endpoint
 
 
 def _verdict(memory: Memory, content: bytes, root: str | None, key: str | None) -> dict[str, Any]:
-    with TemporaryDirectory() as private:  # the verifier reads files, and its way of parsing one is among its checks
+    # The verifier reads files, and its way of parsing one is among its checks.
+    with TemporaryDirectory(dir=memory.scratch) as private:
         file, proof = Path(private, "certificate.json"), None
         file.write_bytes(content)
         with suppress(verify.Invalid, InputError):  # the verdict then says what is wrong

@@ -10,31 +10,39 @@ from watchfiles import Change, awatch
 
 from cortex import progress
 from cortex.errors import InputError
-from cortex.memory import Added
+from cortex.memory import Added, Memory, scope_set
 from cortex.server.operations import Operations
 
 _LOOK_MS = 500  # how often to see whether the folder itself was replaced, which ends its notifications
 _RETRY_SECONDS = 2
 
+Watch = Sequence[str | Path | tuple[str, str | Path]]
+"""Folders. One that is paired with a scope, as ("hr", folder), is added in that scope."""
 
-def folders_to_watch(paths: Sequence[str | Path]) -> list[Path]:
-    folders = [Path(os.path.realpath(os.path.expanduser(path))) for path in paths]  # noqa: PTH111
-    for path, folder in zip(paths, folders, strict=True):
-        if not folder.is_dir():
+
+def folders_to_watch(watch: Watch, memory: Memory) -> list[tuple[Path, str | None]]:
+    folders = []
+    for scope, path in (each if isinstance(each, tuple) else (None, each) for each in watch):
+        if not (folder := Path(os.path.realpath(os.path.expanduser(path)))).is_dir():  # noqa: PTH111
             raise InputError(f"{path} cannot be watched: it is not a folder.")
+        if scope is not None:
+            scope_set([scope], memory.scopes)
+        elif len(memory.scopes or ()) > 1:
+            raise InputError(f"Say which scope the files of {path} go in, as --watch SCOPE={path}.")
+        folders.append((folder, scope))
     return folders
 
 
 @asynccontextmanager
-async def watching(folders: Sequence[Path], operations: Operations) -> AsyncIterator[None]:
+async def watching(folders: Sequence[tuple[Path, str | None]], operations: Operations) -> AsyncIterator[None]:
     async with anyio.create_task_group() as watchers:
-        for folder in folders:
-            watchers.start_soon(_keep_current, folder, operations)
+        for folder, scope in folders:
+            watchers.start_soon(_keep_current, folder, scope, operations)
         yield
         watchers.cancel_scope.cancel()
 
 
-async def _keep_current(folder: Path, operations: Operations) -> None:
+async def _keep_current(folder: Path, scope: str | None, operations: Operations) -> None:
     said = ""
 
     def say(message: str) -> None:
@@ -47,7 +55,7 @@ async def _keep_current(folder: Path, operations: Operations) -> None:
         try:
             async with aclosing(_changes(folder, operations.memory.folder)) as changes:
                 async for _ in changes:
-                    if summary := _summary(await operations.write(operations.memory.add, folder)):
+                    if summary := _summary(await operations.write(operations.memory.add, folder, scope=scope)):
                         say(f"{folder.name}: {summary}.")
         except* Exception as problems:  # watchfiles raises a group, as at a file whose name is not UTF-8
             say(f"The watch on {folder} was interrupted, and will start again. {problems.exceptions[0]}")
