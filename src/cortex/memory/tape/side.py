@@ -5,20 +5,23 @@ It points into the tape by passage keys and spans. The only words on it are a mo
 
 import json
 import sqlite3
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from cortex.errors import StorageError
+from cortex.memory.lock import LOCK
+from cortex.memory.tape.storage import open_sqlite
 from cortex.memory.tape.store import Tape
 
 SIDE_FILE = "side.sqlite3"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2  # format 1 has no seals, and gains them at its next write
 _PATIENCE_SECONDS = 60
 
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS partitions (
     version INTEGER PRIMARY KEY, size INTEGER NOT NULL, root BLOB NOT NULL, seed INTEGER NOT NULL,
     passages INTEGER NOT NULL, retired INTEGER NOT NULL);
@@ -30,9 +33,22 @@ CREATE TABLE IF NOT EXISTS ties (
 CREATE TABLE IF NOT EXISTS relations (
     first INTEGER, second INTEGER, spans TEXT NOT NULL, PRIMARY KEY (first, second)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS gists (passage INTEGER, model TEXT, lines TEXT NOT NULL, PRIMARY KEY (passage, model));
-PRAGMA user_version = {_FORMAT_VERSION};
-COMMIT;
 """
+COLUMNS = {
+    "partitions": "version, size, root, seed, passages, retired",
+    "members": "version, area, size, keys",
+    "ties": "first, second, uses",
+    "relations": "first, second, spans",
+    "gists": "passage, model, lines",
+}
+# SQLite does not notice a changed byte, so each row has a checksum. Whoever changes a row leaves it to be sealed anew.
+_SEALING = """
+ALTER TABLE {table} ADD COLUMN seal INTEGER;
+CREATE INDEX unsealed_{table} ON {table} (seal) WHERE seal IS NULL;
+CREATE TRIGGER unseal_{table} AFTER UPDATE OF {columns} ON {table} BEGIN
+    UPDATE {table} SET seal = NULL WHERE ({key}) = ({new_key}); END
+"""
+_checked: dict[Path, tuple[int, int]] = {}  # the size and time of each small file when it last had SQLite's own check
 
 
 class Partition(NamedTuple):
@@ -56,77 +72,141 @@ class SideTape:
     # Partitions
 
     def newest_partition(self) -> Partition | None:
-        return next(map(Partition._make, self._rows("SELECT * FROM partitions ORDER BY version DESC LIMIT 1")), None)
+        return next(map(Partition._make, self.rows("partitions", "ORDER BY version DESC LIMIT 1")), None)
 
     def place(self, partition: Partition, size: int, members: Mapping[int, bytes]) -> None:
         """Append passages to areas, as of a size of the tape. Their keys are little-endian 64-bit integers."""
-        with self._writing() as sql:
-            sql.execute("INSERT OR IGNORE INTO partitions VALUES (?, ?, ?, ?, ?, ?)", partition)
+        with self.writing() as sql:
+            sql.execute(f"INSERT OR IGNORE {into('partitions')}", partition)
             rows = ((partition.version, area, size, keys) for area, keys in members.items())
-            sql.executemany("INSERT INTO members VALUES (?, ?, ?, ?)", rows)
+            sql.executemany(f"INSERT {into('members')}", rows)
 
     def members(self, version: int, areas: range, after: int = 0) -> list[tuple[int, bytes]]:
         """What was appended to these areas once the tape had grown past `after`, in order."""
-        sql = """SELECT area, keys FROM members WHERE version = ? AND area >= ? AND area < ? AND size > ?
-                 ORDER BY area, rowid"""
-        return self._rows(sql, version, areas.start, areas.stop, after)
+        clauses = "WHERE version = ? AND area >= ? AND area < ? AND size > ? ORDER BY area, rowid"
+        rows = self.rows("members", clauses, version, areas.start, areas.stop, after)
+        return [(area, keys) for _, area, _, keys in rows]
 
     # Ties between passages that closed an answer together
 
     def strengthen(self, pairs: Iterable[tuple[int, int]]) -> None:
-        with self._writing() as sql:
-            sql.executemany("INSERT INTO ties VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET uses = uses + 1", pairs)
+        with self.writing() as sql:
+            once = ((first, second, 1) for first, second in pairs)
+            sql.executemany(f"INSERT {into('ties')} ON CONFLICT DO UPDATE SET uses = uses + 1", once)
 
     def ties(self, keys: Collection[int]) -> list[tuple[int, int, int]]:
         """Each tie from one of these passages, with how often it was used."""
-        return self._rows("SELECT * FROM ties WHERE first IN (SELECT value FROM json_each(?))", json.dumps([*keys]))
+        return self.rows("ties", "WHERE first IN (SELECT value FROM json_each(?))", json.dumps([*keys]))
 
     # Relations that were checked against the text
 
     def relate(self, relations: Iterable[tuple[int, int, Any]]) -> None:
         rows = [(first, second, json.dumps(spans)) for first, second, spans in relations]
-        with self._writing() as sql:
-            sql.executemany("INSERT OR IGNORE INTO relations VALUES (?, ?, ?)", rows)
+        with self.writing() as sql:
+            sql.executemany(f"INSERT OR IGNORE {into('relations')}", rows)
 
     def related(self) -> list[tuple[int, int]]:
-        return self._rows("SELECT first, second FROM relations")
+        return [(first, second) for first, second, _ in self.rows("relations")]
 
     # Gists that a model wrote, each filed under a passage of its community
 
     def write_gist(self, passage: int, model: str, lines: Any) -> None:
-        with self._writing() as sql:
-            sql.execute("REPLACE INTO gists VALUES (?, ?, ?)", (passage, model, json.dumps(lines)))
+        with self.writing() as sql:
+            sql.execute(f"REPLACE {into('gists')}", (passage, model, json.dumps(lines)))
 
     def gists(self) -> list[tuple[int, str, Any]]:
         """Oldest first."""
-        rows = self._rows("SELECT * FROM gists ORDER BY rowid")
+        rows = self.rows("gists", "ORDER BY rowid")
         return [(passage, model, json.loads(lines)) for passage, model, lines in rows]
 
-    def _rows(self, query: str, *values: Any) -> list[Any]:
+    # The file
+
+    def rows(self, table: str, clauses: str = "", *values: Any) -> list[Any]:
+        """Rows of a table's COLUMNS, each checked against its seal."""
         if not self.file.exists():
             return []
-        with self._connected() as (sql, is_new):
-            return [] if is_new else sql.execute(query, values).fetchall()
+        with self._connected() as (sql, version):
+            return list(_unsealed(sql, version, table, clauses, values))
+
+    def check(self) -> None:
+        """Raise StorageError if any of it is damaged."""
+        if self.file.exists():
+            with self._connected() as (sql, version):
+                _check_structure(sql)
+                for table in COLUMNS:
+                    deque(_unsealed(sql, version, table), maxlen=0)
 
     @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._connected() as (sql, is_new):
-            if is_new:
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. The rows that it adds or changes are sealed at its end."""
+        with self._connected() as (sql, version):
+            if not version:
                 self.file.chmod(0o600)
-                sql.executescript(_SCHEMA)
+                sql.execute("PRAGMA journal_mode = WAL")
+            sql.create_function("seal_of", -1, _seal)
             with sql:
+                sql.execute("BEGIN IMMEDIATE")
+                if _version(sql) < _FORMAT_VERSION:
+                    _upgrade(sql)
                 yield sql
+                for table, columns in COLUMNS.items():
+                    sql.execute(f"UPDATE {table} SET seal = seal_of({columns}) WHERE seal IS NULL")
 
     @contextmanager
-    def _connected(self) -> Iterator[tuple[sqlite3.Connection, bool]]:
+    def _connected(self) -> Iterator[tuple[sqlite3.Connection, int]]:
         try:
-            with closing(sqlite3.connect(self.file, timeout=self._wait)) as sql:
-                [(version,)] = sql.execute("PRAGMA user_version")
-                if version > _FORMAT_VERSION:
+            with closing(open_sqlite(self.file, timeout=self._wait)) as sql:
+                if (version := _version(sql)) > _FORMAT_VERSION:
                     raise StorageError(f"{self.file} is from a later release. Upgrade Cortex.")
-                yield sql, version == 0
-        except sqlite3.Error as error:
+                facts = self.file.stat()
+                stamp = facts.st_size, facts.st_mtime_ns
+                if facts.st_size <= LOCK.vouching.whole_bytes and _checked.get(self.file) != stamp:
+                    _check_structure(sql)
+                    _checked[self.file] = stamp
+                yield sql, version
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged name
             raise StorageError(
                 f"The side tape at {self.file} cannot be used: {error}. If it is damaged, restore it from a backup, "
                 "or delete it and lose old addresses, learnt ties and a model's gists. Your text stays on the tape."
             ) from error
+
+
+def into(table: str) -> str:
+    """What follows INSERT, for one row of a table's COLUMNS."""
+    return f"INTO {table} ({COLUMNS[table]}) VALUES (?{', ?' * COLUMNS[table].count(',')})"
+
+
+def _version(sql: sqlite3.Connection) -> int:
+    """0 for a file that is still empty."""
+    [(version, tables)] = sql.execute(
+        "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+    )
+    if version < 0 or bool(version) != bool(tables):
+        raise sqlite3.DatabaseError("its header is not as it was written")
+    return int(version)
+
+
+def _upgrade(sql: sqlite3.Connection) -> None:
+    statements = _SCHEMA.split(";\n")
+    for table, columns in COLUMNS.items():
+        key, new_key = ("first, second", "new.first, new.second") if "second" in columns else ("rowid", "new.rowid")
+        statements += _SEALING.format(table=table, columns=columns, key=key, new_key=new_key).split(";\n")
+    for statement in [*statements, f"PRAGMA user_version = {_FORMAT_VERSION}"]:
+        sql.execute(statement)
+
+
+def _unsealed(sql: sqlite3.Connection, version: int, table: str, clauses: str = "", values: Any = ()) -> Iterator[Any]:
+    query = f"SELECT {COLUMNS[table]}, {'seal' if version > 1 else 'NULL'} FROM {table} {clauses}"
+    for row in sql.execute(query, values) if version else ():
+        if row[-1] is not None and row[-1] != _seal(*row[:-1]):
+            raise sqlite3.DatabaseError(f"a row of its {table} is not as it was written")
+        yield row[:-1]
+
+
+def _seal(*values: object) -> int:
+    return crc32(b"\0".join(each if isinstance(each, bytes) else str(each).encode() for each in values))
+
+
+def _check_structure(sql: sqlite3.Connection) -> None:
+    if (finding := sql.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise sqlite3.DatabaseError(finding)

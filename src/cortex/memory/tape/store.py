@@ -79,7 +79,18 @@ class Tape:
             yield frozen
 
     def signing_key(self) -> bytes:
-        return bytes(self.value("SELECT value FROM secrets WHERE name = 'signing key'"))
+        secrets = dict(self.rows("SELECT * FROM secrets"))
+        key = secrets.get("signing key")
+        if isinstance(key, bytes) and len(key) == 32:
+            digest = sha256(key).digest()
+            if secrets.get("signing key's digest", digest) == digest:
+                return key
+        raise damaged("The signing key")
+
+    def keep_signing_key(self, key: bytes) -> None:
+        """Store it, within the caller's transaction, with a digest that shows any damage to it."""
+        rows = ("signing key", key), ("signing key's digest", sha256(key).digest())
+        self.connection.executemany("INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET value = ?2", rows)
 
     # Erasure
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from cortex.memory.tape.entries import Placement, Version
 from cortex.memory.tape.store import Tape
+from cortex.memory.tape.vouching import vouched_size, vouched_version
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def served_under(tape: Tape, path: str, size: int) -> dict[str, int]:
 class View:
     def __init__(self, tape: Tape, size: int | None = None, paths: Sequence[str] | None = None) -> None:
         self.tape = tape
-        self.size = tape.size() if size is None else size
+        now = vouched_size(tape)
+        self.size = now if size is None else size
         self._narrowed = size is not None or paths is not None
         self._paths = paths
         self._versions: dict[int, Version] = {}
@@ -60,7 +62,7 @@ class View:
 
     def version(self, entry: int) -> Version:
         if entry not in self._versions:
-            self._versions[entry] = self.tape.version(entry)
+            self._versions[entry] = vouched_version(self.tape, entry)
         return self._versions[entry]
 
     def unseen(self) -> list[Unseen]:
