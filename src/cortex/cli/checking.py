@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from cortex.cli import shell
-from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from
 from cortex.errors import InputError
 
 commands = typer.Typer()
@@ -21,6 +21,7 @@ def verify(
     key: Annotated[str | None, typer.Option(metavar="HEX", help="The public key that you expect.")] = None,
     consistency: Annotated[Path | None, typer.Option(metavar="PROOF", help="From `cortex prove`.")] = None,
     memory: Annotated[Path | None, typer.Option(metavar="DIR", help="Expect this memory's key and root.")] = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
@@ -31,7 +32,7 @@ def verify(
 
     proof = _load(consistency) if consistency else None
     if memory:
-        with open_memory(memory, settings_from(config, overrides)) as opened:
+        with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
             status = opened.status()
             root, key = root or status.root, key or status.key
             with suppress(InputError):  # the verdict then says what is wrong
@@ -54,36 +55,45 @@ def verify(
 def prove(
     file: Annotated[Path, typer.Argument(help="An earlier certificate.")],
     memory: MemoryFolder = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
     """Print, as JSON, the proof that today's root extends a certificate's."""
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         shell.print_json(opened.consistency_proof(_load(file)))
 
 
 @commands.command(rich_help_panel="Checks")
 @command
 def status(
-    memory: MemoryFolder = None, as_json: AsJson = False, config: Config = None, overrides: Overrides = None
+    memory: MemoryFolder = None,
+    scopes: Scopes = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
 ) -> None:
     """Say what the memory holds, with its root and its public key."""
     from cortex.cli import render
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         shell.show(opened.status(), render.status, as_json)
 
 
 @commands.command(rich_help_panel="Checks")
 @command
 def audit(
-    memory: MemoryFolder = None, as_json: AsJson = False, config: Config = None, overrides: Overrides = None
+    memory: MemoryFolder = None,
+    scopes: Scopes = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
 ) -> None:
-    """Re-hash the whole tape, and name anything damaged."""
+    """Re-hash the whole tape, name anything damaged, and make a damaged index again."""
     from cortex.cli import render
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         result = opened.audit()
     shell.show(result, render.audit, as_json)
     if not result.ok:
