@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cortex.folders import make_private
 from cortex.memory.lock import LOCK
+from cortex.memory.tape import open_sqlite
 
 
 class Calls:
@@ -29,7 +30,7 @@ class Calls:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         make_private(self._file.parent)
-        with closing(sqlite3.connect(self._file)) as calls, calls:
+        with closing(open_sqlite(self._file)) as calls, calls:
             calls.execute("PRAGMA synchronous = OFF")
             calls.execute("CREATE TABLE IF NOT EXISTS calls (key BLOB PRIMARY KEY, reply TEXT NOT NULL)")
             yield calls
