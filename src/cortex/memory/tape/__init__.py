@@ -1,20 +1,25 @@
 """The Tape: the lossless, append-only record of everything added, and the only state that matters."""
 
 from cortex.memory.tape.audit import Audit, Damage, audit
+from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import ERASED, IN_SCOPE, Placement, Record, Version, path_in
+from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
 from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
+from cortex.memory.tape.tombstones import bury
 from cortex.memory.tape.view import Unseen, View, is_inside, served_under, unseen_in
 from cortex.memory.tape.writer import Busy, Writer, write_lock, writing
 
 __all__ = [
     "ERASED",
     "IN_SCOPE",
+    "RECORD_BYTES",
+    "RECORD_PARAGRAPHS",
     "TAPE_FILE",
     "Audit",
     "Block",
@@ -42,13 +47,16 @@ __all__ = [
     "View",
     "Writer",
     "audit",
+    "bury",
     "entries_in",
     "has_passphrase",
     "is_encrypted",
     "is_inside",
+    "make_room_for_erasure",
     "open_sqlite",
     "open_storage",
     "path_in",
+    "plain_errors",
     "project",
     "prove_growth",
     "prove_span",

@@ -4,11 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.tape import hashing, merkle
+from cortex.memory.tape.side import SideTape
 from cortex.memory.tape.store import Tape
 from cortex.memory.tape.stretch import Stretch
 
@@ -33,6 +34,8 @@ class Audit:
     damaged: list[Damage]
     erased: int = 0
     """How many records are tombstones."""
+    rebuilt: list[str] = field(default_factory=list)
+    """The indexes that were damaged, and have been made again."""
 
 
 def audit(tape: Tape) -> Audit:
@@ -99,3 +102,8 @@ def _check_database(tape: Tape) -> Iterator[Damage]:
     except StorageError as error:
         findings.append(str(error))
     yield from (Damage(f"the database file is damaged: {finding}") for finding in findings if finding != "ok")
+    for check in tape.signing_key, SideTape(tape).check:
+        try:
+            check()
+        except StorageError as error:
+            yield Damage(str(error))

@@ -15,6 +15,7 @@ from cortex.memory.tape.storage import open_sqlite
 FORMAT_VERSION = 2
 _FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
 _APPLICATION_ID = int.from_bytes(b"CRTX")
+_ADVICE = dict.fromkeys([sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR], "The disk is full, or failing.")
 
 # Erasure aside, rows are only ever inserted, except in `stamps`: a cache of what the file system said.
 _SCHEMA = """
@@ -97,5 +98,7 @@ def _create(file: Path) -> None:
 def plain_errors(file: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
-        raise StorageError(f"The tape at {file} cannot be used: {error}.") from error
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged name
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        advice = _ADVICE.get(code, "If it is damaged, restore it from a backup.")
+        raise StorageError(f"The tape at {file} cannot be used: {error}. {advice}") from error

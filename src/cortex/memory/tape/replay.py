@@ -22,8 +22,7 @@ def replaying(folder: Path, wait_seconds: float, signing_key: bytes | None = Non
     """Hold the write lock of the tape in `folder`, which is made if need be. Commit when the block ends well."""
     with closing(Tape(folder)) as tape, write_lock(folder, wait_seconds), database.plain_errors(tape.file):
         replay = Replay(tape)
-        if signing_key and signing_key != tape.signing_key():
-            tape.connection.execute("REPLACE INTO secrets VALUES ('signing key', ?)", [signing_key])
+        tape.keep_signing_key(signing_key or tape.signing_key())
         yield replay
         replay.commit()
 

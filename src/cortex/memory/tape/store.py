@@ -30,7 +30,7 @@ _UNREPLACED = """v.entry < :size AND NOT EXISTS (
     SELECT 1 FROM versions later WHERE later.path = v.path AND later.entry > v.entry AND later.entry < :size)"""
 _PAGE = 1000
 _PLACES = 8  # a licence can be in ten thousand files
-_unpack = lru_cache(maxsize=16)(zstandard.decompress)  # neighbouring records share a pack
+unpack = lru_cache(maxsize=16)(zstandard.decompress)  # neighbouring records share a pack
 
 
 class Holdings(NamedTuple):
@@ -62,7 +62,7 @@ class Tape:
         with self._turn:
             try:
                 return self.connection.execute(sql, values).fetchall()
-            except sqlite3.Error:
+            except (sqlite3.Error, UnicodeDecodeError):
                 with database.plain_errors(self.file):  # entered only now, to keep it off the hot path
                     raise
 
@@ -140,7 +140,7 @@ class Tape:
         sql = "SELECT digest, scope, start, length, salts, body FROM records JOIN packs USING (pack) WHERE entry = :it"
         try:
             [(digest, scope, start, length, salts, pack)] = self.rows(sql, it=entry)
-            stored = _unpack(pack)[start : start + length]
+            stored = unpack(pack)[start : start + length]
             if scoped_digest(scope, stored) == digest:
                 pieces = deserialise(stored)
                 return Record(entry, decode_label(pieces[0]), pieces, salts)

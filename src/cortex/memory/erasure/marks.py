@@ -1,0 +1,106 @@
+"""Marks: the lines and sentences by which a text is known again after it has been moved, re-cut or re-wrapped.
+
+They never overlap word by word, or their fingerprints would let a guesser spell out a text from its first words.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
+from zlib import crc32
+
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import RECORD_BYTES, RECORD_PARAGRAPHS, Damaged, Placement, Record, Tape
+
+_TUNED = LOCK.erasure
+_BREAK = re.compile(r"""(?P<stop>[.!?]["')]*\s+|[。！？]\s*|\n\s*\n\s*)|\n\s*""")
+_WORD = re.compile(r"\S{1,600}\s*")
+_WORDS_IN_A_CUT = 16
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def folded(text: str) -> str:
+    """The same whatever its case, its spacing and the way its accents are encoded."""
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().split())
+
+
+def marks_in(text: str) -> Iterator[Mark]:
+    """Each phrase, a short one with either neighbour, and each sentence that takes several lines."""
+    before, count = None, 0
+    sentence_start, lines = 0, 0
+    for phrase, stops in _phrases(text):
+        count += 1
+        if not _is_short(phrase):
+            yield phrase
+        elif before:
+            yield phrase._replace(text=f"{before.text}\n>{phrase.text}")
+        if before and _is_short(before):
+            yield before._replace(text=f"{before.text}\n<{phrase.text}")
+        before, lines = phrase, lines + 1
+        if stops:
+            if lines > 1 and phrase.end - sentence_start <= _TUNED.long_characters:
+                yield Mark(sentence_start, phrase.end, folded(text[sentence_start : phrase.end]))
+            sentence_start, lines = phrase.end, 0
+    if before and count == 1 and _is_short(before):
+        yield before
+
+
+def phrases_in(text: str) -> set[str]:
+    return {phrase.text for phrase, _ in _phrases(text)}
+
+
+def marks_of(tape: Tape, record: Record, place: Placement) -> list[Mark]:
+    """A record's marks as they are within its whole document, where a sentence may run on into the next record."""
+    before, after = (_running_on(tape, record, place, step) for step in (-1, 1))
+    low, high = len(before), len(before) + len(record.text)
+    return [
+        Mark(max(start, low) - low, min(end, high) - low, text)
+        for start, end, text in marks_in(before + record.text + after)
+        if start < high and end > low and record.text[max(start - low, 0) : end - low].strip()
+    ]
+
+
+def may_run_on(record: Record) -> bool:
+    """Is it so full that its document may go on in the next record?"""
+    return len(record.paragraphs) == RECORD_PARAGRAPHS or sum(map(len, record.pieces[1:])) > RECORD_BYTES * 7 // 8
+
+
+def _running_on(tape: Tape, record: Record, place: Placement, step: int) -> str:
+    """The text of the record before (step -1) or after (step 1), if that is part of the same document."""
+    for beside in tape.placements(place.version, place.position + step, place.position + step + 1):
+        try:
+            other = tape.record(beside.record)
+        except Damaged:
+            break
+        if other.label == record.label and (not record.label.extracted or may_run_on(record if step > 0 else other)):
+            return other.text
+    return ""
+
+
+def _is_short(phrase: Mark) -> bool:
+    return bool(len(phrase.text) < _TUNED.short_characters)
+
+
+def _phrases(text: str) -> Iterator[tuple[Mark, bool]]:
+    """What lies between line breaks and sentences' ends, with whether a sentence ends there."""
+    start = 0
+    for end, stops in chain(((each.end(), bool(each["stop"])) for each in _BREAK.finditer(text)), [(len(text), True)]):
+        cuts = _cuts(text, start, end) if end - start > _TUNED.long_characters else ()
+        for low, high in pairwise([start, *cuts, end]):
+            if words := folded(text[low:high]):
+                yield Mark(low, high, words), stops and high == end
+        start = end
+
+
+def _cuts(text: str, start: int, end: int) -> Iterator[int]:
+    """After words that are chosen by their own letters, so that the cuts fall alike wherever the stretch begins."""
+    for word in _WORD.finditer(text, start, end):
+        letters = word[0].strip().casefold().encode()
+        if len(letters) >= _TUNED.long_characters or not crc32(letters) % _WORDS_IN_A_CUT:
+            yield word.end()

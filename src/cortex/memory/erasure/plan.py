@@ -1,0 +1,127 @@
+"""All that one erasure takes, worked out before anything is touched, and its account for the user."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from cortex.memory.erasure.choosing import Choice, choose_containing, choose_named, keys_holding, versions_of
+from cortex.memory.erasure.history import other_forms, readable, records_under, with_former_names
+from cortex.memory.tape import ERASED, Document, Record, Tape, Unread, Version
+
+_NAMED_BY_DIGEST = re.compile(r"note-[0-9a-f]{12}|stream:[0-9a-f]{64}")
+_EXCERPTS, _EXCERPT_CHARACTERS = 3, 100
+
+
+@dataclass(frozen=True)
+class Affected:
+    """A file or a note that loses something."""
+
+    source: str
+    whole: bool
+    """All of its versions go, with its name. Otherwise its other records stay, and its original goes."""
+    records: int
+    versions: int
+    excerpts: list[str]
+    """How its first few erased records begin."""
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    records: list[str] = field(default_factory=list)
+    """Each by its place on the tape, as in r12."""
+    files: list[Affected] = field(default_factory=list)
+    done: bool = False
+    """False in what `confirm` is shown, and if it declined."""
+    erasure: int | None = None
+    """The number that `allow` takes."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    records: set[int]
+    whole: set[str]
+    versions: dict[int, Version]
+    """Those that lose their header and their original."""
+    originals: set[int]
+    """Of those, the ones that had the text outside their records."""
+
+    def account(self, tape: Tape) -> Forgotten:
+        by_key = defaultdict[str, list[int]](list)
+        for entry, version in self.versions.items():
+            by_key[version.key].append(entry)
+        files = []
+        for key, entries in by_key.items():
+            going = sorted(self.records & {each for entry in entries for each in tape.records_in(entry)}, reverse=True)
+            excerpts = [" ".join(each.text.split())[:_EXCERPT_CHARACTERS] for each in readable(tape, going[:_EXCERPTS])]
+            kept = sum(not self.versions[entry].gone for entry in entries)
+            files.append(Affected(self.versions[entries[-1]].source, key in self.whole, len(going), kept, excerpts))
+        return Forgotten([f"r{each}" for each in sorted(self.records)], files)
+
+    def stand_ins(self, tape: Tape) -> dict[int, Version]:
+        newest = {version.key: entry for entry, version in self.versions.items() if not version.gone}
+        digests = {
+            key: remainder_digest(_remaining(tape, entry, self.records))
+            for key, entry in newest.items()
+            if key not in self.whole
+        }
+        return {
+            entry: Version(f"erased:{entry}", "erased", scope=version.scope, gone=True, added_at=version.added_at)
+            if version.key in self.whole
+            else remainder(version, digests[version.key])
+            for entry, version in self.versions.items()
+        }
+
+
+def make_plan(tape: Tape, names: Sequence[str], needle: str | None) -> Plan:
+    choice = Choice()
+    for name in names:
+        choose_named(tape, name, choice)
+    if needle:
+        choose_containing(tape, needle, choice)
+    records = choice.records | (other_forms(tape, choice.records) if choice.records else set())
+    # What is left of a file whose every record goes is only its earlier forms.
+    emptied = {key for key in keys_holding(tape, choice.records) if _newest_records(tape, key) <= records}
+    whole = with_former_names(tape, choice.files | emptied)
+    records |= records_under(tape, whole)
+    keys = keys_holding(tape, records) - whole
+    whole |= {key for key in keys if records_under(tape, [key]) <= records}
+
+    entries = set(choice.originals)
+    for key in whole | keys | {tape.version(entry).key for entry in choice.originals}:
+        versions = versions_of(tape, key)
+        goes_by_name = key in whole or _NAMED_BY_DIGEST.match(key)
+        entries.update(each for each in versions if goes_by_name or not records.isdisjoint(tape.records_in(each)))
+    originals = {entry for entry in choice.originals if records.isdisjoint(tape.records_in(entry))}
+    return Plan(records, whole, {entry: tape.version(entry) for entry in sorted(entries)}, originals)
+
+
+def remainder(version: Version, digest: str) -> Version:
+    """What may be said of a file without its erased part. Its real size and digests would confirm a guess at that."""
+    if _NAMED_BY_DIGEST.fullmatch(version.path):
+        name = f"note-{digest[:12]}" if version.path.startswith("note-") else f"stream:{digest}"
+        version = version._replace(path=name, source=name if version.source == version.path else version.source)
+    if version.gone:
+        return version
+    causes = dict.fromkeys([*(each.cause for each in version.unread), ERASED])
+    return version._replace(sha256=digest, size=0, blocks=(), unread=tuple(map(Unread, causes)))
+
+
+def remainder_digest(texts: Iterable[Document | Record]) -> str:
+    """Stands for a file's own digest in telling whether it has changed. It is the same however the text is cut."""
+    digest, label = sha256(), None
+    for each in texts:
+        if each.label != label:
+            digest.update(repr(label := each.label).encode())
+        digest.update(each.text.encode())
+    return digest.hexdigest()
+
+
+def _remaining(tape: Tape, version: int, erased: set[int]) -> Iterable[Record]:
+    places = (place for place in tape.placements(version) if place.record not in erased)
+    return (record for place in places for record in readable(tape, [place.record]))
+
+
+def _newest_records(tape: Tape, key: str) -> set[int]:
+    return set(next(filter(None, map(tape.records_in, versions_of(tape, key)[::-1])), []))

@@ -1,0 +1,148 @@
+"""Keeps erased text out of what is added later, and lets the rest of the same file in."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from cortex import progress
+from cortex.memory.erasure.fingerprints import Printer, Role, covered
+from cortex.memory.erasure.marks import Mark, folded, marks_in
+from cortex.memory.erasure.plan import remainder, remainder_digest
+from cortex.memory.ingest import Intake
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import RECORD_BYTES, Document, Tape, Unread, Version
+
+_TUNED = LOCK.erasure
+_BATCH = 5000
+_MET = """SELECT fingerprint, entry, erasure, role, among, scope FROM fingerprints JOIN tombstones USING (entry)
+          WHERE fingerprint IN (SELECT value FROM json_each(:prints))"""
+
+Contents = Iterable[Document | Unread]
+
+
+class _Met(NamedTuple):
+    entry: int
+    erasure: int
+    role: int
+    among: int
+
+
+@contextmanager
+def sifting(intake: Intake, tape: Tape) -> Iterator[None]:
+    """Put a sieve before an intake if anything is to be kept out, and tell the user what it caught."""
+    if not (tape.has_tombstones() and tape.rows("SELECT 1 FROM fingerprints LIMIT 1")):
+        yield
+        return
+    sieve = Sieve(tape)
+    intake.sift = lambda version, content, contents: sieve.sift(version, content, contents, intake.visible)
+    yield
+    if sieve.caught:
+        first, *others = sieve.caught
+        numbers = " ".join(f"--allow {number}" for number in sorted(set().union(*sieve.caught.values())))
+        # How many erasures there have been is no business of a caller who is limited to some scopes.
+        way_back = f" `cortex forget {numbers}` lets it in again." if intake.visible is None else ""
+        progress.note(f"Kept erased text out of {first}{f' and {len(others):,} more' * bool(others)}.{way_back}")
+
+
+class Sieve:
+    def __init__(self, tape: Tape) -> None:
+        self._tape, self._print = tape, Printer(tape)
+        self._visible: Collection[str] | None = None
+        self._erasures: set[int] = set()
+        self.caught: dict[str, set[int]] = {}
+        """The erasures that applied to each file."""
+
+    def sift(
+        self, version: Version, content: bytes, contents: Contents, visible: Collection[str] | None
+    ) -> tuple[Version, bytes, Contents] | None:
+        """A file without what was erased from it, and then without its original. None if nothing is left."""
+        self._visible, self._erasures = visible, set()
+        met = self._look_up([self._print.path(version.path), self._print.content(version.sha256)])
+        # As with `retire`, a file that was erased whole returns if the user names it, and not with its folder.
+        applying = [each for found in met.values() for each in found]
+        applying = [each for each in applying if each.role != Role.BARRED or version.under != version.path]
+        self._erasures.update(each.erasure for each in applying)
+        if any(each.role != Role.NO_ORIGINAL for each in applying):
+            self.caught[version.source] = self._erasures
+            return None
+        contents = list(contents)
+        kept = [part for each in contents if isinstance(each, Document) for part in self._rest_of(each, version.path)]
+        if not self._erasures:
+            return version, content, contents
+        self.caught[version.source] = self._erasures
+        if not kept:
+            return None
+        unread = (*version.unread, *(each for each in contents if isinstance(each, Unread)))
+        version = remainder(version._replace(unread=unread), remainder_digest(kept))
+        return version, "".join(each.text for each in kept).encode(), kept
+
+    def _rest_of(self, document: Document, path: str) -> Iterator[Document]:
+        text, label = document.text, document.label
+        is_one_record = len(text) <= RECORD_BYTES
+        exact, home = self._print.document(document), self._print.home(path, document)
+        named = self._look_up([exact, home])
+        if exact in named:
+            self._erasures.update(each.erasure for each in named[exact])
+            return
+        at_home = {each.entry for each in named.get(home, ())}
+        gaps, entries = self._gaps(text, at_home)
+        if not gaps:
+            yield document
+            return
+        if label.extracted and is_one_record and (entries & at_home or covered(gaps) > _TUNED.same_share * len(text)):
+            return  # a row or a mail goes whole, with its label
+        gone = folded(" ".join(text[start:end] for start, end, _ in gaps))
+        label = label._replace(title=None) if label.title and folded(label.title) in gone else label
+        start, line = 0, document.line
+        for end, resume, _ in [*gaps, Mark(len(text), len(text), "")]:
+            if text[start:end].strip():
+                yield replace(document, text=text[start:end], label=label, line=line)
+            if line and not label.extracted:
+                line += text.count("\n", start, resume)
+            start = resume
+
+    def _gaps(self, text: str, at_home: set[int]) -> tuple[list[Mark], set[int]]:
+        """The stretches of a text that repeat erased records, and which records those are."""
+        hits = defaultdict[int, list[tuple[Mark, _Met]]](list)
+        marks = marks_in(text)
+        while batch := [(self._print(mark.text), mark) for mark in islice(marks, _BATCH)]:
+            met = self._look_up([each for each, _ in batch])
+            for each, mark in batch:
+                for found in met.get(each, ()):
+                    hits[found.entry].append((mark, found))
+        spans: list[tuple[Mark, bool]] = []
+        entries = set()
+        for entry, found in hits.items():
+            own = {mark.text: mark for mark, each in found if each.role != Role.SHARED}
+            smaller = min(found[0][1].among, max(len(text), 2 * _TUNED.short_characters))
+            if not (own and (entry in at_home or covered(own.values()) > _TUNED.same_share * smaller)):
+                found = [(mark, each) for mark, each in found if each.role == Role.SOUGHT]
+            if found:
+                entries.add(entry)
+                self._erasures.add(found[0][1].erasure)
+                spans += ((mark, each.role != Role.SHARED) for mark, each in found)
+        return list(_runs(spans)), entries
+
+    def _look_up(self, prints: list[int]) -> dict[int, list[_Met]]:
+        met = defaultdict[int, list[_Met]](list)
+        for fingerprint, *row, scope in self._tape.rows(_MET, prints=json.dumps(prints)):
+            if self._visible is None or scope in self._visible:
+                met[fingerprint].append(_Met(*row))
+        return met
+
+
+def _runs(spans: list[tuple[Mark, bool]]) -> Iterator[Mark]:
+    """Join spans that touch, and keep the runs in which one at least is flagged."""
+    start, end, flagged = 0, -1, False
+    for mark, flag in sorted(spans):
+        if mark.start > end:
+            if flagged:
+                yield Mark(start, end, "")
+            start, flagged = mark.start, False
+        end, flagged = max(end, mark.end), flagged or flag
+    if flagged:
+        yield Mark(start, end, "")
