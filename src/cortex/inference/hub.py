@@ -1,5 +1,6 @@
 """A model's files: from a local folder, the Hugging Face cache or, failing those, a download."""
 
+import hashlib
 import io
 import json
 import re
@@ -106,9 +107,21 @@ class ModelFiles:
                 f"Could not download {name} of {self.name} ({type(error).__name__}: {error}). "
                 "Check the connection and run the command again, or name a folder that holds the model."
             ) from error
+        if not _is_as_published(path):
+            for copy in (path.resolve(), path.parent / path.readlink(), path):
+                copy.unlink(missing_ok=True)
+            raise ModelError(f"{name} of {self.name} arrived damaged. Check the connection and run the command again.")
         # The folder is named after the commit. Staying on it keeps the files in step if a branch moves meanwhile.
         self._folder, self._revision = path.parent, path.parent.name
         return True
+
+
+def _is_as_published(path: Path) -> bool:
+    """huggingface_hub checks only a download's length. It links a large file to a blob named by the hub's SHA-256."""
+    if not (path.is_symlink() and re.fullmatch("[0-9a-f]{64}", published := path.readlink().name)):
+        return True
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == published
 
 
 def _bar_class(description: str, bars: ExitStack) -> Any:
