@@ -18,7 +18,7 @@ def make(root, files):
 
 
 def names(folder, **options):
-    return [path.relative_to(folder).as_posix() for path in walk(folder, **options).files]
+    return [Path(path).relative_to(folder).as_posix() for path in walk(folder, **options).files]
 
 
 def test_lists_files_in_order_and_counts_what_it_skips(tmp_path):
@@ -43,12 +43,26 @@ def test_links_add_nothing(tmp_path):
 @pytest.mark.parametrize("named", ["data", "data/deep"])
 def test_a_named_folder_is_not_emptied_by_the_rule_that_ignores_it(tmp_path, rule, named):
     make(tmp_path, {".git/HEAD": "", ".gitignore": f"{rule}\n*.log\n", "data/deep/a.md": "", "data/deep/b.log": ""})
-    assert walk(tmp_path / named).files == [tmp_path / "data/deep/a.md"]
+    assert walk(tmp_path / named).files == [str(tmp_path / "data/deep/a.md")]
 
 
 def test_a_list_of_allowed_files_is_honoured(tmp_path):
     make(tmp_path, {".gitignore": "*\n!*.md\n", "a.md": "", "b.txt": ""})
     assert names(tmp_path) == ["a.md"]
+
+
+def test_a_packagers_list_of_what_to_commit_hides_nothing_outside_its_repository(tmp_path):
+    make(tmp_path, {"linux/.gitignore": "*.o\n/*\n!/debian/\n", "linux/a.c": "", "linux/a.o": "", "linux/debian/b": ""})
+    make(tmp_path, {"venv/.gitignore": "*", "venv/c.py": ""})
+    assert names(tmp_path) == ["linux/a.c", "linux/debian/b"]
+    assert names(tmp_path / "linux") == ["a.c", "debian/b"]
+    make(tmp_path, {".git/HEAD": ""})
+    assert names(tmp_path) == ["linux/debian/b"]
+
+
+def test_an_excluded_file_is_left_out(tmp_path):
+    make(tmp_path, {"a.md": "", "passphrase.txt": ""})
+    assert names(tmp_path, exclude=[tmp_path / "passphrase.txt"]) == ["a.md"]
 
 
 def test_rules_stop_at_a_repository(tmp_path):

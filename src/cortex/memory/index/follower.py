@@ -1,20 +1,24 @@
 """Keeps the BM25 index in step with the tape."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import tantivy
 
+from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.index import words
 from cortex.memory.index.lexical import BOOKMARK, ORDINALS, LexicalIndex, bookmark_of, context_of
 from cortex.memory.ingest import cut_passages
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Damaged, Label, Record, Tape, Version
+from cortex.memory.tape import Damaged, Erased, Label, Record, Tape, Version
 
-_BURST = 500  # documents handed over at once: waking the indexer for each costs more than making it
+# Each version, the one that it replaces, and the oldest record that it holds.
+_VERSIONS_FROM = """
+    SELECT entry, (SELECT max(entry) FROM versions WHERE path = v.path AND entry < v.entry),
+           (SELECT min(record) FROM placements WHERE version = v.entry)
+    FROM versions v WHERE entry >= :start ORDER BY entry LIMIT 1000"""
 
 
 @contextmanager
@@ -36,11 +40,11 @@ class Follower:
     """Feeds the index what the tape has gained."""
 
     def __init__(self, index: LexicalIndex, tape: Tape, size: int, is_new: bool) -> None:
-        self._index, self._tape, self.size = index, tape, size
-        self._writer: tantivy.IndexWriter | None = None
-        self._waiting: list[tantivy.Document] = []
+        self._tape, self.size = tape, size
+        self._feed = _Feed(index)
         self._committed = None if is_new else size
-        self._committed_at = time.monotonic()
+        self._named_damage = False
+        self._started_at = self._committed_at = time.monotonic()
 
     def take(self, record: Record, version: Version, position: int) -> None:
         """Index a new record while it is being written. The tape must commit before the next `follow`."""
@@ -48,69 +52,112 @@ class Follower:
 
     def follow(self, taken: bool = False) -> None:
         """Take in every committed entry. With `taken`, the new records have been through `take` already."""
-        for entry in self._tape.version_entries(self.size, self._tape.size()):
-            with _plain_errors(), suppress(Damaged):
-                self._replay(entry, taken)
-            self.size = entry + 1
-        if time.monotonic() - self._committed_at > LOCK.ingest.index_commit_seconds:
+        while versions := self._tape.rows(_VERSIONS_FROM, start=self.size):
+            self._replay(versions, taken)
+        so_far = self._committed_at - self._started_at
+        pause = max(LOCK.ingest.index_commit_seconds, so_far * LOCK.ingest.index_commit_share)
+        if time.monotonic() - self._committed_at > pause:
             self.commit()
 
     def commit(self) -> None:
         if self._committed != self.size:
-            with _plain_errors():
-                writer = self._open_writer()
-                writer.delete_documents_by_query(BOOKMARK)
-                writer.add_document(tantivy.Document(is_bookmark=True, bookmark=bookmark_of(self._tape, self.size)))
-                writer.commit()
+            self._feed.commit(bookmark_of(self._tape, self.size))
             self._committed, self._committed_at = self.size, time.monotonic()
 
     def close(self) -> None:
-        if self._writer is not None:
-            with _plain_errors():
-                self._writer.wait_merging_threads()
+        self._feed.close()
 
-    def _open_writer(self) -> tantivy.IndexWriter:
-        """The writer, once it has every document made so far: what is deleted next may be among them."""
-        self._writer = self._writer or self._index.writer()
-        for document in self._waiting:
-            self._writer.add_document(document)
-        self._waiting.clear()
-        return self._writer
-
-    def _replay(self, entry: int, taken: bool) -> None:
-        """Index each record that a version brought into its file or took out of it."""
-        tape, size = self._tape, entry + 1
-        before = tape.latest(tape.version(entry).path, entry)
-        former = set() if before is None else set(tape.records_in(before))
-        for number in sorted(former.symmetric_difference(tape.records_in(entry))):
-            if number < self.size:
-                self._open_writer().delete_documents_by_term("record", number)
-            elif taken:
-                break
+    def _replay(self, versions: list[tuple[int, int | None, int | None]], taken: bool) -> None:
+        """Index each record that these versions brought into a file or took out of one."""
+        tape, start, size = self._tape, self.size, self.size
+        moved: set[int] = set()
+        for entry, before, oldest in versions:
+            end = size if taken else entry  # a version's own new records lie just before it
+            if before is not None or (oldest is not None and oldest < end):
+                former = set() if before is None else set(tape.records_in(before))
+                moved.update(number for number in former.symmetric_difference(tape.records_in(entry)) if number < end)
+            size = entry + 1
+        for number in sorted(moved):
+            if taken or number < start:
+                self._feed.delete(number)
             serving = tape.serving(number, size)
             places = serving or [tape.last_placement(number, size)]
-            with suppress(Damaged):  # `audit` names it, and it must not keep the rest from being searched
+            try:
                 sources = [tape.version(place.version).source for place in places]
                 self._add(tape.record(number), sources, places[0].position, retired=not serving)
+            except Damaged as error:  # it must not keep the rest from being searched
+                if not (self._named_damage or isinstance(error, Erased)):
+                    self._named_damage = True
+                    progress.note(str(error))
+        self.size = size
 
     def _add(self, record: Record, sources: list[str], position: int, retired: bool) -> None:
-        source, *copies = sources
-        context = "\n".join([context_of(record.label, source), *(PurePosixPath(each).stem for each in copies)])
+        context = words.spaced("\n".join([context_of(record.label, sources[0]), *map(_stem, sources[1:])]))
         for ordinal, (start, end, heading) in enumerate(cut_passages(record)):
             document = tantivy.Document()
-            document.add_text("text", words.spaced(f"{context}\n{heading}\n{record.text[start:end]}"))
             document.add_integer("record", record.entry)
             document.add_integer("key", record.entry * ORDINALS + ordinal)
             document.add_integer("characters", end - start)
             if retired:
                 document.add_boolean("retired", True)
             if ordinal == 0:
-                for title in _titles(record.label, source, opens_file=position == 0):
+                for title in _titles(record.label, sources[0], opens_file=position == 0):
                     document.add_text("title", title)
-            self._waiting.append(document)
-        if len(self._waiting) >= _BURST:
+            self._feed.add(document, f"{context}\n{words.spaced(heading)}\n{words.spaced(record.text[start:end])}")
+
+
+class _Feed:
+    """Hands tantivy its work in bursts, in order. It holds back until it knows whether the job is a large one."""
+
+    def __init__(self, index: LexicalIndex) -> None:
+        self._index = index
+        self._writer: tantivy.IndexWriter | None = None
+        self._analyse: Callable[[list[str]], list[str]] = list
+        self._steps: list[tantivy.Document | int] = []  # a passage to add, or a record whose passages to delete
+        self._texts: list[str] = []
+        self._room: int = LOCK.batches.compiled_from_bytes
+
+    def add(self, passage: tantivy.Document, text: str) -> None:
+        self._steps.append(passage)
+        self._texts.append(text)
+        self._room -= len(text) + LOCK.batches.overhead_bytes
+        if self._room < 0:
             with _plain_errors():
-                self._open_writer()
+                self._hand_over(is_large=True)
+
+    def delete(self, record: int) -> None:
+        self._steps.append(record)
+
+    def commit(self, bookmark: str) -> None:
+        with _plain_errors():
+            writer = self._hand_over(is_large=False)
+            writer.delete_documents_by_query(BOOKMARK)
+            writer.add_document(tantivy.Document(is_bookmark=True, bookmark=bookmark))
+            writer.commit()
+
+    def close(self) -> None:
+        if self._writer is not None:
+            with _plain_errors():
+                self._writer.wait_merging_threads()
+
+    def _hand_over(self, is_large: bool) -> tantivy.IndexWriter:
+        if self._writer is None:
+            self._writer = self._writer_of_terms() if is_large else self._index.writer()
+        writer, texts = self._writer, iter(self._analyse(self._texts))
+        for step in self._steps:
+            if isinstance(step, int):
+                writer.delete_documents_by_term("record", step)
+            else:
+                step.add_text("text", next(texts))
+                writer.add_document(step)
+        self._steps, self._texts, self._room = [], [], LOCK.batches.passage_characters
+        return writer
+
+    def _writer_of_terms(self) -> tantivy.IndexWriter:
+        from cortex.memory.index.vocabulary import Vocabulary
+
+        self._analyse = Vocabulary().analyse
+        return self._index.writer(tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).build())
 
 
 def _titles(label: Label, source: str, opens_file: bool) -> Iterator[str]:
@@ -118,7 +165,14 @@ def _titles(label: Label, source: str, opens_file: bool) -> Iterator[str]:
     if label.title and (opens_file or (label.extracted and label.page is None and label.thread is None)):
         yield words.title_key(label.title)
     if opens_file:
-        yield words.title_key(PurePosixPath(source).stem)
+        yield words.title_key(_stem(source))
+
+
+def _stem(source: str) -> str:
+    """A file's name without its folder and its extension. pathlib takes as long over it as indexing a short file."""
+    name = source.rpartition("/")[2]
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and suffix else name
 
 
 @contextmanager

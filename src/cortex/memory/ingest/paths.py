@@ -1,11 +1,11 @@
 """Turns what the user typed into the paths that the tape knows."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from cortex.errors import InputError
-from cortex.memory.tape import Tape
+from cortex.memory.tape import IN_SCOPE, Tape
 
 
 def resolved(path: str | os.PathLike[str]) -> Path:
@@ -28,14 +28,25 @@ def locate(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(named)
 
 
-def served_by_name(tape: Tape, name: str, size: int) -> dict[str, int]:
-    """The one served version that quotes call `name`, by its path, or none."""
-    served = tape.served_as(path_key(name), size)
-    if len(served) > 1:
-        raise InputError(f"{len(served)} files are called {name}. Choose one: {', '.join(sorted(served)[:5])}.")
+def served_by_name(
+    tape: Tape, name: str, size: int, scopes: Collection[str] | None = None, every_copy: bool = False
+) -> dict[str, int]:
+    """The one served version that quotes call `name`, by its key, or none. Or else `every_copy` of it in `scopes`."""
+    served = in_scopes(tape.served_as(path_key(name), size), scopes)
+    if len({key.partition(IN_SCOPE)[0] for key in served} if every_copy else served) > 1:
+        some = ", ".join(key.replace(IN_SCOPE, " in scope ") for key in sorted(served)[:5])
+        other_way = ", or give --scope" if any(IN_SCOPE in key for key in served) else ""
+        raise InputError(f"{len(served)} files are called {name}. Choose one{other_way}: {some}.")
     return served
 
 
+def in_scopes(served: dict[str, int], scopes: Collection[str] | None) -> dict[str, int]:
+    """Of some versions by their keys, those in these scopes. None stands for all."""
+    return {key: entry for key, entry in served.items() if scopes is None or key.partition(IN_SCOPE)[2] in scopes}
+
+
 def path_key(path: Path | str) -> str:
-    """A path as valid Unicode, whatever bytes its name is made of."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    """A path as valid Unicode, whatever bytes its name is made of, and never like the key of a file in a scope."""
+    if not (spelt := os.fspath(path)).isascii():
+        spelt = os.fsencode(spelt).decode(errors="backslashreplace")
+    return spelt.replace("\x1f", r"\x1f")

@@ -16,7 +16,7 @@ _ANY_NAME = "\0"  # No file has this name, so only a rule that covers a whole fo
 
 @dataclass
 class Walk:
-    files: list[Path] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
     """Regular files: each folder's own by name, then its subfolders'."""
     skipped: Counter[str] = field(default_factory=Counter)
     """How many entries were "hidden", "ignored", a "link" or "special". A skipped folder counts once."""
@@ -25,27 +25,27 @@ class Walk:
 
 
 def walk(folder: Path, exclude: Collection[Path] = ()) -> Walk:
-    """Walk `folder`, leaving out the folders in `exclude`.
+    """Walk `folder`, leaving out the folders and files in `exclude`.
 
     No link is followed: its target is either outside the folder, or met under its own name.
     """
     found = Walk()
     root = folder.resolve()
     excluded = {_as_prefix(path.resolve()) for path in exclude}
-    pending: list[tuple[Path, str, list[_IgnoreFile]]] = [(folder, _as_prefix(root), [])]
+    pending: list[tuple[Path, str, list[_IgnoreFile], bool]] = [(folder, _as_prefix(root), [], False)]
     while pending:
-        here, prefix, ignores = pending.pop()
+        here, prefix, ignores, in_repository = pending.pop()
         if prefix in excluded:
             continue
         try:
             with os.scandir(here) as listing:
                 entries = {entry.name: entry for entry in listing}
             if here is folder:
-                ignores = _ignores_at(root)
+                ignores, in_repository = _ignores_at(root)
             elif ".git" in entries:  # Another repository: the outer one's rules stop here.
-                ignores = [_IgnoreFile(prefix, _rules_in(here))]
+                ignores, in_repository = [_IgnoreFile(prefix, _rules_in(here, True))], True
             elif ".gitignore" in entries:
-                ignores = [_IgnoreFile(prefix, _rules_in(here)), *ignores]
+                ignores = [_IgnoreFile(prefix, _rules_in(here, in_repository)), *ignores]
         except OSError as error:
             found.unreadable.append((here, error.strerror or str(error)))
             continue
@@ -54,9 +54,9 @@ def walk(folder: Path, exclude: Collection[Path] = ()) -> Walk:
             if reason := _reason_to_skip(entry, prefix, ignores):
                 found.skipped[reason] += 1
             elif entry.is_dir():
-                subfolders.append((here / name, f"{prefix}{name}/", ignores))
-            else:
-                found.files.append(here / name)
+                subfolders.append((here / name, f"{prefix}{name}/", ignores, in_repository))
+            elif f"{prefix}{name}/" not in excluded:
+                found.files.append(entry.path)
         pending.extend(reversed(subfolders))
     return found
 
@@ -114,16 +114,18 @@ def _is_ignored(prefix: str, name: str, innermost_first: list[_IgnoreFile]) -> b
     return False
 
 
-def _ignores_at(root: Path) -> list[_IgnoreFile]:
-    """The rules in force in the folder that the user named, less those that would hide all of it."""
+def _ignores_at(root: Path) -> tuple[list[_IgnoreFile], bool]:
+    """The rules in force in the named folder, less those that would hide all of it, and whether git keeps it."""
     lineage = [root, *root.parents]
     depth = next((depth for depth, folder in enumerate(lineage) if os.path.lexists(folder / ".git")), 0)
-    ignores = [_IgnoreFile(_as_prefix(folder), _rules_in(folder)) for folder in lineage[: depth + 1]]
+    in_repository = os.path.lexists(lineage[depth] / ".git")
+    ignores = [_IgnoreFile(_as_prefix(folder), _rules_in(folder, in_repository)) for folder in lineage[: depth + 1]]
     root_is_ignored = any(
         _is_ignored(_as_prefix(folder.parent), f"{folder.name}/", ignores[level + 1 :])
         for level, folder in enumerate(lineage[:depth])
     )
-    return [_IgnoreFile(each.prefix, list(_sparing(_as_prefix(root), each, root_is_ignored))) for each in ignores]
+    spared = [_IgnoreFile(each.prefix, list(_sparing(_as_prefix(root), each, root_is_ignored))) for each in ignores]
+    return spared, in_repository
 
 
 def _sparing(root: str, ignore: _IgnoreFile, root_is_ignored: bool) -> Iterator[_Rule]:
@@ -140,12 +142,16 @@ def _sparing(root: str, ignore: _IgnoreFile, root_is_ignored: bool) -> Iterator[
             yield rule
 
 
-def _rules_in(folder: Path) -> list[_Rule]:
+def _rules_in(folder: Path, in_repository: bool) -> list[_Rule]:
     file = folder / ".gitignore"
     if file.is_symlink() or not file.is_file():  # Git does not follow a link here either.
         return []
     rules = []
     for line in file.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n"):
+        if (
+            line.rstrip() == "/*" and not in_repository
+        ):  # An unpacked release keeps its packager's list of what to commit.
+            continue
         with suppress(ValueError, re.error):  # Git passes over a malformed rule.
             pattern = GitIgnoreSpecPattern(line)
             if pattern.regex is not None and pattern.include is not None:
