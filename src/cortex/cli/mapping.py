@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from cortex.cli.shell import REFUSED, AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from, show
+from cortex.cli.shell import (
+    REFUSED,
+    AsJson,
+    Config,
+    MemoryFolder,
+    Overrides,
+    Scopes,
+    command,
+    open_memory,
+    settings_from,
+    show,
+)
 
 commands = typer.Typer()
 
@@ -18,6 +29,7 @@ def map_(
     limit: Limit = 60,
     depth: Annotated[int, typer.Option(metavar="N", help="2 lists each region's communities too.")] = 1,
     memory: MemoryFolder = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
@@ -25,7 +37,7 @@ def map_(
     """Show what is in the memory, or in it about a topic, and drill down to the text."""
     from cortex.cli import mapping_view
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         show(opened.map(topic, limit=limit, depth=depth), mapping_view.drawn, as_json)
 
 
@@ -36,6 +48,7 @@ def connections(
     b: Annotated[str | None, typer.Argument(metavar="[B]", help="Another, to find the way from the first.")] = None,
     limit: Limit = 20,
     memory: MemoryFolder = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
@@ -43,7 +56,7 @@ def connections(
     """Quote the path between two things, or list ties between distant parts of the memory."""
     from cortex.cli import mapping_view
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         found = opened.connections(a, b, limit=limit)
     show(found, mapping_view.connected, as_json)
     if found.refusal:
@@ -55,6 +68,7 @@ def connections(
 def consolidate(
     model: Annotated[str | None, typer.Option(metavar="M", help="Have this model write each community's gist.")] = None,
     memory: MemoryFolder = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
@@ -62,5 +76,5 @@ def consolidate(
     """Bring the map and the timeline up to date. It can be interrupted."""
     from cortex.cli import mapping_view
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         show(opened.consolidate(model), mapping_view.consolidated, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cortex.cli import shell
-from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, open_memory, settings_from
+from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from
 
 commands = typer.Typer()
 
@@ -18,6 +18,7 @@ def timeline(
         int, typer.Option("--limit", "-k", metavar="N", min=1, max=1000, help="The most changes to show.")
     ] = 40,
     memory: MemoryFolder = None,
+    scopes: Scopes = None,
     as_json: AsJson = False,
     config: Config = None,
     overrides: Overrides = None,
@@ -25,6 +26,6 @@ def timeline(
     """Show what appeared, changed, was contradicted and ended, in time order."""
     from cortex.cli import render_timeline
 
-    with open_memory(memory, settings_from(config, overrides)) as opened:
+    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
         result = opened.timeline(topic, limit=limit)
     shell.show(result, render_timeline.timeline, as_json)

@@ -6,10 +6,11 @@ from typing import Any
 from zlib import crc32
 
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Tape
+from cortex.memory.tape import Tape, Unseen
 
 # Raise this when the map's files or the way passages are read into them change: the map is then rebuilt.
 _LAYOUT = f"2 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
+DAMAGED_MAP = Unseen("the map", "damaged, so nothing is matched by meaning until `cortex consolidate`")
 
 
 def mapped(folder: Path, tape: Tape, name: str = "chart") -> dict[str, Any] | None:
@@ -21,6 +22,15 @@ def mapped(folder: Path, tape: Tape, name: str = "chart") -> dict[str, Any] | No
         return state if state["size"] <= tape.size() and stamp(tape, state["size"]).items() <= state.items() else None
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+def has_broken_seal(folder: Path, name: str = "chart") -> bool:
+    """Is one of the map's manifests there, and not as it was written?"""
+    try:
+        state = json.loads((folder / "map" / f"{name}.json").read_bytes())
+        return bool(state != sealed(state))
+    except (OSError, ValueError, TypeError) as error:
+        return not isinstance(error, FileNotFoundError)
 
 
 def sealed(state: dict[str, Any]) -> dict[str, Any]:

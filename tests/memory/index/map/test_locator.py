@@ -1,14 +1,17 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex.memory.index import Address
+from cortex.memory.index import Address, words
 from cortex.memory.index.addresses import code_of
 from cortex.memory.index.map import embedding, stored
 from cortex.memory.index.map.arrays import unit
 from cortex.memory.index.map.firing import fire
 from cortex.memory.index.map.sheet import SCALE
+from cortex.memory.index.map.spelling import spell
 from cortex.memory.index.map.web import frame_of, weave
 from cortex.memory.lock import LOCK
 
@@ -41,16 +44,21 @@ def test_an_address_is_read_as_it_was_written(version, parts):
     assert Address.parse(str(address)) == address
 
 
-@given(st.lists(st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=12), min_size=1, max_size=8))
-def test_words_cut_together_get_the_tokens_that_each_gets_alone(words):
-    table, tokenizer = embedding._model()
-    alone = [table[tokenizer.encode(word, add_special_tokens=False).ids].sum(axis=0, dtype="f4") for word in words]
-    np.testing.assert_allclose(embedding._word_vectors(words), alone, atol=1e-3)
+@given(st.lists(st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=12), min_size=1, max_size=40))
+def test_words_cut_together_get_the_tokens_that_each_gets_alone(spellings):
+    tokens, ends = embedding._tokenized(spellings)
+    alone = [embedding._model()[1].encode(word, add_special_tokens=False).ids for word in spellings]
+    assert [each.tolist() for each in np.split(tokens, ends[:-1])] == alone
 
 
-@given(st.text(st.characters(max_codepoint=127)))
-def test_the_quick_split_is_the_patterns(text):
-    assert embedding._split(text) == embedding._WORD.findall(text)
+@given(st.lists(st.text(st.sampled_from("aab1 _.é中\0"), max_size=24) | st.text(max_size=8), max_size=6))
+def test_words_found_as_arrays_are_the_patterns_and_have_one_digest_each(texts):
+    expected = [re.findall(r"[^\W_]+", words.spaced(text)) for text in texts]
+    spelt, found = spell(texts), [word for each in expected for word in each]
+    assert spelt.counts.tolist() == list(map(len, expected))
+    assert spelt.spellings(np.arange(len(found))) == [word[:24] for word in found]
+    digests = spelt.digests().tolist()
+    assert len(set(found)) == len(set(digests)) == len(set(zip(found, digests, strict=True)))
 
 
 def test_searching_a_few_cells_finds_nearly_all_true_neighbours(monkeypatch):

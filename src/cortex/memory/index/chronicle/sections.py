@@ -46,7 +46,7 @@ def _entries(text: str) -> Iterator[Section]:
 
 
 def _dated_headings(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    position = 0
+    position = 0 if any(mark in text for mark in ("# ", "\n-", "\n=", "\n~")) else len(text)  # far quicker
     while year := _YEAR.search(text, position):  # far rarer than the start of a line
         heading = _HEADING.match(text, text.rfind("\n", 0, year.start()) + 1)
         if heading:

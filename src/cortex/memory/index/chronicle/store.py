@@ -15,6 +15,7 @@ from cortex.memory.index.chronicle.parties import Party
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
 from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.index.corpus import Corpus
+from cortex.memory.tape import open_sqlite
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
 # SQLite does not notice a changed byte in a value, so all that a timeline shows of a row is under that row's `seal`.
@@ -80,7 +81,7 @@ class Chronicle:
     def __init__(self, file: Path) -> None:
         is_new = not file.exists()
         file.touch(mode=0o600)
-        self._file, self._sql = file, sqlite3.connect(file, timeout=60)
+        self._file, self._sql = file, open_sqlite(file, timeout=60)
         self._thinned: set[int] = set()
         self._added: set[int] = set()
         self._sections: list[tuple[Any, ...]] = []
@@ -207,7 +208,7 @@ class Chronicle:
 
 
 def _reading(file: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)
+    return open_sqlite(file, read_only=True, timeout=0)
 
 
 def _number(subject: str) -> int:

@@ -77,7 +77,7 @@ def _follow(chronicle: Chronicle, tape: Tape, done: int) -> int:
 
 def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterator[int]:
     """Take out what a version of a file retires, and yield what it brings that is served and not folded yet."""
-    path = tape.version(version).path
+    path = tape.version(version).key
     earlier, is_served = tape.latest(path, version), tape.latest(path, size) == version
     records = set(tape.records_in(version))
     if earlier is not None:

@@ -2,7 +2,7 @@
 
 from cortex.memory.index.map.atlas import cells, verified_pairs
 from cortex.memory.index.map.chart import Chart, Cite, Gist
-from cortex.memory.index.map.consolidation import Update, is_current, sketch, stored, update
+from cortex.memory.index.map.consolidation import Update, is_current, is_sound, sketch, stored, update
 from cortex.memory.index.map.embedding import Lexicon
 from cortex.memory.index.map.keywords import is_empty_word
 from cortex.memory.index.map.locator import address_of, area_of, associated, near
@@ -25,6 +25,7 @@ __all__ = [
     "cited",
     "is_current",
     "is_empty_word",
+    "is_sound",
     "most_central",
     "near",
     "passages_at",

@@ -1,6 +1,7 @@
 """The few array idioms that the map is made of."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Scalar = TypeVar("Scalar", bound=np.generic)
+_WORTH_SCIPY = 100_000  # rows to sum. A question or a small file does not wait for its import
 
 
 def unit(vectors: Floats) -> Floats:
@@ -28,7 +30,7 @@ def largest(scores: Floats, count: int) -> Ints:
 
 def groups(labels: Ints) -> Iterator[tuple[int, Ints]]:
     """Each label, with the places that have it, both rising."""
-    order = np.argsort(labels, kind="stable")
+    order = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))) & 0xFFFFFFFF  # argsort is far slower
     for places in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else ():
         yield int(labels[places[0]]), places
 
@@ -42,6 +44,18 @@ def totals(labels: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """The distinct labels, rising, and the sum of each one's weights."""
     distinct, places = np.unique(labels, return_inverse=True)
     return distinct, np.bincount(places, weights, len(distinct)).astype(np.float64, copy=False)
+
+
+def weighted_sums(table: Floats, rows: Ints, weights: Floats, starts: Ints) -> Floats:
+    """A weighted sum of the table's rows for the stretch of `rows` between each two starts."""
+    if len(rows) > _WORTH_SCIPY:
+        from scipy.sparse import csr_array
+
+        return np.asarray(csr_array((weights, rows, starts), (len(starts) - 1, len(table))) @ table)
+    sums = np.empty((len(starts) - 1, table.shape[1]), np.float32)
+    for (start, end), out in zip(pairwise(starts.tolist()), sums, strict=True):
+        np.dot(weights[start:end], table.take(rows[start:end], axis=0), out=out)
+    return np.asarray(sums)
 
 
 def ranges(starts: Ints, counts: Ints) -> Ints:

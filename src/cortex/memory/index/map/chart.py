@@ -1,12 +1,15 @@
 """The whole map at one moment, as arrays with one row a passage, and the gists above them."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from cortex.memory.index.addresses import codes_in
+from cortex.memory.index.addresses import codes_in, region_of
 from cortex.memory.index.map.arrays import Flags, Floats, Ints, spaced_out, unit
 from cortex.memory.index.map.sheet import Sheet
 from cortex.memory.index.map.web import Frame, Web
@@ -48,16 +51,12 @@ class Chart:
     pins: tuple[Ints, ...] = ()
     """The hypergraph from the hyperedges' side: sorted arrays of a mark, then a row, in 32 bits each."""
     gists: dict[int, Gist] = field(default_factory=dict)
+    sizes: dict[int, int] = field(default_factory=dict)
+    """The served passages of each community that has any."""
 
     @cached_property
     def live(self) -> Flags:
         return live_rows(len(self.sheet.keys), self.retired)
-
-    @cached_property
-    def sizes(self) -> dict[int, int]:
-        """The served passages of each community."""
-        codes, counts = np.unique(self.areas[self.live], return_counts=True)
-        return dict(zip(codes.tolist(), counts.tolist(), strict=True))
 
     @cached_property
     def runs(self) -> Ints:
@@ -68,12 +67,32 @@ class Chart:
         codes = codes_in(area)
         return np.flatnonzero((self.areas >= codes.start) & (self.areas < codes.stop) & self.live)
 
+    def each_with_members(self, areas: Iterable[int]) -> Iterator[tuple[int, Ints]]:
+        """The same for many areas in order. All rows are looked through only once a region."""
+        for region, inside in groupby(areas, region_of):
+            rows = self.members(region)
+            codes = self.areas[rows]
+            yield from ((area, rows if area == region else rows[codes == area]) for area in inside)
+
     def seen(self, rows: Ints) -> Floats:
         return self.frame.seen(self.sheet.vectors[rows])
 
     def middle(self, rows: Ints) -> Floats:
         """The direction of these rows together."""
         return unit(self.seen(spaced_out(rows, LOCK.partition.middle_sample)).sum(axis=0))
+
+
+def sizes_of(chart: Chart, old: Chart | None = None) -> dict[int, int]:
+    """Counts them. Given an earlier chart of the same partition, it counts only what has changed."""
+    start, sizes = (len(old.areas), Counter(old.sizes)) if old else (0, Counter[int]())
+    for sign, areas in (
+        (1, chart.areas[start:]),
+        (-1, chart.areas[chart.retired]),
+        (1, old.areas[old.retired] if old else []),
+    ):
+        codes, counts = np.unique(areas, return_counts=True)
+        sizes.update(dict(zip(codes.tolist(), (sign * counts).tolist(), strict=True)))
+    return dict(sorted((+sizes).items()))
 
 
 def live_rows(count: int, retired: Ints) -> Flags:

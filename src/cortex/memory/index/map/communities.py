@@ -1,4 +1,4 @@
-"""Divides the passages into regions and communities with Leiden's method, and lets new passages join them."""
+"""Divides the passages into regions and communities by modularity, and lets new passages join them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def join(chart: Chart, areas: Ints) -> None:
     new = np.flatnonzero(areas == 0)
     served = new[chart.live[new]]
     if len(served) >= (smallest := max(_smallest(len(areas)), _TUNED.fewest_founders)):
-        founders = [served[places] for _, places in groups(_leiden(chart, served, _TUNED.founding_resolution))]
+        founders = [served[places] for _, places in groups(_grouped(chart, served, _TUNED.founding_resolution))]
         founders = [rows for rows in founders if len(rows) >= smallest and _keeps_to_itself(chart, rows)]
         _found(chart, areas, founders)
     _vote(chart, areas, np.flatnonzero(areas == 0))
@@ -51,7 +51,7 @@ def _smallest_region(passages: int) -> int:
 
 def _split(chart: Chart, rows: Ints, resolution: float, smallest: int) -> list[Ints]:
     """Leiden's groups, largest first. Each that is too small goes to the nearest of the others."""
-    found = sorted((rows[places] for _, places in groups(_leiden(chart, rows, resolution))), key=len, reverse=True)
+    found = sorted((rows[places] for _, places in groups(_grouped(chart, rows, resolution))), key=len, reverse=True)
     kept = [[each] for each in found if len(each) >= smallest] or [[found[0]]]
     if scraps := found[len(kept) :]:
         middles = np.array([chart.middle(parts[0]) for parts in kept])
@@ -60,19 +60,32 @@ def _split(chart: Chart, rows: Ints, resolution: float, smallest: int) -> list[I
     return sorted((np.sort(np.concatenate(parts)) for parts in kept), key=len, reverse=True)
 
 
-def _leiden(chart: Chart, rows: Ints, resolution: float) -> Ints:
+def _grouped(chart: Chart, rows: Ints, resolution: float) -> Ints:
     """A group for each of these rows, by their ties in meaning and sequence among themselves."""
-    count = len(rows)
-    place = np.full(len(chart.live), -1, np.int32)
-    place[rows] = np.arange(count)
-    weights = _strength(chart.web.nearness[rows])
-    follows = np.where(chart.sheet.opens[rows], -1, place[rows - 1])
-    ends = np.column_stack([place[chart.web.neighbours[rows]], follows])
-    weights = np.column_stack([weights, _TUNED.sequence * weights.mean(axis=1) + _TUNED.weakest_tie**2])
-    first, slot = np.nonzero((ends >= 0) & (weights > 0))
+    first, second, weights = _ties(chart, rows)
     if not len(first):
-        return np.arange(count)
-    second, weights = ends[first, slot].astype(np.int64), weights[first, slot]
+        return np.arange(len(rows))
+    if len(rows) < LOCK.large.divided:
+        return _leiden(first.astype(np.int64), second.astype(np.int64), weights, len(rows), resolution)
+    from cortex.memory.index.map.louvain import louvain
+
+    return louvain(first, second, weights, len(rows), resolution)
+
+
+def _ties(chart: Chart, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """The two ends of each, as places among the rows, and its weight."""
+    places = np.arange(len(rows), dtype=np.int32)
+    numbers = np.zeros(len(chart.live), np.int32)  # from 1, as only the pages that are written take time
+    numbers[rows] = places + 1
+    weights = _strength(chart.web.nearness[rows])
+    follows = numbers[rows - 1] * ~chart.sheet.opens[rows]
+    ends = np.column_stack([numbers[chart.web.neighbours[rows]], follows])
+    weights = np.column_stack([weights, _TUNED.sequence * weights.mean(axis=1) + _TUNED.weakest_tie**2])
+    tied = (ends > 0) & (weights > 0)
+    return np.repeat(places, tied.sum(axis=1)), ends[tied] - 1, weights[tied]
+
+
+def _leiden(first: Ints, second: Ints, weights: Floats, count: int, resolution: float) -> Ints:
     edges, summed = totals(np.concatenate([first * count + second, second * count + first]), np.tile(weights, 2))
     starts = edges.searchsorted(np.arange(count + 1) * count)
     _, found = leiden_csr(

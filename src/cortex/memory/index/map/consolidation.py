@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cortex import progress
+from cortex.errors import StorageError
 from cortex.memory.index.addresses import WHOLE, codes_in
 from cortex.memory.index.corpus import KEY_BITS, Corpus, lasting_key
 from cortex.memory.index.map.arrays import Ints, chunks, groups, ranges
-from cortex.memory.index.map.chart import Chart, live_rows
+from cortex.memory.index.map.chart import Chart, live_rows, sizes_of
 from cortex.memory.index.map.communities import divide, join
 from cortex.memory.index.map.embedding import Lexicon
 from cortex.memory.index.map.firing import pins_of
@@ -18,6 +19,7 @@ from cortex.memory.index.map.sheet import Sheet, read, taped
 from cortex.memory.index.map.store import Store
 from cortex.memory.index.map.tower import raise_tower
 from cortex.memory.index.map.web import frame_of, weave
+from cortex.memory.index.mapped import DAMAGED_MAP
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Partition, SideTape, Tape
@@ -32,14 +34,29 @@ class Update(NamedTuple):
 
 
 def stored(corpus: Corpus) -> Chart | None:
-    return Store(corpus.folder, corpus.view.tape).chart()
+    chart = Store(corpus.folder, corpus.view.tape).chart()
+    if chart is None and corpus.mapped_size() is not None:
+        corpus.report(DAMAGED_MAP)
+    return chart
+
+
+def is_sound(corpus: Corpus) -> bool:
+    """Is every byte of the map as it was written? True if there is none."""
+    return Store(corpus.folder, corpus.view.tape).is_sound()
 
 
 def update(corpus: Corpus, may_repartition: bool = True) -> Update:
     """The caller holds the consolidation lock, and its corpus is all that the tape serves."""
+    try:
+        return _update(corpus, may_repartition)
+    except OSError as error:
+        raise StorageError(f"The map at {corpus.folder} cannot be written: {error.strerror or error}.") from error
+
+
+def _update(corpus: Corpus, may_repartition: bool) -> Update:
     tape, size, lexicon = corpus.view.tape, corpus.view.size, Lexicon(corpus)
     store, side = Store(corpus.folder, tape), SideTape(tape)
-    sheet, added = _read_new(store, lexicon, tape, size, thorough=may_repartition)
+    sheet, added = _read_new(store, lexicon, tape, size)
     old, partition = store.chart(), side.newest_partition()
     version = partition.version + 1 if partition else 1
     if partition and not (partition.size <= size and tape.root(partition.size) == partition.root):
@@ -59,6 +76,7 @@ def update(corpus: Corpus, may_repartition: bool = True) -> Update:
     chart = replace(chart, version=partition.version, size=size)
     with progress.task("Finding communities"):
         chart = _placed(chart, side, partition, old, is_new)
+    chart = replace(chart, sizes=sizes_of(chart, old))
     chart = replace(chart, gists=raise_tower(corpus, lexicon, chart))
     store.save(chart, web, len(old.areas) if old else 0)
     return Update(store.chart(), added, is_new)
@@ -66,7 +84,8 @@ def update(corpus: Corpus, may_repartition: bool = True) -> Update:
 
 def is_current(corpus: Corpus) -> bool:
     """Would `update` do nothing?"""
-    chart, partition = stored(corpus), SideTape(corpus.view.tape).newest_partition()
+    tape = corpus.view.tape
+    chart, partition = Store(corpus.folder, tape).chart(), SideTape(tape).newest_partition()
     if not (chart and partition and chart.size >= corpus.view.size and chart.version == partition.version):
         return False
     return not (chart.sizes and _has_drifted(partition, chart.sheet, chart.retired))
@@ -80,11 +99,12 @@ def sketch(corpus: Corpus, passages: list[Passage]) -> Chart:
     frame = frame_of(sheet.vectors, live)
     chart = Chart(sheet, frame, weave(frame, sheet.vectors, live, _NO_ROWS), _NO_ROWS, _NO_ROWS)
     chart = replace(chart, areas=divide(chart))
+    chart = replace(chart, sizes=sizes_of(chart))
     return replace(chart, gists=raise_tower(corpus, lexicon, chart))
 
 
-def _read_new(store: Store, lexicon: Lexicon, tape: Tape, size: int, thorough: bool) -> tuple[Sheet, int]:
-    sheet, start = store.sheet(thorough)
+def _read_new(store: Store, lexicon: Lexicon, tape: Tape, size: int) -> tuple[Sheet, int]:
+    sheet, start = store.sheet()
     if start >= size:
         return sheet, 0
     rows, last = len(sheet.keys), None

@@ -1,13 +1,11 @@
 """Static embeddings: a text's vector is a weighted sum of its words' rows in a table. No network runs."""
 
 import math
-import re
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
-from itertools import chain, count, islice, pairwise
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,13 +16,12 @@ from cortex.errors import ModelError
 from cortex.inference import compile_tokenizer
 from cortex.memory.index import words
 from cortex.memory.index.corpus import Corpus
-from cortex.memory.index.map.arrays import Floats, Ints, unit
+from cortex.memory.index.map.arrays import Floats, Ints, ranges, unit, weighted_sums
+from cortex.memory.index.map.spelling import spell
 from cortex.memory.lock import LOCK
 
 DIMENSIONS = 256
-_WORD = re.compile(r"[^\W_]+")
-_SPACES = {code: code if chr(code).isalnum() else 32 for code in range(128)}
-_LONGEST_WORD = 24  # characters: the rest of a hash, say, adds nothing
+_LINE = 16  # words given to the tokenizer as one text, which is quickest
 _TUNED = LOCK.embedding
 _WORD_START = "▁"
 
@@ -40,57 +37,64 @@ class Bags(NamedTuple):
 
 
 class Lexicon:
-    """The words met so far in one corpus: each one's vector, frequency and mark."""
+    """The words met so far in one corpus: each one's tokens, weight, frequency and mark."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._numbers = defaultdict[str, int](count().__next__)
-        self.vectors = np.empty((0, DIMENSIONS), np.float32)
+        self.passages = corpus.searcher.num_docs if corpus.searcher else 0
+        self._numbers: dict[int, int] = {}
+        self._tokens = np.empty(0, np.int32)
+        self._first_tokens = np.zeros(1, np.int64)
+        self._weights = np.empty(0, np.float32)
         self.frequencies = np.empty(0, np.int64)
         """In how many passages the word's stem occurs."""
         self.marks = np.empty(0, np.uint32)
-        self.passages = corpus.searcher.num_docs if corpus.searcher else 0
 
     def bags(self, texts: Iterable[str]) -> Bags:
         """Numbers from an earlier call do not outlast this one."""
-        if len(self._numbers) > _TUNED.remembered_words:
-            self._numbers = defaultdict(count().__next__)
-        split, known = list(map(_split, texts)), len(self._numbers)
-        lengths = np.fromiter(map(len, split), np.int64, len(split))
-        numbers = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(split)), np.int64, lengths.sum())
-        self._learn(list(islice(reversed(self._numbers), len(self._numbers) - known))[::-1])
-        pairs, counts = np.unique(np.repeat(np.arange(len(split)), lengths) << 32 | numbers, return_counts=True)
+        if len(self._numbers) > LOCK.lexicon.remembered_words:
+            self._numbers.clear()
+        spelt = spell(texts)
+        digests, places = np.unique(spelt.digests(), return_inverse=True)
+        numbers = np.fromiter(map(self._numbers.get, digests.tolist(), repeat(-1)), np.int64, len(digests))
+        if len(new := np.flatnonzero(numbers < 0)):
+            examples = np.empty(len(digests), np.int64)
+            examples[places] = np.arange(len(places))
+            self._learn(spelt.spellings(examples[new]))
+            numbers[new] = len(self._numbers) + np.arange(len(new))
+            self._numbers.update(zip(digests[new].tolist(), numbers[new].tolist(), strict=True))
+        # Each text's words are in the order of their digests, so its sum does not depend on what was read before.
+        pairs, counts = np.unique(
+            np.repeat(np.arange(len(spelt.counts)) << 32, spelt.counts) | places, return_counts=True
+        )
         owners = pairs >> 32
-        return Bags(owners, pairs & 0xFFFFFFFF, counts, owners.searchsorted(np.arange(len(split) + 1)))
+        return Bags(owners, numbers[pairs & 0xFFFFFFFF], counts, owners.searchsorted(np.arange(len(spelt.counts) + 1)))
 
     def sums(self, bags: Bags) -> Floats:
         """Each text's vector. Its length grows with how much the text says."""
-        sums, weights = np.empty((len(bags.starts) - 1, DIMENSIONS), np.float32), np.sqrt(bags.counts, dtype=np.float32)
-        for (start, end), out in zip(pairwise(bags.starts.tolist()), sums, strict=True):
-            np.dot(weights[start:end], self.vectors.take(bags.words[start:end], axis=0), out=out)
-        return np.asarray(sums)
+        firsts = self._first_tokens[bags.words]
+        lengths = self._first_tokens[bags.words + 1] - firsts
+        weights = np.sqrt(bags.counts, dtype=np.float32) * self._weights[bags.words]
+        starts = np.concatenate([[0], np.cumsum(lengths)])[bags.starts]
+        return weighted_sums(_table(), self._tokens[ranges(firsts, lengths)], np.repeat(weights, lengths), starts)
 
     def embed(self, texts: Iterable[str]) -> Floats:
         return unit(self.sums(self.bags(texts)))
 
     def _learn(self, new: list[str]) -> None:
-        if not new:
-            return
-        start, end = len(self._numbers) - len(new), len(self._numbers)
-        new = [word[:_LONGEST_WORD] for word in new]
-        if end > len(self.marks):
-            self.vectors, self.frequencies, self.marks = (
-                _grown(each[:start], 2 * end) for each in (self.vectors, self.frequencies, self.marks)
-            )
-        searcher = self._corpus.searcher
+        known, searcher = len(self._numbers), self._corpus.searcher
         stems = ["".join(words.ANALYZER.analyze(word)) for word in new]
         frequency = {stem: searcher.doc_freq("text", stem) if searcher else 0 for stem in set(stems)}
-        self.frequencies[start:end] = [frequency[stem] for stem in stems]
-        self.marks[start:end] = list(map(mark_of, stems))
+        frequencies = np.array([frequency[stem] for stem in stems])
         # The table already makes little of "the". This makes as little of what is everywhere in this corpus.
-        rarity = np.log1p(self.passages / (self.frequencies[start:end] + 0.5))
+        rarity = np.log1p(self.passages / (frequencies + 0.5))
         full = min(_TUNED.full_rarity, math.log1p(max(self.passages, 1) / 1.5))
-        self.vectors[start:end] = _word_vectors(new) * np.clip(rarity / full, 0.01, 1).astype(np.float32)[:, None]
+        tokens, ends = _tokenized(new)
+        self._tokens = _put(self._tokens, self._first_tokens[known], tokens)
+        self._first_tokens = _put(self._first_tokens, known + 1, self._first_tokens[known] + ends)
+        self._weights = _put(self._weights, known, np.clip(rarity / full, 0.01, 1))
+        self.frequencies = _put(self.frequencies, known, frequencies)
+        self.marks = _put(self.marks, known, list(map(mark_of, stems)))
 
 
 def mark_of(name: str, is_link: bool = False) -> int:
@@ -98,30 +102,33 @@ def mark_of(name: str, is_link: bool = False) -> int:
     return zlib.crc32(name.encode()) & ~1 | is_link
 
 
-def _split(text: str) -> list[str]:
-    """For ASCII, a table gives the same words as the pattern, three times as fast."""
-    return text.translate(_SPACES).split() if text.isascii() else _WORD.findall(words.spaced(text))
+def _put(array: Any, start: int, values: Any) -> Any:
+    """The array with these values from `start`. If it is too short, a copy with room to spare."""
+    end = start + len(values)
+    if end > len(array):
+        array = np.concatenate([array[:start], np.empty(2 * end - start, array.dtype)])
+    array[start:end] = values
+    return array
 
 
-def _grown(array: Any, length: int) -> Any:
-    grown = np.empty((length, *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
-    return grown
+def _tokenized(spellings: list[str]) -> tuple[Ints, Ints]:
+    """The words' tokens, and where each word's end. Words are cut together: no token here spans a space."""
+    tokenizer = _model()[1]
+    lines = [" ".join(spellings[start : start + _LINE]) for start in range(0, len(spellings), _LINE)]
+    encoded = tokenizer.encode_batch_fast(lines, add_special_tokens=False)
+    tokens = np.fromiter(chain.from_iterable(each.ids for each in encoded), np.int32)
+    opens = np.fromiter(map(_opens_a_word, tokens.tolist()), np.bool_, len(tokens))
+    return tokens, np.append(np.flatnonzero(opens)[1:], len(tokens))
 
 
-def _word_vectors(spellings: list[str]) -> Floats:
-    """The sum of each word's tokens. One call cuts them all: no token of this vocabulary spans a space."""
-    table, tokenizer = _model()
-    tokens = np.array(tokenizer.encode(" ".join(spellings)).ids)
-    distinct, places = np.unique(tokens, return_inverse=True)
-    opens = np.array([tokenizer.id_to_token(token).startswith(_WORD_START) for token in distinct.tolist()])
-    starts = np.flatnonzero(opens[places])
-    lengths, rows = np.diff(starts, append=len(tokens)), table[distinct].astype(np.float32)
-    sums = rows[places[starts]]
-    for step in range(1, lengths.max()):
-        longer = np.flatnonzero(lengths > step)
-        sums[longer] += rows[places[starts[longer] + step]]
-    return np.asarray(sums)
+@cache
+def _opens_a_word(token: int) -> bool:
+    return bool(_model()[1].id_to_token(token).startswith(_WORD_START))
+
+
+@cache
+def _table() -> Floats:
+    return _model()[0].astype(np.float32)
 
 
 @cache

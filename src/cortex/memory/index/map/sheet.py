@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from cortex.memory.index import names
 from cortex.memory.index.corpus import KEY_BITS, lasting_key, runs_on, same_document
-from cortex.memory.index.map.arrays import Flags, Floats, Ints, unit
+from cortex.memory.index.map.arrays import Flags, Floats, Ints, unit, weighted_sums
 from cortex.memory.index.map.embedding import Bags, Lexicon, mark_of
 from cortex.memory.ingest import Passage, passages_of
 from cortex.memory.lock import LOCK
@@ -19,7 +20,8 @@ from cortex.memory.tape import Damaged, Tape
 
 _TUNED = LOCK.sheet
 SCALE = 400  # a unit vector's components are within 127 / 400 of zero, all but one in a million
-_PIECE_END = re.compile(r"[.!?]\s+(?![a-z])|。|\n\n")  # rough, and ten times quicker than finding sentences
+# Rough, and many times quicker than finding sentences. A pattern that opens with a set skips to its members.
+_PIECE_END = re.compile(r"[.!?。\n](?:(?<=\n)\n|(?<=[.!?])\s+(?![a-z])|(?<=。))")
 _PLAIN = re.compile(r"(?:[^`_=|<>{}\[\]/#*:\d]++|\d{1,4}+(?!\S*\d)|: )*+")
 
 
@@ -66,28 +68,43 @@ def taped(tape: Tape, start: int, end: int) -> Iterator[list[Passage]]:
 
 
 def read(lexicon: Lexicon, passages: Sequence[Passage], before: Passage | None = None) -> Sheet:
-    pieces = [[f"{_title_of(each)}\n{each.heading}", *_PIECE_END.split(each.text)] for each in passages]
-    owners = np.repeat(np.arange(len(passages)), list(map(len, pieces)))
-    bags = lexicon.bags(chain.from_iterable(pieces))
+    texts = [each.record.text[each.start : each.end] for each in passages]
+    pieces = [
+        [f"{each.label.title or _title_of(each)}\n{each.heading}", *_PIECE_END.split(text)]
+        for each, text in zip(passages, texts, strict=True)
+    ]
+    starts = np.cumsum([0, *map(len, pieces)])
+    owners = np.repeat(np.arange(len(passages)), np.diff(starts))
+    said = list(chain.from_iterable(pieces))
+    bags = lexicon.bags(said)
     parts = lexicon.sums(bags)
-    sums = np.array([part.sum(axis=0) for part in np.split(parts, np.flatnonzero(np.diff(owners)) + 1)])
+    sums = weighted_sums(parts, np.arange(len(parts)), np.ones(len(parts), np.float32), starts)
     pairs = zip([before, *passages], passages, strict=False)
     opens = np.array([not (one and _continues(one, other)) for one, other in pairs], np.bool_)
     around = _around(sums, opens)
     # A short passage, such as "That's great!", is about what stands around it.
     lengths = np.array([each.end - each.start for each in passages], np.float32)
     vectors = unit(sums + around * (_TUNED.lent * 0.5 ** (lengths / LOCK.surroundings.halving_characters))[:, None])
-    asides = _asides(passages, pieces, parts, (sums + around)[owners])
+    asides = np.zeros((len(passages), 3), np.uint16)
+    for row, piece, oddness in _asides(said, owners, parts, sums + around):
+        start = passages[row].start + texts[row].find(piece)
+        asides[row] = start, start + len(piece), oddness
     marks = np.zeros((len(passages), _TUNED.marks), np.uint32)
-    for passage, rare, row in zip(passages, _rare_words(lexicon, bags, owners), marks, strict=True):
-        if found := list(dict.fromkeys([*_links(passage), *_names(passage), *rare]))[: len(row)]:
-            row[: len(found)] = found
+    for row, (passage, text, rare) in enumerate(zip(passages, texts, _rare_words(lexicon, bags, owners), strict=True)):
+        if found := [*_links(passage, text), *_names(text), *rare]:
+            found = list(dict.fromkeys(found))[: _TUNED.marks]
+            marks[row, : len(found)] = found
     keys = np.array(list(map(lasting_key, passages)), np.int64)
     return Sheet(keys, np.rint(vectors * SCALE).clip(-127, 127).astype(np.int8), marks, opens, asides)
 
 
 def _title_of(passage: Passage) -> str:
-    return passage.label.title or ("" if passage.label.extracted else PurePosixPath(passage.source).stem)
+    return "" if passage.label.extracted else _stem(passage.source)
+
+
+@lru_cache(maxsize=1)
+def _stem(source: str) -> str:
+    return PurePosixPath(source).stem
 
 
 def _continues(one: Passage, other: Passage) -> bool:
@@ -108,36 +125,35 @@ def _around(sums: Floats, opens: Flags) -> Floats:
     return around
 
 
-def _asides(passages: Sequence[Passage], pieces: list[list[str]], parts: Floats, settings: Floats) -> Ints:
-    """A passage's vector drowns one sentence on another subject, so that sentence is marked for the Atlas."""
-    settings -= parts
+def _asides(pieces: list[str], owners: Ints, parts: Floats, settings: Floats) -> Iterator[tuple[int, str, float]]:
+    """A passage's vector drowns one sentence on another subject, so each row's oddest is marked for the Atlas."""
+    is_body = np.diff(owners, prepend=-1) == 0
+    plain = np.flatnonzero(is_body & np.fromiter(map(_is_plain_sentence, pieces), np.bool_, len(pieces)))
+    rows, parts = owners[plain], parts[plain]
+    settings = settings[rows] - parts
     said, around = (np.sqrt(np.einsum("ij,ij->i", each, each)) for each in (parts, settings))
     fit = np.einsum("ij,ij->i", parts, settings) / np.maximum(said * around, 1e-9)
-    scores = iter((1000 * (1 - fit.clip(0)) * said / (said + _TUNED.aside_weight)).tolist())
-    asides = []
-    for passage, texts in zip(passages, pieces, strict=True):
-        ranked = sorted(list(zip(islice(scores, len(texts)), texts, strict=True))[1:], reverse=True)
-        score, text = next((each for each in ranked if _is_plain_sentence(each[1])), (0.0, ""))
-        start = passage.start + passage.text.find(text)
-        asides.append((start, start + len(text), score))
-    return np.array(asides, np.uint16)
+    oddness = 1000 * (1 - fit.clip(0)) * said / (said + _TUNED.aside_weight)
+    best = np.lexsort([-oddness, rows])[np.diff(rows, prepend=-1) > 0]
+    return zip(rows[best].tolist(), map(pieces.__getitem__, plain[best].tolist()), oddness[best].tolist(), strict=True)
 
 
 def _is_plain_sentence(text: str) -> bool:
     return 30 < len(text) < 400 and not text[0].islower() and _PLAIN.fullmatch(text) is not None
 
 
-def _links(passage: Passage) -> list[int]:
+def _links(passage: Passage, text: str) -> list[int]:
     """A file's opening is on the same hyperedge as whatever links to it."""
-    opens_file = passage.ordinal == passage.placement.position == 0
-    targets = [names.file_key(passage.source)] * opens_file + sorted(names.links(passage.text))
+    targets = [names.file_key(passage.source)] if passage.ordinal == passage.placement.position == 0 else []
+    if "](" in text or "[[" in text or "`" in text:  # far quicker than the pattern
+        targets += sorted(names.links(text))
     return [mark_of(each, is_link=True) for each in targets[: _TUNED.links]]
 
 
-def _names(passage: Passage) -> list[int]:
+def _names(text: str) -> list[int]:
     """Names of several words. One of a single word is a rare word, or else a hub."""
-    spelt = (name.lower().split() for name in names.compound_names(passage.text))
-    return [mark_of(name) for name in dict.fromkeys(map(" ".join, spelt))][: _TUNED.names]
+    spelt = names.compound_names(text)
+    return list(map(mark_of, islice(dict.fromkeys(map(str.lower, spelt)), _TUNED.names))) if spelt else []
 
 
 def _rare_words(lexicon: Lexicon, bags: Bags, owners: Ints) -> Iterator[list[int]]:

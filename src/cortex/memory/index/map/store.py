@@ -5,6 +5,8 @@ import math
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.folders import make_private
-from cortex.memory.index.map.chart import Chart, Gist
+from cortex.memory.index.map.chart import Chart, Gist, sizes_of
+from cortex.memory.index.map.checksums import Prefix, check, known_sound, note_sound, stamp_of
 from cortex.memory.index.map.embedding import DIMENSIONS
 from cortex.memory.index.map.sheet import Sheet
 from cortex.memory.index.map.web import Frame, Web
-from cortex.memory.index.mapped import mapped, sealed, stamp
+from cortex.memory.index.mapped import has_broken_seal, mapped, sealed, stamp
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape
 
@@ -36,14 +39,11 @@ _COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
     "pins": ("<u8", ()),
     "recent_pins": ("<u8", ()),
     "retired": ("<i8", ()),
+    "sizes": ("<i8", (2,)),
     "centre": ("<f4", ()),
     "anchors": ("<f4", (DIMENSIONS,)),
 }
-# Two thirds of the map. Any bytes are sound values there, and a wrong one only blurs one passage's nearness to others,
-# so a question does not wait for these to be checked. A consolidation checks them.
-_BULK = ("vectors", "marks")
 _GISTS = "gists.json"
-_CHUNK_BYTES = 1 << 20
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError)
 
 
@@ -59,19 +59,33 @@ class Store:
         for _ in range(2):  # a consolidation may finish, and clear away the old files, between two of these reads
             if state := mapped(self._index, self._tape):
                 try:
-                    written = tuple(file.stat().st_mtime_ns for file in _files(self._folder, state))
+                    written = tuple(map(stamp_of, _files(self._folder, state)))
                     return _load(self._folder, json.dumps(state), written)
                 except _UNREADABLE:
                     continue
         return None
 
-    def sheet(self, thorough: bool = False) -> tuple[Sheet, int]:
+    def is_sound(self) -> bool:
+        """Reads every byte, so it also finds what a failing disk has changed behind the file system's back."""
+        if any(has_broken_seal(self._index, name) for name in ("chart", "sheet")):
+            return False
+        for _ in range(2):  # as in `chart`
+            with suppress(*_UNREADABLE):
+                chart, sheet = (mapped(self._index, self._tape, name) for name in ("chart", "sheet"))
+                wanted = {(file, _prefix(file, chart)) for file in _files(self._folder, chart)} if chart else set()
+                if sheet:
+                    wanted |= {(file, _prefix(file, sheet)) for file in map(self._folder.joinpath, Sheet._fields)}
+                for file, prefix in wanted:
+                    check(file, prefix, afresh=True)
+                return True
+        return False
+
+    def sheet(self) -> tuple[Sheet, int]:
         """The rows read so far, and the size of the tape that they cover. If they cannot be used, all is cleared."""
         if state := mapped(self._index, self._tape, "sheet"):
             try:
-                for name in Sheet._fields:
-                    if thorough or name not in _BULK:
-                        _check(self._folder / name, state)
+                for file in map(self._folder.joinpath, Sheet._fields):
+                    check(file, _prefix(file, state))
                 self._sums = state["sums"]
                 return _sheet(self._folder, state["rows"]), state["size"]
             except _UNREADABLE:
@@ -108,7 +122,8 @@ class Store:
         """Commit a chart whose rows before `start` are on disk already."""
         folder, top = self._folder / web, f"top-{os.urandom(6).hex()}"
         self._write(folder, {"areas": chart.areas[start:]} | ({} if start else {"pins": chart.pins[0]}), start)
-        self._write(make_private(folder / top), {"retired": chart.retired, "recent_pins": chart.pins[1]})
+        latest = {"retired": chart.retired, "recent_pins": chart.pins[1], "sizes": np.array([*chart.sizes.items()])}
+        self._write(make_private(folder / top), latest)
         _write_synced(folder / top / _GISTS, gists := json.dumps(chart.gists).encode())
         self._sums[_GISTS] = crc32(gists)
         self._commit("chart", chart.size, rows=len(chart.areas), version=chart.version, web=web, top=top)
@@ -117,9 +132,13 @@ class Store:
 
     def _write(self, folder: Path, columns: Mapping[str, NDArray[Any]], start: int = 0) -> None:
         for name, rows in columns.items():
-            content = np.ascontiguousarray(rows, _COLUMNS[name][0]).data
-            _write_synced(folder / name, content, start * _row_bytes(name))
-            self._sums[name] = crc32(content, self._sums[name] if start else 0)
+            file, content = folder / name, np.ascontiguousarray(rows, _COLUMNS[name][0]).data
+            kept = Prefix(start * _row_bytes(name), self._sums[name] if start else 0)
+            sound = [each for each in known_sound(file) if each.length <= kept.length]
+            _write_synced(file, content, kept.length)
+            self._sums[name] = crc32(content, kept.checksum)
+            if kept in sound or not start:
+                note_sound(file, stamp_of(file), [*sound, Prefix(kept.length + content.nbytes, self._sums[name])])
 
     def _commit(self, name: str, size: int, **state: Any) -> None:
         draft = self._folder / f"{name}.new"
@@ -129,16 +148,15 @@ class Store:
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, manifest: str, written: tuple[int, ...]) -> Chart:
+def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
     """Files that were `written` since they were last checked are checked again."""
     state = json.loads(manifest)
     for file in _files(folder, state):
-        if file.name not in _BULK:
-            _check(file, state)
+        check(file, _prefix(file, state))
     rows, web = state["rows"], folder / state["web"]
     top = web / state["top"]
     gists = {int(area): Gist(*gist) for area, gist in json.loads((top / _GISTS).read_bytes()).items()}
-    return Chart(
+    chart = Chart(
         sheet=_sheet(folder, rows),
         frame=Frame(*(_read(web, name) for name in Frame._fields)),
         web=Web(*(_read(web, name, rows) for name in Web._fields)),
@@ -149,6 +167,7 @@ def _load(folder: Path, manifest: str, written: tuple[int, ...]) -> Chart:
         pins=(_read(web, "pins"), _read(top, "recent_pins")),
         gists=gists,
     )
+    return replace(chart, sizes=dict(_read(top, "sizes").tolist()) if "sizes" in state["sums"] else sizes_of(chart))
 
 
 def _sheet(folder: Path, rows: int) -> Sheet:
@@ -167,23 +186,18 @@ def _read(folder: Path, name: str, rows: int | None = None) -> Any:
 
 def _files(folder: Path, state: Mapping[str, Any]) -> list[Path]:
     web = folder / state["web"]
-    places = {
+    places = {  # a map from the first release has no sizes
         folder: Sheet._fields,
         web: (*Frame._fields, *Web._fields, "areas", "pins"),
-        web / state["top"]: ("retired", "recent_pins", _GISTS),
+        web / state["top"]: ("retired", "recent_pins", _GISTS, *{"sizes"} & state["sums"].keys()),
     }
     return [place / name for place, names in places.items() for name in names]
 
 
-def _check(file: Path, state: Mapping[str, Any]) -> None:
-    """It reads the file, as mapping it would leave all of it resident."""
+def _prefix(file: Path, state: Mapping[str, Any]) -> Prefix:
+    """As much of a file as a manifest covers."""
     grows = file.name in (*Sheet._fields, *Web._fields, "areas")
-    length, checksum = state["rows"] * _row_bytes(file.name) if grows else file.stat().st_size, 0
-    with file.open("rb") as stream:
-        for done in range(0, length, _CHUNK_BYTES):
-            checksum = crc32(stream.read(min(_CHUNK_BYTES, length - done)), checksum)
-    if checksum != state["sums"][file.name]:
-        raise ValueError(f"{file} is damaged")
+    return Prefix(state["rows"] * _row_bytes(file.name) if grows else file.stat().st_size, state["sums"][file.name])
 
 
 def _row_bytes(name: str) -> int:

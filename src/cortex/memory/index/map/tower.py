@@ -34,9 +34,9 @@ def raise_tower(corpus: Corpus, lexicon: Lexicon, chart: Chart) -> dict[int, Gis
     }
     wanted = sorted(sizes.keys() - gists.keys(), reverse=True)  # each region after its communities
     with progress.task("Labelling the map", len(wanted)) as advance:
-        for area in wanted:
+        for area, rows in chart.each_with_members(wanted):
             only = area + 1 if sizes[area] == sizes[area + 1] and not is_community(area) else None
-            gists[area] = gists[only] if only else write_gist(corpus, lexicon, chart, chart.members(area), area)
+            gists[area] = gists[only] if only else write_gist(corpus, lexicon, chart, rows, area)
             if not is_community(area) and len(chart.areas) > _TUNED.sketched:
                 corpus.forget()
             advance(1)

@@ -1,7 +1,12 @@
 """Finds each passage's nearest neighbours in meaning. Rows are sorted into cells, and each searches a few cells."""
 
 import math
-from typing import NamedTuple
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +18,11 @@ from cortex.memory.lock import LOCK
 
 _TUNED = LOCK.web
 _CHUNK = 1024
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Search = Callable[[Any, int], tuple[Ints, Floats]]
+"""Gives each of some vectors the places of so many nearest targets, nearest first, and its nearness to them."""
 
 
 class Frame(NamedTuple):
@@ -61,36 +71,74 @@ def weave(frame: Frame, vectors: Ints, live: Flags, known_cells: Ints) -> Web:
     """The web's rows for the passages after those whose cells are known. Only served passages are neighbours."""
     start, count = len(known_cells), len(vectors) - len(known_cells)
     new = np.arange(start, len(vectors), dtype=np.int32)
+    search_among = _compiled_search if count >= LOCK.large.woven else _plain_search
     codes = np.empty((count, DIMENSIONS // 8), np.uint8)
     probes = np.empty((count, min(_TUNED.probes, len(frame.anchors))), np.int32)
-    for rows in chunks(new, _CHUNK):
-        seen = frame.seen(vectors[rows])
-        codes[rows - start] = np.packbits(seen > 0, axis=1)
-        probes[rows - start] = largest(seen @ frame.anchors.T, _TUNED.probes)
-    neighbours = np.repeat(new[:, None], _TUNED.neighbours, axis=1)
-    web = Web(codes, probes[:, 0].copy(), neighbours, np.zeros(neighbours.shape, np.float16))
+    nearest_cells = search_among(frame.anchors)
 
-    cells = np.concatenate([known_cells, web.cells])
-    wanted = np.flatnonzero(live & np.isin(cells, probes, kind="table"))
-    members = {cell: wanted[places] for cell, places in groups(cells[wanted])}
-    with progress.task("Finding neighbours", probes.size) as advance:
-        for cell, places in groups(probes.ravel()):
-            if cell in members:
-                others = spaced_out(members[cell], _TUNED.largest_cell)  # a million copies must not cost n²
-                targets = frame.seen(vectors[others]).T
-                for rows in chunks(new[places // probes.shape[1]], _CHUNK):
-                    _keep_nearest(web, rows - start, rows, others, frame.seen(vectors[rows]) @ targets)
+    def sort_into_cells(rows: Ints) -> tuple[Ints, Ints, Ints]:
+        seen = frame.seen(vectors[rows])
+        return rows - start, np.packbits(seen > 0, axis=1), nearest_cells(seen, _TUNED.probes)[0]
+
+    def search_cell(task: tuple[Ints, Ints]) -> tuple[Ints, Ints, Floats]:
+        rows, others = task
+        others = spaced_out(others, _TUNED.largest_cell)  # a million copies must not cost n²
+        nearest = search_among(frame.seen(vectors[others]))
+        found = (nearest(frame.seen(vectors[part]), _TUNED.neighbours + 1) for part in chunks(rows, _CHUNK))
+        places, nearness = map(np.concatenate, zip(*found, strict=True))
+        return rows, others[places], np.where(others[places] == rows[:, None], -1, nearness)
+
+    with progress.task("Finding neighbours", count + probes.size) as advance:
+        for places, *found in _in_threads(sort_into_cells, chunks(new, _CHUNK), count):
+            codes[places], probes[places] = found
             advance(len(places))
+        neighbours = np.repeat(new[:, None], _TUNED.neighbours, axis=1)
+        web = Web(codes, probes[:, 0].copy(), neighbours, np.zeros(neighbours.shape, np.float16))
+        members = _members(np.concatenate([known_cells, web.cells]), live, np.unique(probes))
+        seekers = ((cell, new[places // probes.shape[1]]) for cell, places in groups(probes.ravel()))
+        tasks = ((rows, members[cell]) for cell, rows in seekers if cell in members)
+        for rows, others, nearness in _in_threads(search_cell, tasks, count):
+            _keep_nearest(web, rows - start, others, nearness)
+            advance(len(rows))
     return web
 
 
-def _keep_nearest(web: Web, places: Ints, rows: Ints, others: Ints, nearness: Floats) -> None:
-    own = np.minimum(others.searchsorted(rows), len(others) - 1)
-    among = np.flatnonzero(others[own] == rows)
-    nearness[among, own[among]] = -1
-    best = largest(nearness, _TUNED.neighbours)
-    candidates = np.hstack([web.neighbours[places], others[best]])
-    scores = np.hstack([web.nearness[places], np.take_along_axis(nearness, best, 1)])
+def _members(cells: Ints, live: Flags, wanted: Ints) -> dict[int, Ints]:
+    """The served rows of some cells."""
+    rows = np.flatnonzero(live & np.isin(cells, wanted, kind="table")).astype(np.int32)
+    return {cell: rows[places] for cell, places in groups(cells[rows])}
+
+
+def _plain_search(targets: Floats) -> Search:
+    def search(queries: Floats, most: int) -> tuple[Ints, Floats]:
+        best = largest(nearness := queries @ targets.T, most)
+        return best, np.take_along_axis(nearness, best, 1)
+
+    return search
+
+
+def _compiled_search(targets: Floats) -> Search:
+    from cortex.inference.kernels.nearest import Nearest
+
+    return Nearest(targets)
+
+
+def _in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], rows: int) -> Iterator[Result]:
+    """The results in order. The first task runs on this thread, which shows a kernel's compiling."""
+    yield from map(work, islice(tasks, 1 if rows >= LOCK.large.woven else None))
+    threads = os.cpu_count() or 1
+    with ThreadPoolExecutor(threads) as pool:
+        started = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads))
+        while started:
+            started.extend(pool.submit(work, task) for task in islice(tasks, 1))
+            yield started.popleft().result()
+
+
+def _keep_nearest(web: Web, places: Ints, others: Ints, nearness: Floats) -> None:
+    gains = np.flatnonzero(nearness[:, :2].max(axis=1) > web.nearness[places, -1])  # the first may be the row itself
+    places = places[gains]
+    candidates = np.hstack([web.neighbours[places], others[gains]])
+    scores = np.hstack([web.nearness[places], nearness[gains]])
     kept = np.argsort(-scores, axis=1, kind="stable")[:, : _TUNED.neighbours]
     web.neighbours[places] = np.take_along_axis(candidates, kept, 1)
     web.nearness[places] = np.take_along_axis(scores, kept, 1)

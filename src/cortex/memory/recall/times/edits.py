@@ -19,7 +19,7 @@ def edits_of(corpus: Corpus, version: int) -> Iterator[Beat]:
     """Each sentence of a served version that an edit brought, dated by when that edit reached the memory."""
     tape, served = corpus.view.tape, corpus.view.version(version)
     history = [version]
-    while len(history) <= _TUNED.versions and (earlier := tape.latest(served.path, history[-1])) is not None:
+    while len(history) <= _TUNED.versions and (earlier := tape.latest(served.key, history[-1])) is not None:
         history.append(earlier)
     held = [set(tape.records_in(each)) for each in history]
     unchanged = set.intersection(*held)

@@ -1,0 +1,61 @@
+"""Checks the map's files. A large one is read through only if it has been touched since it was last found sound."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+from cortex.memory.lock import LOCK
+
+_CHUNK_BYTES = 1 << 20
+_REMEMBERED = 4  # a file grows, and the sheet's manifest may know more of it than the chart's
+
+
+class Prefix(NamedTuple):
+    """So many first bytes of a file, and their CRC-32."""
+
+    length: int
+    checksum: int
+
+
+def check(file: Path, prefix: Prefix, afresh: bool = False) -> None:
+    """Raises ValueError if the file does not begin so. It reads it, as mapping it would leave all of it resident."""
+    stamp, sound = stamp_of(file), known_sound(file)
+    if prefix in sound and not afresh:
+        return
+    checksum = 0
+    with file.open("rb") as stream:
+        for done in range(0, prefix.length, _CHUNK_BYTES):
+            checksum = crc32(stream.read(min(_CHUNK_BYTES, prefix.length - done)), checksum)
+    if checksum != prefix.checksum:
+        _note_of(file).unlink(missing_ok=True)
+        raise ValueError(f"{file} is damaged")
+    if prefix not in sound:
+        note_sound(file, stamp, [*sound, prefix])
+
+
+def stamp_of(file: Path) -> tuple[int, ...]:
+    """It changes with any write, and a program cannot set it back."""
+    facts = file.stat()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def known_sound(file: Path) -> list[Prefix]:
+    with suppress(OSError, ValueError, TypeError):
+        stamp, prefixes = json.loads(_note_of(file).read_bytes())
+        if tuple(stamp) == stamp_of(file):
+            return list(map(Prefix._make, prefixes))
+    return []
+
+
+def note_sound(file: Path, stamp: tuple[int, ...], prefixes: list[Prefix]) -> None:
+    """Anyone may, with no lock: a note that is lost, torn or out of date only has the file read again."""
+    if prefixes[-1].length > LOCK.large.checked_bytes:
+        with suppress(OSError):
+            _note_of(file).touch(mode=0o600)
+            _note_of(file).write_text(json.dumps([stamp, prefixes[-_REMEMBERED:]]), encoding="ascii")
+
+
+def _note_of(file: Path) -> Path:
+    return file.with_suffix(".checked")
