@@ -113,6 +113,10 @@ def audit(result: Audit) -> None:
     if result.ok:
         summary = printable(f"All {result.entries:,} entries match their hashes.\nRoot {result.root}")
         stdout.print(printable("Intact. ", "bold green") + summary, soft_wrap=True)
+        if result.erased:
+            stdout.print(f"Erased, and left as tombstones: {result.erased:,}.")
+        for name in result.rebuilt:
+            stdout.print(f"The {name} was damaged, and has been made again from the tape.")
     else:
         stdout.print(printable("Damaged.", "bold red"))
         _list(": ".join(filter(None, (each.source, each.record_id, each.problem))) for each in result.damaged)

@@ -2,6 +2,7 @@
 
 from cortex.memory.disposable import disposable_memory
 from cortex.memory.encryption import change_passphrase, decrypt, encrypt
+from cortex.memory.erasure import Affected, Forgotten
 from cortex.memory.fences import Fence
 from cortex.memory.ingest import Added
 from cortex.memory.memory import Memory, Status
@@ -28,6 +29,7 @@ from cortex.memory.walls import OutOfScope, scope_set
 
 __all__ = [
     "Added",
+    "Affected",
     "Answer",
     "Area",
     "Audit",
@@ -43,6 +45,7 @@ __all__ = [
     "Era",
     "Estimate",
     "Fence",
+    "Forgotten",
     "GistLine",
     "Hit",
     "Link",

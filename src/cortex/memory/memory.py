@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from cortex import progress
 from cortex.errors import InputError
 from cortex.folders import make_private, user_folder
-from cortex.memory import arguments, recall, tape, walls
+from cortex.memory import arguments, erasure, recall, tape, walls
 from cortex.memory.arguments import Moment, Pathish
+from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, following, join_if_small, mapped
+from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, following, join_if_small, mapped, mend
 from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
 from cortex.memory.recall import Answer, Hit, Quote
 from cortex.memory.recall.maps.views import Connections, Consolidated, Map
@@ -26,6 +27,7 @@ from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from cortex.backends import Backend
+    from cortex.memory.moving import Copied, Restored
     from cortex.memory.recall.dial import Budget
     from cortex.memory.recall.results import Calibration
     from cortex.memory.recall.stem import Stem
@@ -84,12 +86,16 @@ class Memory:
         self.folder = arguments.folder(path, self._settings)
         if not Memory.exists(self.folder):
             _claim(self.folder)
-        storage = open_storage(self.folder, self._settings, passphrase)
-        self._open(storage, recall.Models(self._settings.memory.models_folder))
+        with ExitStack() as on_failure:
+            storage = on_failure.enter_context(closing(open_storage(self.folder, self._settings, passphrase)))
+            self._open(storage, recall.Models(self._settings.memory.models_folder))
+            on_failure.pop_all()
 
     def _open(self, storage: Storage, models: recall.Models) -> None:
         self._storage, self._models = storage, models
         self._tape = Tape(storage.tape)
+        self._sweeper = erasure.Sweeper(self._tape, storage, self._settings.memory.writer_wait_seconds)
+        self._sweeper.resume()
         self._index = LexicalIndex(storage.index / "lexical")
 
     @staticmethod
@@ -169,6 +175,24 @@ class Memory:
         """Stop serving a file, a folder or a note, by its path or as quotes name it. It stays on the tape."""
         return self._write(lambda intake: intake.retire(os.fspath(path)))
 
+    def forget(
+        self, *names: Pathish, containing: str | None = None, confirm: Callable[[Forgotten], bool] | None = None
+    ) -> Forgotten:
+        """Erase records, files, folders or notes, or whatever is `containing` a text. This cannot be undone.
+
+        `confirm` is shown what will go, and nothing is erased unless it returns True.
+        """
+        named = [arguments.text(os.fspath(name) if isinstance(name, os.PathLike) else name, "name") for name in names]
+        containing = None if containing is None else arguments.text(containing, "text to erase")
+        if (forgotten := erasure.forget(self._sweeper, named, containing, confirm)).done:
+            vars(self).pop("_stem", None)  # its reasoner holds what it has read
+            self._corpus(None, None)  # builds the search index again
+        return forgotten
+
+    def allow(self, *erasures: int) -> list[int]:
+        """Let `add` take in again what these erasures took, or what all did. Returns those that had kept it out."""
+        return erasure.allow(self._sweeper, erasures or None)
+
     def consolidate(self, model: "str | Backend | None" = None) -> Consolidated:
         """Bring the map and the timeline up to date. It can be stopped at any moment, and goes on from there.
 
@@ -188,6 +212,7 @@ class Memory:
         return walls.scope_for_writing(scope, self.scopes)
 
     def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+        self._sweeper.resume()
         with (
             tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
             following(self._index, writer.tape) as follower,
@@ -197,7 +222,8 @@ class Memory:
                 writer, self._settings.memory.max_file_mb, after_commit=partial(follower.follow, taken=True)
             )
             intake.scope = scope
-            work(intake)
+            with erasure.sifting(intake, writer.tape):
+                work(intake)
             added = intake.finish()
         self.witnesses.after_write()
         if mapped(self._storage.index, self._tape):
@@ -300,8 +326,49 @@ class Memory:
         )
 
     def audit(self) -> Audit:
-        """Re-hash everything on the tape, and name what is damaged."""
-        return tape.audit(self._tape)
+        """Re-hash everything on the tape, and name what is damaged. An index that is damaged is made again."""
+        if not (audit := tape.audit(self._tape)).ok:
+            return audit
+        wait = self._settings.memory.writer_wait_seconds
+        locks = partial(tape.write_lock, self._tape.folder, wait), partial(self._consolidating, wait)
+        return replace(audit, rebuilt=list(mend(self._index, partial(self._corpus, None, None), *locks)))
+
+    def export(self, file: Pathish | BinaryIO, *, signing_key: bool = True, decrypt: bool = False) -> "Copied":
+        """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
+        from cortex.memory import moving
+
+        moving.check_plain_text_is_meant(self._storage, decrypt)
+        self._sweeper.await_clearing()
+        return moving.export(self._tape, file, signing_key)
+
+    def export_files(self, folder: Pathish, *, as_of: Moment | None = None, decrypt: bool = False) -> "Restored":
+        """Write each served file and note into a new or empty folder, exactly as it was added."""
+        from cortex.memory import moving
+
+        moving.check_plain_text_is_meant(self._storage, decrypt)
+        return moving.restore_files(self._tape, self._view(as_of).size, resolved(folder))
+
+    def backup(self, folder: Pathish) -> "Copied":
+        """Copy the memory as it is at one moment into a new or empty folder, whatever is being written meanwhile."""
+        from cortex.memory import moving
+
+        return moving.back_up(self.folder, self._tape, resolved(folder))
+
+    @classmethod
+    def import_from(
+        cls,
+        file: Pathish | BinaryIO,
+        path: Pathish | None = None,
+        *,
+        settings: Settings | None = None,
+        passphrase: str | None = None,
+    ) -> "Memory":
+        """Make a new memory from an export, once every hash in that has been checked."""
+        from cortex.memory import moving
+
+        settings = settings or load_settings()
+        moving.import_memory(file, arguments.folder(path, settings), settings, passphrase)
+        return Memory(path, settings=settings, passphrase=passphrase)
 
     def consistency_proof(self, certificate: dict[str, Any]) -> dict[str, Any]:
         """Proof that today's tape begins with the tape of an earlier certificate. It names today's root."""
@@ -320,6 +387,9 @@ class Memory:
         return View(self._tape, size, paths)
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
+        return self._sweeper.settled(partial(self._read_once, work, as_of, paths))
+
+    def _read_once(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None) -> T:
         try:
             return work(self._corpus(as_of, paths))
         except IndexDamaged:

@@ -17,6 +17,7 @@ from cortex.memory.index.follower import following
 from cortex.memory.index.joining import join_if_small
 from cortex.memory.index.lexical import LexicalIndex, context_of, with_context
 from cortex.memory.index.mapped import mapped
+from cortex.memory.index.mending import mend
 from cortex.memory.index.names import identifiers as find_identifiers
 from cortex.memory.index.names import names as find_names
 from cortex.memory.index.names import speaker as find_speaker
@@ -45,6 +46,7 @@ __all__ = [
     "join_if_small",
     "lasting_key",
     "mapped",
+    "mend",
     "region_of",
     "runs_on",
     "same_document",

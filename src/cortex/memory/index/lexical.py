@@ -9,8 +9,9 @@ from pathlib import Path
 import tantivy
 from tantivy import Query
 
+from cortex import progress
 from cortex.folders import make_private
-from cortex.memory.index import words
+from cortex.memory.index import checksums, words
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Label, Tape
@@ -37,14 +38,18 @@ BOOKMARK = Query.term_query(SCHEMA, "is_bookmark", True, "basic")
 
 class LexicalIndex:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._opened: tuple[object, tantivy.Searcher | None, int] = (None, None, 0)
 
     def current(self, tape: Tape) -> tuple[tantivy.Searcher | None, int]:
         """The newest commit's searcher and how many of the tape's entries it covers, if it belongs to this tape."""
         try:
-            commit = (self._folder / "meta.json").read_bytes()
+            commit = (self.folder / "meta.json").read_bytes()
             if commit != self._opened[0]:
+                if not checksums.is_sound(self.folder, commit):
+                    progress.note("The search index is damaged. Rebuilding it from the tape.")
+                    self._opened = commit, None, 0
+                    return None, 0
                 searcher = self._open().searcher()
                 [(_, address)] = searcher.search(BOOKMARK, 1).hits
                 bookmark = searcher.doc(address)["bookmark"][0]
@@ -59,14 +64,14 @@ class LexicalIndex:
     def discard(self) -> None:
         """Only the holder of the tape's write lock may call this, or `writer`."""
         self._opened = (None, None, 0)
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def writer(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.IndexWriter:
-        make_private(self._folder)
+        make_private(self.folder)
         return self._open(analyzer).writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
 
     def _open(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.Index:
-        index = tantivy.Index(SCHEMA, str(self._folder))
+        index = tantivy.Index(SCHEMA, str(self.folder))
         index.config_reader("manual")
         index.register_tokenizer("words", analyzer)
         return index
