@@ -13,11 +13,13 @@ import json
 import re
 import sys
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from hashlib import sha256, sha512
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +27,9 @@ FORMAT_1 = "cortex-certificate-1"  # verbatim claims only
 FORMAT = "cortex-certificate-2"
 FORMATS = (FORMAT_1, FORMAT)
 MAX_FILE_BYTES = 4_000_000
+MAX_DEPTH = 64
+MAX_TEXT = 20_000  # characters in a claim with its basis, or in a quote's paragraphs: a whole record has 16,384
+MAX_WORK = 8_000_000  # characters to compare. A short connection can send the checks through two long claims again
 
 Json = dict[str, Any]
 
@@ -42,8 +47,8 @@ class Evidence(NamedTuple):
     """Its label's title and author."""
     context: str = ""
     """The paragraphs around it, which show whether its "yesterday" was cut from "the day before yesterday"."""
-    place: frozenset[tuple[int, int, int]] = frozenset()
-    """The entry, paragraph and offset of each of its characters."""
+    place: tuple[tuple[tuple[int, int], int], ...] = ()
+    """The entry and number of each paragraph, with a bit set for each of the quote's characters in it."""
 
 
 class Statement(NamedTuple):
@@ -88,6 +93,11 @@ def verify_claims(certificate: Json) -> None:
     claims, connections = certificate["claims"], certificate.get("connections", [])
     _require(len(claims) > 0, "it holds no claim")
     _require(certificate["format"] != FORMAT_1 or fits_format_1(certificate), "it holds more than format 1 can")
+    for each in connections:
+        places = each["first"], each["second"]
+        named = all(type(n) is int and 0 <= n < len(claims) for n in places) and places[0] != places[1]
+        _require(named, "a connection does not name two claims")
+    _check_limits(claims, connections)
 
     # 3. Each quote is whole words of paragraphs that are under the root, with the label it shows.
     for quote in (quote for each in [*claims, *connections] for quote in each["quotes"]):
@@ -98,11 +108,20 @@ def verify_claims(certificate: Json) -> None:
     for claim, statement in zip(claims, statements):  # noqa: B905
         check_claim(claim["closure"], statement)
     for each in connections:
-        places = each["first"], each["second"]
-        named = all(type(n) is int and 0 <= n < len(claims) for n in places) and places[0] != places[1]
-        _require(named, "a connection does not name two claims")
         tie = Statement(each["text"], _evidence(each), each.get("basis"))
-        check_connection(each["kind"], each["closure"], tie, statements[places[0]], statements[places[1]])
+        check_connection(each["kind"], each["closure"], tie, statements[each["first"]], statements[each["second"]])
+
+
+def _check_limits(claims: Sequence[Json], connections: Sequence[Json]) -> None:
+    """Within these, the time that the checks take grows only as the text does."""
+    groups = [[each] for each in claims] + [[tie, claims[tie["first"]], claims[tie["second"]]] for tie in connections]
+    work = 0
+    for group in groups:
+        texts = [len(each["text"]) + len(str(each.get("basis", ""))) for each in group]
+        quotes = [max(len(quote["text"]), len(_context(quote))) for each in group for quote in each["quotes"]]
+        _require(max(texts + quotes) <= MAX_TEXT, f"a claim or a quoted passage has over {MAX_TEXT:,} characters")
+        work += sum(quotes) + (sum(texts) + 100) * len(quotes)
+        _require(work <= MAX_WORK, f"checking it would compare over {MAX_WORK:,} characters")
 
 
 def fits_format_1(certificate: Json) -> bool:
@@ -185,12 +204,13 @@ def evidence_in(text: str, label: Json, entry: int, first: int, paragraphs: Sequ
     """A quote from these paragraphs of a record, the earliest of which is its piece number `first`."""
     context = "".join(paragraphs)
     start, end = find_span(text, context) or (0, 0)
-    place: list[tuple[int, int, int]] = []
+    place, quoted = [], (1 << end) - (1 << start)
     for piece, paragraph in enumerate(paragraphs, first):
-        place += [(entry, piece, offset) for offset in range(max(start, 0), min(end, len(paragraph)))]
-        start, end = start - len(paragraph), end - len(paragraph)
+        if bits := quoted & ((1 << len(paragraph)) - 1):
+            place.append(((entry, piece), bits))
+        quoted >>= len(paragraph)
     about = "\n".join(label.get(field) or "" for field in ("title", "author"))
-    return Evidence(text, label.get("time"), about, context, frozenset(place))
+    return Evidence(text, label.get("time"), about, context, tuple(place))
 
 
 def _require(condition: bool, otherwise: str) -> None:
@@ -226,6 +246,7 @@ _INSIDE = re.compile(
     re.VERBOSE,
 )
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+_MOST_RETRIED = 2_000_000  # characters of matches that split a word. Only a text such as "aaaa…" has so many
 
 
 def splits_a_word(text: str, position: int) -> bool:
@@ -241,13 +262,21 @@ def splits_a_word(text: str, position: int) -> bool:
 
 def find_span(needle: str, text: str) -> tuple[int, int] | None:
     """The first place where `text` has exactly these whole words. Only the white space between them may differ."""
-    if not any(character.isalnum() for character in needle):
+    # One space for each run of white space. The marks at the ends keep a run there from vanishing.
+    words, flat = " ".join(needle.split()), " ".join(f"|{text}|".split())[1:-1]
+    at = flat.find(words)
+    if at < 0 or not any(map(str.isalnum, words)):
         return None
-    pattern = re.compile(r"\s+".join(map(re.escape, needle.split())))
-    match = pattern.search(text)
-    while match and (splits_a_word(text, match.start()) or splits_a_word(text, match.end())):
-        match = pattern.search(text, match.start() + 1)
-    return match.span() if match else None
+    runs = [run.span() for run in re.finditer(r"\s\s+", text)] if len(flat) < len(text) else []
+    lost = [0, *accumulate(end - start - 1 for start, end in runs)]
+    flat_starts = [start - before for (start, _), before in zip(runs, lost)]  # noqa: B905
+    for _ in range(_MOST_RETRIED // len(words) + 1):
+        start, end = (place + lost[bisect_left(flat_starts, place)] for place in (at, at + len(words)))
+        if not (splits_a_word(text, start) or splits_a_word(text, end)):
+            return start, end
+        if (at := flat.find(words, at + 1)) < 0:
+            break
+    return None
 
 
 # Dates, in English. Words that do not fix a date ("recently", "over a week ago", "3/4/23") are not read as one.
@@ -482,10 +511,11 @@ class Amount(NamedTuple):
 
 def amounts_in(quote: Evidence) -> list[Amount]:
     """The numbers in a quote, but for those that are part of a date."""
-    dates = [match.span() for match in _matches_in(_DATE, quote) if not (match["only_year"] or match["count"])]
+    dates = (match for match in _matches_in(_DATE, quote) if not (match["only_year"] or match["count"]))
+    in_dates = {position for match in dates for position in range(*match.span())}
     found = []
     for match in _matches_in(_AMOUNT, quote):
-        if not any(start <= match.start("digits") < end for start, end in dates):
+        if match.start("digits") not in in_dates:
             digits = match["digits"].lower().replace(",", "")
             value = Fraction(_NUMBER_WORDS.get(digits, digits)) * (-1 if match["minus"] else 1)
             for scale in match["scale"].split():
@@ -555,11 +585,12 @@ def agrees(claim: str, result: str) -> bool:
 def distinct(evidence: Sequence[Evidence]) -> list[int]:
     """The places of the quotes that overlap no earlier one."""
     kept: list[int] = []
-    taken: set[Any] = set()
+    taken: dict[object, int] = {}
     for n, quote in enumerate(evidence):
-        if taken.isdisjoint(quote.place or [quote.text]):
+        place = quote.place or [(quote.text, 1)]
+        if not any(taken.get(paragraph, 0) & bits for paragraph, bits in place):
             kept.append(n)
-            taken.update(quote.place or [quote.text])
+            taken.update({paragraph: taken.get(paragraph, 0) | bits for paragraph, bits in place})
     return kept
 
 
@@ -603,12 +634,14 @@ def _amounts_of(terms: Sequence[tuple[Evidence, str]]) -> list[Amount]:
     """Each number in the text serves once."""
     quotes = list(dict.fromkeys(quote for quote, _ in terms))
     _require(len(distinct(quotes)) == len(quotes), "terms come from quotes that overlap")
-    unused = {quote: amounts_in(quote) for quote in quotes}
+    unused: dict[tuple[Evidence, str], list[Amount]] = {}
+    for quote in quotes:
+        for amount in reversed(amounts_in(quote)):
+            unused.setdefault((quote, amount.words), []).append(amount)
     amounts = []
-    for quote, words in terms:
-        spellings = [each.words for each in unused[quote]]
-        _require(words in spellings, "a term is not a number of its quote")
-        amounts.append(unused[quote].pop(spellings.index(words)))
+    for term in terms:
+        _require(isinstance(term[1], str) and bool(unused.get(term)), "a term is not a number of its quote")
+        amounts.append(unused[term].pop())
     return amounts
 
 
@@ -823,6 +856,7 @@ def consistent(old_size: int, old_root: bytes, new_size: int, new_root: bytes, p
 # Canonical JSON, as in RFC 8785.
 
 _scalar = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
 
 
 def canonical(value: Any) -> bytes:
@@ -834,12 +868,17 @@ def signed_bytes(certificate: Json) -> bytes:
     return canonical({name: value for name, value in certificate.items() if name != "signature"})
 
 
-def _spell(value: Any) -> str:
-    if isinstance(value, dict):
+def _spell(value: Any, depth: int = 0) -> str:
+    if isinstance(value, str):
+        return json.encoder.encode_basestring(value)
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, (dict, list, tuple)):
+        _require(depth < MAX_DEPTH, _TOO_DEEP)
+        if not isinstance(value, dict):
+            return "[" + ",".join([_spell(each, depth + 1) for each in value]) + "]"
         names = sorted(value, key=lambda name: name.encode("utf-16-be"))
-        return "{" + ",".join([_scalar(name) + ":" + _spell(value[name]) for name in names]) + "}"
-    if isinstance(value, (list, tuple)):
-        return "[" + ",".join(map(_spell, value)) + "]"
+        return "{" + ",".join([_spell(name) + ":" + _spell(value[name], depth + 1) for name in names]) + "}"
     if isinstance(value, float):
         digits = Decimal(_scalar(value + 0.0)).normalize()
         return format(digits, "f" if value == 0 or 1e-6 <= abs(value) < 1e21 else "e")
@@ -852,19 +891,22 @@ _P = 2**255 - 19
 _ORDER = 2**252 + 27742317777372353535851937790883648493
 _D = -121665 * pow(121666, -1, _P) % _P
 _BASE = bytes.fromhex("58" + "66" * 31)
-_NEUTRAL = (0, 1)
+_NEUTRAL = (0, 1, 1)
+
+Point = tuple[int, int, int]
+"""X, Y and Z, for the point (X/Z, Y/Z). Adding then needs no division."""
 
 
 def signed_by(key: bytes, message: bytes, signature: bytes) -> bool:
     base, signer, commitment = _point(_BASE), _point(key), _point(signature[:32])
     response = int.from_bytes(signature[32:], "little")
-    if not (base and signer and commitment) or response >= _ORDER or _times(8, signer) == _NEUTRAL:
+    if not (base and signer and commitment) or response >= _ORDER or _same(_times(8, signer), _NEUTRAL):
         return False
     challenge = int.from_bytes(sha512(signature[:32] + key + message).digest(), "little") % _ORDER
-    return _times(response, base) == _plus(commitment, _times(challenge, signer))
+    return _same(_times(response, base), _plus(commitment, _times(challenge, signer)))
 
 
-def _point(encoded: bytes) -> tuple[int, int] | None:
+def _point(encoded: bytes) -> Point | None:
     odd, y = divmod(int.from_bytes(encoded, "little"), 2**255)
     square = (y * y - 1) * pow(_D * y * y + 1, -1, _P) % _P
     x = pow(square, (_P + 3) // 8, _P)
@@ -872,17 +914,23 @@ def _point(encoded: bytes) -> tuple[int, int] | None:
         x = x * pow(2, (_P - 1) // 4, _P) % _P
     if y >= _P or x * x % _P != square or (odd and x == 0):
         return None
-    return (x if x % 2 == odd else _P - x, y)
+    return (x if x % 2 == odd else _P - x, y, 1)
 
 
-def _plus(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
-    cross = _D * a[0] * b[0] * a[1] * b[1] % _P
-    x = (a[0] * b[1] + a[1] * b[0]) * pow(1 + cross, -1, _P)
-    y = (a[1] * b[1] + a[0] * b[0]) * pow(1 - cross, -1, _P)
-    return x % _P, y % _P
+def _same(a: Point, b: Point) -> bool:
+    return (a[0] * b[2] - b[0] * a[2]) % _P == (a[1] * b[2] - b[1] * a[2]) % _P == 0
 
 
-def _times(count: int, point: tuple[int, int]) -> tuple[int, int]:
+def _plus(a: Point, b: Point) -> Point:
+    """x = (x₁y₂ + y₁x₂) / (1 + d·x₁x₂y₁y₂) and y = (y₁y₂ + x₁x₂) / (1 − d·x₁x₂y₁y₂), over one denominator."""
+    xs, ys, zs = a[0] * b[0] % _P, a[1] * b[1] % _P, a[2] * b[2] % _P
+    one, cross = zs * zs % _P, _D * xs * ys % _P
+    x = zs * (a[0] * b[1] + a[1] * b[0]) * (one - cross)
+    y = zs * (ys + xs) * (one + cross)
+    return x % _P, y % _P, (one + cross) * (one - cross) % _P
+
+
+def _times(count: int, point: Point) -> Point:
     total = _NEUTRAL
     for bit in bin(count)[2:]:
         total = _plus(total, total)
@@ -904,7 +952,9 @@ def load(file: str | Path) -> Json:
     _require(len(content) <= MAX_FILE_BYTES, f"it is larger than {MAX_FILE_BYTES:,} bytes")
     try:
         document = json.loads(content, object_pairs_hook=_no_repeats)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise Invalid(_TOO_DEEP) from None
+    except ValueError as error:
         raise Invalid(f"it is not JSON ({error})") from None
     if isinstance(document, dict) and "format" not in document:
         document = document.get("certificate", document)
@@ -924,7 +974,8 @@ def verdict(file: str | Path, root: str | None = None, key: str | None = None, c
         certificate = load(file)
         verify(certificate, root, key, consistency)
         claims, connections = certificate["claims"], certificate.get("connections", [])
-        rows = [row for each in [*claims, *connections] for row in _rows(each, claims)]
+        rows = [row for each in claims for row in _rows(each)]
+        rows += [row for tie in connections for row in _rows(tie, [claims[tie["first"]], claims[tie["second"]]])]
         attested = {name: certificate[name] for name in ("question", "refusal", "issued", "report", "lock")}
         attested.update({name: certificate[name] for name in ("plan", "estimate") if name in certificate})
         quotes = [quote for each in [*claims, *connections] for quote in each["quotes"]]
@@ -944,13 +995,13 @@ def verdict(file: str | Path, root: str | None = None, key: str | None = None, c
     }
 
 
-def _rows(claim: Json, claims: Sequence[Json]) -> list[Json]:
+def _rows(claim: Json, between: Sequence[Json] = ()) -> list[Json]:
     """A claim or a connection, once for each of its quotes."""
     said = {"claim": claim["text"], "closure": claim["closure"]}
     if claim["closure"] == "oracle":
         said["judge"] = {field: claim["basis"][field] for field in ("model", "revision", "score")}
-    if not any(claim is each for each in claims):
-        said["between"] = [claims[claim["first"]]["text"], claims[claim["second"]]["text"]]
+    if between:
+        said["between"] = [each["text"] for each in between]
     elif claim["closure"] == "derived":
         said["working"] = recompute(claim["basis"], _evidence(claim)).working
     quotes = [{"quote": q["text"], "passage": _context(q), "label": dict(q["label"])} for q in claim["quotes"]]
@@ -1003,7 +1054,7 @@ def describe(result: Json) -> str:
 
 def _one_line(text: str) -> str:
     """Keep a document's text from starting a line of its own, or steering the terminal."""
-    return CONTROLS.sub("\ufffd", re.sub(r"\s*[\r\n\f]\s*", " ", text)).rstrip()
+    return CONTROLS.sub("\ufffd", re.sub(r"(?<!\s)\s*[\r\n\f]\s*", " ", text)).rstrip()
 
 
 def main() -> int:
