@@ -226,10 +226,13 @@ class Memory:
                 work(intake)
             added = intake.finish()
         self.witnesses.after_write()
+        self._join_map()
+        return added
+
+    def _join_map(self) -> None:
         if mapped(self._storage.index, self._tape):
             with suppress(Busy), self._consolidating(wait_seconds=0):
                 self._read(join_if_small, None)
-        return added
 
     def _consolidating(self, wait_seconds: float) -> AbstractContextManager[None]:
         """The map has a lock of its own, so adding goes on while it is built."""

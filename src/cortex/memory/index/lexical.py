@@ -68,7 +68,9 @@ class LexicalIndex:
 
     def writer(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.IndexWriter:
         make_private(self.folder)
-        return self._open(analyzer).writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
+        writer = self._open(analyzer).writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
+        writer.garbage_collect_files()  # a killed commit leaves a file whose name the next one needs
+        return writer
 
     def _open(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.Index:
         index = tantivy.Index(SCHEMA, str(self.folder))
