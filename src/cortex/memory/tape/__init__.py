@@ -3,23 +3,35 @@
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import ERASED, IN_SCOPE, Placement, Record, Version, path_in
+from cortex.memory.tape.entries import ERASED, IN_SCOPE, SALT_BYTES, Placement, Record, Version, decode_label, path_in
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
 from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
-from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
+from cortex.memory.tape.stream import (
+    MALFORMED,
+    Block,
+    Item,
+    RecordEntry,
+    Tombstone,
+    VersionEntry,
+    entries_in,
+    read_entries,
+)
 from cortex.memory.tape.tombstones import bury
 from cortex.memory.tape.view import Unseen, View, is_inside, served_under, unseen_in
+from cortex.memory.tape.vouching import sound_end
 from cortex.memory.tape.writer import Busy, Writer, write_lock, writing
 
 __all__ = [
     "ERASED",
     "IN_SCOPE",
+    "MALFORMED",
     "RECORD_BYTES",
     "RECORD_PARAGRAPHS",
+    "SALT_BYTES",
     "TAPE_FILE",
     "Audit",
     "Block",
@@ -48,6 +60,7 @@ __all__ = [
     "Writer",
     "audit",
     "bury",
+    "decode_label",
     "entries_in",
     "has_passphrase",
     "is_encrypted",
@@ -63,6 +76,7 @@ __all__ = [
     "read_entries",
     "replaying",
     "served_under",
+    "sound_end",
     "timestamp",
     "unseen_in",
     "write_lock",
