@@ -54,7 +54,7 @@ class Served:
         """On a plain connection for each thread, which costs the two cores less than a full client would."""
         if not hasattr(self._local, "connection") or time.monotonic() - self._local.used > 4:
             self._local.connection = http.client.HTTPConnection(self.url.removeprefix("http://"))
-        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         self._local.connection.request(method, path, content, HEADERS | {"Content-Type": "application/json"})
         response = self._local.connection.getresponse()
         reply, self._local.used = response.read(), time.monotonic()
@@ -73,9 +73,20 @@ class Served:
             async with mcp.Client(server) as client:
                 yield client
 
-    def megabytes(self) -> float:
-        """What it has allocated. Mapped files, which the system drops at will, are not counted."""
-        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1]) / 1024
+    def megabytes(self, measure: str = "RssAnon") -> float:
+        """By default what it has allocated, without mapped files, which the system drops at will."""
+        return int(re.search(rf"{measure}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1]) / 1024
+
+
+@contextmanager
+def served_from(memory: Path, *flags: str) -> Iterator[Served]:
+    command = [*CORTEX, "serve", "--port", "0", "--memory", str(memory), *flags]
+    environment = os.environ | {"CORTEX_SERVER__TOKEN": TOKEN}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            yield Served(process, memory)
+        finally:
+            process.terminate()
 
 
 class Bench:
@@ -93,13 +104,8 @@ class Bench:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         with Memory(folder) as memory:
             memory.add(self.corpus)
-        command = [*CORTEX, "serve", "--port", "0", "--memory", str(folder), "--model", self.model, *flags]
-        environment = os.environ | {"CORTEX_SERVER__TOKEN": TOKEN}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-            try:
-                yield Served(process, folder)
-            finally:
-                process.terminate()
+        with served_from(folder, "--model", self.model, *flags) as served:
+            yield served
 
     def clients(self) -> None:
         with self.serving("--set", "adaptive_engine.max_tokens=16") as served:
@@ -145,7 +151,7 @@ class Bench:
             compare("cortex-direct, plain HTTP", direct, partial(chat, "cortex-direct", plain=True), 2 * count)
             compare("cortex-direct, openai client", direct, partial(chat, "cortex-direct"), 2 * count)
             for transport in ("stdio", "HTTP"):
-                with _blocking(served.mcp(transport)) as call:
+                with blocking(served.mcp(transport)) as call:
                     compare(
                         f"MCP search over {transport}, mcp client",
                         memory.search,
@@ -294,7 +300,7 @@ def _fuzzed(url: str, examples: int) -> Counter[int]:
 
 
 @contextmanager
-def _blocking(client: Any) -> Iterator[Callable[..., Any]]:
+def blocking(client: Any) -> Iterator[Callable[..., Any]]:
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client) as opened:
         yield partial(portal.call, opened.call_tool)
 

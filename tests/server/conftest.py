@@ -35,6 +35,12 @@ def _serving(memory, watch=(), **changes):
 
 
 @pytest.fixture(scope="session")
+def serving():
+    """Serves any memory, for the length of a `with` block."""
+    return _serving
+
+
+@pytest.fixture(scope="session")
 def notes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files") / "notes"
     folder.mkdir()

@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.arguments import Pathish
+from cortex.memory.index import join_if_small, mapped
 from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.recall import Answer
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 # Whatever is in neither list, and is not written out below, is refused. So a new method is closed until it is listed.
 _READINGS = {"search", "check", "certify", "calibrate", "consolidate", "timeline", "map", "connections"}
-_READINGS |= {"show", "original", "consistency_proof"}
+_READINGS |= {"show", "original", "consistency_proof", "export_files"}
 _INHERITED = {"exists", "scopes", "add", "add_bytes", "remember", "retire"}
 
 
@@ -99,40 +100,32 @@ class WalledMemory(Memory):
         return added
 
     def _inside(self, work: Callable[[Memory], T]) -> T:
+        attempt = partial(self._whole._sweeper.settled, lambda: work(self._current()))
         try:
-            return self._settled(work)
+            return attempt()
         except (Busy, Erased):
             raise
         except StorageError:  # perhaps only the copy is damaged
             self._wall.discard()
-            return self._settled(work)
-
-    def _settled(self, work: Callable[[Memory], T]) -> T:
-        """What an erasure overtakes is done again, so that no erased text is served."""
-        while True:
-            erasures = self._whole._tape.erasures()
-            try:
-                result = work(self._current())
-            except Exception:
-                if erasures == self._whole._tape.erasures():
-                    raise
-            else:
-                if erasures == self._whole._tape.erasures():
-                    return result
+            return attempt()
 
     def _current(self) -> Memory:
         with self._opening, _naming_nothing():
             identity = self._wall.catch_up()
             if not self._opened or self._opened[0] != identity:
                 # The former one is not closed, since another thread may still be reading it.
-                self._opened = identity, _Inside(self._wall.folder, self._whole)
-            return self._opened[1]
+                self._opened = identity, _Inside(self._wall.folder, whole=self._whole)
+            inside = self._opened[1]
+            has_grown, self._wall.has_grown = self._wall.has_grown, False
+        if has_grown:
+            inside.take_in()
+        return inside
 
 
 class _Inside(Memory):
     """The wall's folder, opened as the ordinary memory that it is. It shares nothing but the small encoders."""
 
-    def __init__(self, folder: Path, whole: Memory) -> None:
+    def __init__(self, folder: Path, *, whole: Memory) -> None:
         storage = Storage(folder)
         storage.encrypted, storage.scratch = whole._storage.encrypted, whole._storage.scratch
         self.folder, self._settings = folder, whole._settings
@@ -141,6 +134,13 @@ class _Inside(Memory):
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""
         return Added()
+
+    def take_in(self) -> None:
+        """Do for the indexes what a write to this memory would have done."""
+        self._read(lambda corpus: None, None)
+        if mapped(self._storage.index, self._tape):
+            with suppress(Busy), self._consolidating(wait_seconds=0):
+                self._read(join_if_small, None)
 
 
 class _Untold:

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from cortex.errors import CortexError, InputError
-from cortex.memory.walls import OutOfScope
+from cortex.memory import OutOfScope
 from cortex.server.lanes import QueueFull
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}

@@ -15,8 +15,7 @@ from filelock import FileLock
 
 from cortex.errors import InputError, StorageError
 from cortex.folders import make_private, user_folder
-from cortex.memory import Memory, scope_set
-from cortex.memory.walls import OutOfScope
+from cortex.memory import Memory, OutOfScope, scope_set
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 

@@ -1,13 +1,13 @@
 """Decides which scope each file of an `add` goes in. Adding a file again never shows it to another scope."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cortex import progress
 from cortex.memory.ingest import Intake, path_key
-from cortex.memory.tape import IN_SCOPE, Tape, is_inside
+from cortex.memory.tape import IN_SCOPE, Tape, is_inside, path_in
 
 
 class _Latest(NamedTuple):
@@ -21,40 +21,39 @@ class _Latest(NamedTuple):
 
 def add_paths(intake: Intake, paths: Sequence[Path], exclude: Collection[Path]) -> None:
     """Add in `intake.scope`. Scopes that are not in `intake.visible` have no part in the outcome."""
-    if not intake.scope and not hasattr(intake, "visible"):
-        return intake.add_paths(paths, exclude)
     served, retired = _standing(intake, paths)
-
-    def add(scope: str, reason_to_skip: Callable[[str], str | None]) -> None:
-        def is_wanted(path: str) -> bool:
-            if reason := reason_to_skip(path):
-                intake.skipped[reason] += 1
-            return reason is None
-
-        intake.scope = scope
-        intake.add_paths(paths, exclude, is_wanted)
-
     unscoped = served.pop("", {})
     scoped = {path for files in served.values() for path in files}
+
+    def add_all_but(left: Mapping[str, str | None]) -> None:
+        """Each file that is left comes with the reason to report, if any."""
+
+        def is_wanted(path: str) -> bool:
+            if reason := left.get(path):
+                intake.skipped[reason] += 1
+            return path not in left
+
+        intake.add_paths(paths, exclude, is_wanted if left else None)
+
     if intake.scope:
+        left = dict.fromkeys(retired - unscoped.keys(), "retired") | dict.fromkeys(scoped, "in another scope")
         own = served.get(intake.scope, {})
-        reasons = dict.fromkeys(retired - unscoped.keys(), "retired") | dict.fromkeys(scoped, "in another scope")
-        add(intake.scope, lambda path: None if path in own else reasons.get(path))
+        add_all_but({path: reason for path, reason in left.items() if path not in own})
         # A file that gains a scope moves there. Its earlier versions stay behind, out of that scope's sight.
-        for path in unscoped.keys() & _standing(intake, paths)[0].get(intake.scope, {}):
-            intake.withdraw(intake.tape.version(unscoped[path]))
-    elif scoped or retired:
-        # Each file keeps the scopes that it has, and a new file gets none.
-        for scope, files in sorted(served.items()):
-            intake.scope = scope
-            intake.add_paths(paths, exclude, files.__contains__)
-        reasons = dict.fromkeys(retired, "retired") | dict.fromkeys(scoped, "")
-        before = intake.tape.size()
-        add("", lambda path: reasons.get(path) if path in reasons and not _is_served(intake.tape, path) else None)
-        if served and intake.tape.size() > before:
-            progress.note(f"Files in {', '.join(sorted(served))} kept their scope. The others have none.")
-    else:
-        intake.add_paths(paths, exclude)
+        for path, entry in unscoped.items():
+            if _is_served(intake.tape, path_in(intake.scope, path)):
+                intake.withdraw(intake.tape.version(entry))
+        return
+
+    # Each file keeps the scopes that it has, and a new file gets none.
+    for scope, files in sorted(served.items()):
+        intake.scope = scope
+        intake.add_paths(paths, exclude, files.__contains__)
+    intake.scope, size = "", intake.tape.size()
+    elsewhere: dict[str, str | None] = {**dict.fromkeys(retired, "retired"), **dict.fromkeys(scoped)}
+    add_all_but({path: reason for path, reason in elsewhere.items() if not _is_served(intake.tape, path)})
+    if served and intake.tape.size() > size:
+        progress.note(f"Files in {', '.join(sorted(served))} kept their scope. The others have none.")
 
 
 def count_by_scope(tape: Tape) -> dict[str, int]:
@@ -86,5 +85,5 @@ def _latest(tape: Tape, prefix: str, holding: str) -> Iterator[_Latest]:
         yield _Latest(path, scope, entry, bool(gone))
 
 
-def _is_served(tape: Tape, path: str) -> bool:
-    return tape.latest(path, tape.size()) is not None
+def _is_served(tape: Tape, key: str) -> bool:
+    return tape.latest(key, tape.size()) is not None

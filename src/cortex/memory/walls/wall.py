@@ -33,6 +33,8 @@ class Wall:
         self.folder = index / "walls" / sha256(self._name).hexdigest()[:24]
         self._bookmark_file, self._tape_file = self.folder / "source.json", self.folder / "tape" / TAPE_FILE
         self._checked: tuple[int, int, int | None] | None = None
+        self.has_grown = False
+        """Set whenever entries are copied."""
 
     def catch_up(self) -> int:
         """Take in what the real tape has gained. The number given changes if the folder was made anew."""
@@ -71,6 +73,7 @@ class Wall:
                     replaying(self._tape_file.parent, self._wait_seconds, key) as replay,
                 ):
                     project(source, replay, self._scopes)
+                self.has_grown = True
             if then != (done := now._replace(is_done=True)):
                 self._save(done)
 

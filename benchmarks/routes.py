@@ -1,0 +1,142 @@
+"""Every REST route and MCP tool beside the same call in Python, on a copy of a large memory, with large uploads."""
+
+import random
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness import Scoreboard, arguments, interleaved, read_jsonl
+from serve import Served, blocking, served_from
+
+from cortex import Memory
+
+ROWS = ("readings", "surveys", "writes", "files")
+
+
+class Bench:
+    def __init__(self, memory: Memory, served: Served, stack: ExitStack, options: Any) -> None:
+        self.memory, self.served, self.rounds = memory, served, 3 if options.quick else 9
+        self.megabytes, self.board = options.upload_mb, Scoreboard(f"The server, on {options.memory}")
+        self.tools = {each: stack.enter_context(blocking(served.mcp(each))) for each in ("HTTP", "stdio")}
+        self.passages = [row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")]
+        questions = read_jsonl(options.data / "squad2" / "questions.jsonl")
+        self.questions = [row["question"] for row in random.Random(1).sample(questions, self.rounds + 1)]
+        self.hits = [memory.search(question, 1)[0] for question in self.questions]
+        self.sentences = [max(hit.text.split("\n"), key=len)[:300] for hit in self.hits]
+
+    def compare(self, name: str, ways: Callable[[int], dict[str, Callable[[], object]]]) -> None:
+        """The median of paired differences. The first round, which loads models, is left out."""
+        rounds = [interleaved(ways(number), 1) for number in range(self.rounds + 1)][1:]
+        python = f"Python takes {1000 * statistics.median(each['Python'] for each in rounds):,.1f} ms"
+        for way in list(rounds[0])[1:]:
+            extra = statistics.median(each[way] - each["Python"] for each in rounds)
+            self.board.add(f"{name}: overhead of {way}", 1000 * extra, " ms", peer=python)
+
+    def operation(self, name: str, given: Callable[[int], dict[str, Any]]) -> None:
+        def ways(number: int) -> dict[str, Callable[[], object]]:
+            values = given(number)
+            rest = (None, "GET") if name == "status" else (values, "POST")
+            return {
+                "Python": lambda: getattr(self.memory, name)(**values),
+                "REST": partial(self.served.call, f"/api/{name}", *rest),
+                **{f"MCP over {each}": partial(_tool, call, name, values) for each, call in self.tools.items()},
+            }
+
+        self.compare(name, ways)
+
+    def readings(self) -> None:
+        self.operation("search", lambda n: {"query": self.questions[n]})
+        self.operation("show", lambda n: {"reference": self.hits[n].record_id})
+        self.operation("status", lambda n: {})
+        self.operation("ask", lambda n: {"question": self.questions[n]})
+        self.operation("check", lambda n: {"claim": self.sentences[n]})
+        claims = [[{"text": sentence, "quotes": [sentence]}] for sentence in self.sentences]
+        self.operation("certify", lambda n: {"question": self.questions[n], "claims": claims[n]})
+        signed = next(filter(None, (self.memory.certify("What does it say?", each).certificate for each in claims)))
+        self.alone("verify", lambda: self.served.call("/api/verify", signed))
+        self.alone("activity", lambda: self.served.call("/api/activity", None, "GET"))
+
+    def surveys(self) -> None:
+        self.memory.consolidate()
+        self.operation("map", lambda n: {"limit": 40})
+        self.operation("connections", lambda n: {})
+        self.operation("timeline", lambda n: {"topic": self.questions[n]})
+        self.alone("consolidate, with nothing new", lambda: self.served.call("/api/consolidate", {}))
+
+    def writes(self) -> None:
+        def note() -> dict[str, str]:
+            return {"text": f"This is note {time.time_ns()}."}
+
+        def remembering(number: int) -> dict[str, Callable[[], object]]:
+            return {
+                "Python": lambda: self.memory.remember(**note(), title=f"ours {number}"),
+                "REST": lambda: self.served.call("/api/remember", note() | {"title": f"theirs {number}"}),
+                "MCP over HTTP": lambda: _tool(self.tools["HTTP"], "remember", note()),
+            }
+
+        def retiring(number: int) -> dict[str, Callable[[], object]]:
+            return {
+                "Python": lambda: self.memory.retire(f"ours {number}"),
+                "REST": lambda: self.served.call("/api/retire", {"source": f"theirs {number}"}),
+            }
+
+        self.compare("remember", remembering)
+        self.compare("retire", retiring)
+
+    def files(self) -> None:
+        def text() -> bytes:
+            paragraphs = random.choices(self.passages, k=self.megabytes * 1200)
+            return "\n\n".join(f"{number}. {each}" for number, each in enumerate(paragraphs)).encode()
+
+        ours, theirs, before = text(), text(), self.served.megabytes("VmHWM")
+        uploads = {
+            "Python": lambda: self.memory.add_bytes(ours, "ours.txt"),
+            "REST": lambda: self.served.call("/api/files/theirs.txt", theirs, "PUT"),
+        }
+        downloads = {
+            "Python": lambda: self.memory.original("theirs.txt"),
+            "REST": lambda: self.served.call("/api/files/theirs.txt", None, "GET"),
+        }
+        for name, ways in (("Upload", uploads), ("Download", downloads)):
+            seconds = interleaved(ways, 1)
+            python = f"Python takes {seconds['Python']:.2f} s"
+            self.board.add(f"{name} of {len(theirs) / 1e6:.0f} MB", seconds["REST"], " s", peer=python)
+            peak = self.served.megabytes("VmHWM")
+            self.board.add(f"{name}: the server's peak memory", peak, " MB", peer=f"{before:.0f} MB before")
+
+    def alone(self, name: str, call: Callable[[], object]) -> None:
+        self.board.add(f"{name}: REST", 1000 * interleaved({name: call}, self.rounds)[name], " ms")
+
+
+def _tool(call: Callable[..., Any], name: str, values: dict[str, Any]) -> None:
+    if (result := call(name, values)).is_error:
+        raise RuntimeError(result.content[0].text)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--memory", type=Path, help="the memory to copy; without it, the SQuAD paragraphs")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--upload-mb", type=int, default=100)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        folder = Path(scratch, "memory")
+        if options.memory:
+            shutil.copytree(options.memory, folder)
+        memory = stack.enter_context(Memory(folder))
+        if not options.memory:
+            memory.add(options.data / "squad2" / "corpus.jsonl")
+        bench = Bench(memory, stack.enter_context(served_from(folder)), stack, options)
+        for row in options.rows:
+            getattr(bench, row)()
+    bench.board.finish()
+
+
+if __name__ == "__main__":
+    main()

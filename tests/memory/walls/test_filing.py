@@ -1,0 +1,92 @@
+"""Which scope text goes in."""
+
+import pytest
+
+from cortex import Memory
+from cortex.errors import InputError
+from cortex.settings import load_settings
+
+
+def seen(memory, *scopes, word="larch"):
+    return sorted(hit.text.strip() for hit in (memory.within(scopes) if scopes else memory).search(word))
+
+
+@pytest.fixture
+def docs(write):
+    write("docs/hr/pay.md", "Pay in larch.")
+    return write("docs/plan.md", "Plan of larch.").parent
+
+
+def test_text_with_no_scope_is_the_owners_alone(memory):
+    memory.remember("Own larch.")
+    memory.remember("Their larch.", scope="HR")
+    assert (seen(memory), seen(memory, "hr"), seen(memory, "x")) == (
+        ["Own larch.", "Their larch."],
+        ["Their larch."],
+        [],
+    )
+    assert memory.status().scopes == {"hr": 1}
+
+
+def test_adding_again_with_no_scope_keeps_each_file_where_it_is(memory, docs, write):
+    memory.add(docs / "hr", scope="hr")
+    write("docs/hr/pay.md", "More pay in larch.")
+    write("docs/hr/new.md", "New larch.")
+    added = memory.add(docs)
+    assert (added.added, added.changed, added.skipped) == (2, 1, {})
+    assert seen(memory, "hr") == ["More pay in larch."]
+    assert seen(memory) == ["More pay in larch.", "New larch.", "Plan of larch."]
+    (docs / "hr" / "pay.md").unlink()
+    assert len(memory.add(docs).retired) == 1
+    assert seen(memory, "hr") == []
+
+
+def test_a_wider_folder_does_not_take_another_scopes_files_or_retired_ones(memory, docs, write):
+    memory.add(docs / "hr", scope="hr")
+    memory.add(write("docs/old.md", "Old larch."))
+    memory.retire(docs / "old.md")
+    assert memory.add(docs, scope="public").skipped == {"in another scope": 1, "retired": 1}
+    assert seen(memory, "public") == ["Plan of larch."]
+    memory.retire(docs / "hr")
+    memory.add(docs)
+    memory.add(docs, scope="public")
+    assert seen(memory) == ["Plan of larch."]
+    memory.add(docs / "hr", scope="public")
+    assert (seen(memory, "public"), seen(memory, "hr")) == (["Pay in larch.", "Plan of larch."], [])
+
+
+def test_a_file_that_gains_a_scope_moves_there_without_its_past(memory, docs, write):
+    memory.add(docs / "plan.md")
+    memory.add(write("docs/plan.md", "Later larch."), scope="public")
+    assert seen(memory) == seen(memory, "public") == ["Later larch."]
+    assert (memory.status().files, memory.within(["public"]).status().retired_records) == (1, 0)
+
+
+def test_no_scope_replaces_or_retires_anothers_file(memory, docs):
+    first, second = memory.within(["a"]), memory.within(["b"])
+    first.add(docs)
+    first.add_bytes(b"First larch.", "up.md")
+    assert (second.add_bytes(b"Second larch.", "up.md").added, second.add(docs).added) == (1, 2)
+    memory.add_bytes(b"Posing larch.", "up.md/\x1fa")
+    second.retire(docs)
+    second.retire("up.md")
+    assert (seen(first), seen(second)) == (["First larch.", "Pay in larch.", "Plan of larch."], [])
+    assert first.original(docs / "plan.md") == b"Plan of larch."
+
+
+def test_a_limit_is_never_lifted_by_accident(memory):
+    limited = load_settings(overrides={"memory.scopes": "a, b"})
+    for attempt, message in (
+        (lambda: Memory(memory.folder, scopes=[]), "between 1 and"),
+        (lambda: Memory(memory.folder, settings=load_settings(overrides={"memory.scopes": ""})), "between 1 and"),
+        (lambda: Memory(memory.folder, settings=limited, scopes=["c"]), "may not use the scope c"),
+        (lambda: memory.within([""]), "cannot name a scope"),
+        (lambda: memory.remember("x", scope=""), "cannot name a scope"),
+        (lambda: memory.within(["a"]).within(["a", "b"]), "may not use the scope b"),
+        (lambda: memory.within(["a"]).remember("x", scope="b"), "may not use the scope b"),
+        (lambda: memory.within(["a", "b"]).remember("x"), "Say which scope"),
+        (lambda: memory.within(["a"]).witnesses, "needs the whole memory"),
+    ):
+        with pytest.raises(InputError, match=message):
+            attempt()
+    assert memory.status().entries == 0

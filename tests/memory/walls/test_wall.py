@@ -1,0 +1,87 @@
+"""A wall is derived: it follows the real tape through erasure, rollback and damage."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from cortex import Memory, verify
+from cortex.errors import StorageError
+
+
+def texts(memory):
+    return sorted(hit.text for hit in memory.search("larch"))
+
+
+def spoil(tape, entry):
+    with closing(sqlite3.connect(tape / "tape.sqlite3")) as connection, connection:
+        connection.execute("UPDATE records SET digest = randomblob(16) WHERE entry = ?", [entry])
+
+
+@pytest.fixture
+def walled(memory):
+    memory.remember("Hidden larch.", scope="b")
+    memory.remember("The hull is larch.", scope="a", title="hull")
+    with memory.within(["a"]) as opened:
+        yield opened
+
+
+def test_its_certificates_outlive_the_wall(memory, walled):
+    claims = [{"text": "The hull is larch.", "quotes": ["The hull is larch."]}]
+    certificate = walled.certify("What is the hull?", claims).certificate
+    assert certificate["key"] != memory.status().key
+    shutil.rmtree(memory.folder / "index")
+    memory.remember("More larch.", scope="a")
+    status = walled.status()
+    verify.verify(certificate, status.root, status.key, walled.consistency_proof(certificate))
+    assert texts(walled) == ["More larch.", "The hull is larch."]
+
+
+def test_erasure_reaches_a_wall_that_is_open(memory, walled):
+    root = walled.remember("Another larch.").root
+    assert len(texts(walled)) == 2
+    with Memory(memory.folder) as owner:
+        owner.forget("hull")
+    assert (texts(walled), walled.status().root) == (["Another larch."], root)
+    assert walled.audit().ok
+
+
+def test_erased_text_does_not_return_in_another_scope(memory, write):
+    memory.add(file := write("docs/pay.md", "The pay of the skipper is forty planks of larch."), scope="a")
+    memory.forget(file)
+    memory.add(file.parent)
+    memory.add(file.parent, scope="b")
+    assert texts(memory) == []
+    assert memory.within(["c"]).add(file).added == 1  # or c would learn what a once held
+
+
+def test_a_restored_tape_does_not_keep_the_later_wall(tmp_path):
+    folder = tmp_path / "memory"
+    Memory(folder).close()
+    shutil.copytree(folder / "tape", tmp_path / "backup")
+    for note in ("Lost larch.", "Kept larch."):
+        shutil.rmtree(folder / "tape")
+        shutil.copytree(tmp_path / "backup", folder / "tape")
+        with Memory(folder, scopes=["a"]) as walled:
+            walled.remember(note)
+            assert texts(walled) == [note]
+
+
+def test_damage_is_mended_in_the_copy_unseen_in_other_scopes_and_unnamed_in_its_own(memory, walled):
+    walled.status()
+    spoil(next(memory.folder.glob("index/walls/*/tape")), 0)
+    spoil(memory.folder / "tape", 0)
+    assert walled.show("hull").text == "The hull is larch."
+    assert walled.audit().ok
+    spoil(memory.folder / "tape", 2)
+    with pytest.raises(StorageError, match=r"^The memory is damaged\. \D*$"):
+        walled.audit()
+
+
+def test_an_encrypted_memory_keeps_its_walls_off_the_disk(tmp_path):
+    pytest.importorskip("sqlcipher3")
+    with Memory(tmp_path / "memory", passphrase="a long passphrase", scopes=["a"]) as walled:
+        walled.remember("The hull is larch.")
+        assert (texts(walled), walled.status().encrypted) == (["The hull is larch."], True)
+        assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"larch" in file.read_bytes()]
