@@ -1,0 +1,333 @@
+import hashlib
+import io
+import json
+import shutil
+import sqlite3
+import struct
+import zipfile
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from cortex import Memory, verify
+from cortex.errors import InputError, StorageError
+from cortex.memory import disposable_memory
+from cortex.memory.erasure import sweeping
+from cortex.memory.recall.reasoners.calls import Calls
+from cortex.memory.tape import Busy, SideTape, project, replaying
+
+SECRET = "The vault under Zanzibarquux opens with the word marmalade."
+
+
+def mail(number, body):
+    head = f"From a@b.org Mon Jan  1 00:00:00 2024\nFrom: a@b.org\nSubject: Matter {number}\nMessage-ID: <m{number}@b>"
+    return f"{head}\n\n{body}\n\nKind regards from the whole of the harbour office.\n\n"
+
+
+def zipped(members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return stream.getvalue()
+
+
+def prose(start, stop):
+    return "".join(f"Paragraph {n} tells of the tide at station{n} and of little else.\n\n" for n in range(start, stop))
+
+
+CONTAINERS = {
+    "mail.mbox": lambda *bodies: "".join(mail(n, body) for n, body in enumerate(bodies)),
+    "rows.csv": lambda *bodies: "id,text\n" + "".join(f"k{n},{body}\n" for n, body in enumerate(bodies)),
+    "rows.jsonl": lambda *bodies: "".join(json.dumps({"text": body}) + "\n" for body in bodies),
+    "all.zip": lambda *bodies: zipped({f"in/{n}.txt": body for n, body in enumerate(bodies)}),
+}
+OTHERS = "The ferry leaves at noon on weekdays.", "The lighthouse is painted every spring."
+
+
+def texts(memory, query, **options):
+    return " ".join(hit.text for hit in memory.search(query, **options))
+
+
+def record_of(memory, query):
+    return memory.search(query)[0].record_id
+
+
+def test_every_store_is_cleared(memory, write, traces):
+    box = write("in/mail.mbox", CONTAINERS["mail.mbox"](OTHERS[0], SECRET, OTHERS[1]))
+    memory.add(box.parent)
+    memory.consolidate()
+    with disposable_memory(box) as passing:
+        passing.add(box)
+    secret = memory._tape.records_named("m1@b")[0] << 16
+    side = SideTape(memory._tape)
+    side.write_gist(0, "scribe", [{"text": SECRET, "quotes": [[secret >> 16, 0, 9]]}])
+    side.strengthen([(0, secret), (secret, 0)])
+    side.relate([(0, secret, [])])
+    models = memory.folder / "index" / "models"
+    Calls(models / "calls.sqlite3").keep(b"key", f"Asked: what of Zanzibarquux? {SECRET}")
+    (models / "cartridges").mkdir()
+    (models / "cartridges" / "a.safetensors").write_text(SECRET)
+    before = traces(memory, "Zanzibarquux")
+    assert {"terms", "tape.sqlite3", "side.sqlite3", "calls.sqlite3", "a.safetensors"} <= before
+    digests = [hashlib.sha256(box.read_bytes()).digest(), memory._tape.value("SELECT digest FROM blocks")]
+    digests += memory._tape.rows("SELECT digest, salts FROM records WHERE id = 'm1@b'")[0]
+    assert all(traces(memory, each) for each in digests)
+
+    memory.forget("m1@b")
+
+    for sought in "Zanzibarquux", "marmalade", b"m1@b", b"Matter 1", *digests, digests[0].hex().encode():
+        assert not traces(memory, sought), sought
+    assert side.gists() == side.ties([0, secret]) == side.related() == []
+    assert not any(struct.pack("<q", secret) in keys for *_, keys in side.rows("members"))
+    assert memory.consolidate().passages == 2
+    assert "Zanzibarquux" not in repr([memory.map(), memory.timeline()])
+
+
+def test_history_and_other_certificates_hold(memory, write):
+    memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[0], SECRET)))
+    claims = [{"text": OTHERS[0], "quotes": [OTHERS[0]]}]
+    earlier, root = memory.certify("When does the ferry leave?", claims).certificate, memory.status().root
+    memory.forget("k1")
+    audit = memory.audit()
+    assert (audit.ok, audit.root, audit.erased) == (True, root, 1)
+    later = memory.certify("When does the ferry leave?", claims).certificate
+    assert earlier["tape"]["root"] == later["tape"]["root"] == root
+    verify.verify(later)
+    memory.remember("Something new.")
+    assert memory.consistency_proof(earlier)["root"] == memory.audit().root
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_one_record_of_a_container_goes_and_stays_out(memory, write, traces, capsys, name):
+    make = CONTAINERS[name]
+    file = write(f"in/{name}", make(OTHERS[0], SECRET, OTHERS[1]))
+    memory.add(file.parent)
+    [affected] = memory.forget(record_of(memory, "Zanzibarquux")).files
+    assert (affected.source, affected.whole, affected.records) == (f"in/{name}", False, 1)
+    assert all(each in texts(memory, each) for each in OTHERS)
+    with pytest.raises(InputError, match="no longer kept"):
+        memory.original(file)
+
+    assert memory.add(file.parent).unchanged == 1
+    assert "Kept erased text out of" in capsys.readouterr().err
+    file.unlink()
+    moved = write(f"in/renamed-{name}", make("A barge is due on Friday morning.", OTHERS[0], SECRET, OTHERS[1]))
+    memory.add(file.parent)
+    assert all(each in texts(memory, each) for each in [*OTHERS, "A barge is due"])
+    assert not traces(memory, "Zanzibarquux")
+    assert memory.audit().ok
+
+    assert memory.allow() == [1]
+    memory.add(file.parent)
+    assert SECRET in texts(memory, "Zanzibarquux")
+    assert memory.original(moved) == moved.read_bytes()
+
+
+def test_earlier_versions_go_however_they_were_cut(memory, write, traces):
+    secret = "Code: 4711zq\n\n"
+    memory.add(write("log.txt", prose(100, 400) + secret + prose(400, 900)))
+    then = datetime.now(UTC)
+    memory.add(file := write("log.txt", prose(0, 400) + secret + prose(400, 900)))
+    assert "4711zq" in texts(memory, "4711zq", as_of=then)
+    memory.forget(record_of(memory, "4711zq"))
+    assert not traces(memory, "4711zq")
+    assert "station850 " in texts(memory, "station850", as_of=then)
+
+    memory.add(write("log.txt", "A new first line, which moves every cut.\n\n" * 40 + file.read_text()))
+    assert not traces(memory, "4711zq")
+    [hit, *_] = memory.search("station850")
+    assert (
+        "station850 " in memory.show(f"log.txt:{file.read_text().splitlines().index(prose(850, 851).strip()) + 1}").text
+    )
+    assert "station5 " in texts(memory, "station5") and hit.source == "log.txt"
+
+
+def test_an_edited_row_goes_in_all_its_forms_and_a_deleted_one_stays(memory, write, traces):
+    rows = "name,pay,town\nAnn,100,Oslo\n{}"
+    memory.add(write("pay.csv", rows.format("Bobzq,200,Oslo\nCarla,300,Oslo\n")))
+    memory.add(write("pay.csv", rows.format("Bobzq,250,Oslo\n")))
+    assert len(memory.forget("pay.csv:3").records) == 2
+    assert not traces(memory, "Bobzq") and traces(memory, "Carla")
+    memory.add(write("pay.csv", rows.format("Bobzq,250,Oslo\nDina,250,Oslo\n")))
+    assert not traces(memory, "Bobzq") and "250" in texts(memory, "Dina")
+
+
+def test_a_file_goes_with_its_names_and_its_past(memory, write, traces):
+    kept = write("in/kept.txt", OTHERS[0])
+    first = write("in/quuxdir/formername.txt", "An old draft about the walrus.")
+    memory.add(kept.parent)
+    first.write_text(SECRET)
+    memory.add(kept.parent)
+    file = first.rename(first.with_name("latername.txt"))
+    memory.add(kept.parent)
+    memory.forget(file)
+    for sought in "Zanzibarquux", "walrus", "formername", "latername", "quuxdir":
+        assert not traces(memory, sought), sought
+    assert (memory.status().files, memory.audit().ok) == (1, True)
+
+    file.write_text(f"{SECRET}\n\nThe otter is new here, and is welcome.")
+    write("in/wrapped.md", SECRET.replace("opens ", "opens\n").upper())
+    assert memory.add(kept.parent).skipped == {"erased": 2}
+    memory.add(file)  # by its own name, what is new in it is let in
+    assert "otter" in texts(memory, "otter") and not traces(memory, "Zanzibarquux")
+
+
+def test_a_note_leaves_no_title_and_no_digest(memory, traces):
+    memory.remember("PIN: 4711zq", title="Quuxbank")
+    key = memory._tape.version(1).path
+    memory.forget("Quuxbank")
+    assert memory.remember("PIN: 4711zq").skipped == {"erased": 1}
+    for sought in "4711zq", "Quuxbank", key.encode(), hashlib.sha256(b"PIN: 4711zq").hexdigest().encode():
+        assert not traces(memory, sought), sought
+    assert memory.remember("PIN: 9999").added == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "stays"),
+    [
+        ("a.txt", "Some words on the QUUX\n  project.", False),
+        ("quux project.txt", "Only the name has it.", False),
+        ("a.html", "<p>The page stays.</p><!-- quux project -->", True),
+        ("a.jsonl", '{"author": "Quux Project", "text": "Gone."}\n{"text": "The row stays."}', True),
+        ("cut.txt", "x" * 1022 + "\n\n" + ("y" * 1022 + "\n\n") * 14 + "z" * 1017 + " quux\n\nproject ends", False),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_text_is_found_wherever_it_is(memory, write, traces, name, content, stays):
+    memory.add(folder := write(f"in/{name}", content).parent)
+    assert traces(memory, b"quux")
+    assert memory.forget(containing="Quux project").done
+    memory.add(folder)
+    assert not traces(memory, b"quux")
+    assert bool(memory.search("stays")) == stays
+
+
+def test_a_question_is_cleared_though_no_record_holds_it(memory, traces):
+    memory.remember(OTHERS[0])
+    Calls(memory.folder / "index" / "models" / "calls.sqlite3").keep(b"key", "Who is Zanzibarquux?")
+    assert memory.forget(containing="zanzibarquux").erasure is None
+    assert not traces(memory, "Zanzibarquux")
+    assert not memory._tape.has_tombstones()
+
+
+def test_nothing_goes_unless_it_is_clear_and_confirmed(memory, write):
+    memory.add(write("a.csv", "id,text\n7,Apples\n8,Figs\n"), write("b.csv", "id,text\n7,Pears\n8,Limes\n"))
+    for names, message in [
+        (["7"], "2 files have"),
+        (["a.csv", "nope"], "no record"),
+        (["a.csv:9"], "no record"),
+        ([], "Name"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            memory.forget(*names)
+    shown = []
+    assert not memory.forget("a.csv#7", confirm=shown.append).done
+    assert shown[0].files[0].excerpts == ["Apples"] and not memory._tape.has_tombstones()
+    memory.forget("a.csv#7")
+    assert not memory.search("apples") and memory.search("pears")
+
+
+def test_what_is_added_while_the_user_thinks_is_asked_about_too(memory):
+    memory.remember(SECRET)
+    asked = []
+
+    def confirm(plan):
+        asked.append(len(plan.records))
+        return len(asked) > 1 or memory.remember("Zanzibarquux again.")
+
+    memory.forget(containing="Zanzibarquux", confirm=confirm)
+    assert asked == [1, 2] and not memory.search("Zanzibarquux")
+
+
+@pytest.mark.parametrize("step", ["_remove", "_clear_side", "_scrub"])
+def test_an_erasure_that_was_cut_short_is_finished_by_the_next_reader(memory, monkeypatch, traces, step):
+    memory.remember(SECRET)
+    memory.remember(OTHERS[0])
+    assert memory.search("Zanzibarquux")
+
+    def die(*arguments):
+        raise KeyboardInterrupt
+
+    with Memory(memory.folder) as other, monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sweeping, step, die)
+        other.forget("r0")
+    assert not memory.search("Zanzibarquux") and memory.search("ferry")
+    Memory(memory.folder).close()
+    assert not traces(memory, "Zanzibarquux")
+
+
+def test_a_read_that_an_erasure_overtakes_is_done_again(memory, traces):
+    memory.remember(SECRET)
+    memory.remember(OTHERS[0])
+
+    def read(corpus):
+        text = " ".join(each.text for each in corpus.passages(0))
+        if text:
+            with Memory(memory.folder) as other:
+                other.forget("r0")
+            Calls(corpus.folder / "models" / "calls.sqlite3").keep(b"key", text)
+        return text
+
+    assert memory._read(read, None) == ""
+    assert not traces(memory, "Zanzibarquux")
+
+
+def test_a_long_reader_delays_the_scrub_and_is_named(memory, traces):
+    memory.remember(SECRET)
+    memory._sweeper.wait_seconds = 0
+    with memory._tape.snapshot(), pytest.raises(Busy, match="no longer served"):
+        memory.forget("r0")
+    assert not memory.search("Zanzibarquux")
+    memory.remember(OTHERS[0])
+    assert not traces(memory, "Zanzibarquux")
+
+
+def test_a_scopes_own_tape_keeps_its_root(memory, write, tmp_path):
+    memory.remember(OTHERS[0])
+    memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[1], SECRET)), scope="hr")
+    memory.remember("The payroll runs on the ninth.", title="Payroll", scope="hr")
+
+    def root(name):
+        with replaying(tmp_path / name, 0) as replay:
+            project(memory._tape, replay, ["hr"])
+            return replay.size, replay.tape.root(replay.size)
+
+    before = root("before")
+    memory.forget("k1", "Payroll")
+    assert root("after") == before and before[0] == 5
+    assert memory.within(["sales"]).remember(SECRET).added == 1  # or it could probe what another scope erased
+    assert memory.remember(SECRET).added == 0
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE tombstones SET hash = zeroblob(32) WHERE entry = 1",
+        "UPDATE tombstones SET scope = 'x' WHERE entry = 1",
+        "DELETE FROM tombstones WHERE entry = 1",
+        "UPDATE tombstones SET places = zeroblob(32) WHERE entry = 2",
+        "UPDATE versions SET header = CAST(replace(header, 'rows.csv\",\"under', 'x\",\"under') AS BLOB)",
+        "DELETE FROM placements",
+    ],
+)
+def test_audit_checks_tombstones(memory, write, statement):
+    memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[0], SECRET)))
+    memory.forget("k1")
+    with closing(sqlite3.connect(memory._tape.file)) as sql, sql:
+        sql.execute(statement)
+    assert not memory.audit().ok
+
+
+def test_a_tape_of_format_1_can_be_erased_from_and_only_then_changes_format(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "tape" / "format-1", tmp_path / "old" / "tape")
+    with Memory(tmp_path / "old") as memory:
+        memory.remember(SECRET)
+        root = memory.status().root
+        assert memory._tape.value("PRAGMA user_version") == 1
+        memory.forget("r0")
+        assert memory._tape.value("PRAGMA user_version") == 2
+        assert memory.audit().root == root
+        with pytest.raises(StorageError, match="was erased"):
+            memory._tape.record(0)
