@@ -88,7 +88,7 @@ class Memory:
             _claim(self.folder)
         with ExitStack() as on_failure:
             storage = on_failure.enter_context(closing(open_storage(self.folder, self._settings, passphrase)))
-            self._open(storage, recall.Models(self._settings.memory.models_folder))
+            self._open(storage, recall.Models(self._settings.memory.models_folder, self._settings.gpu.device))
             on_failure.pop_all()
 
     def _open(self, storage: Storage, models: recall.Models) -> None:

@@ -47,14 +47,14 @@ def judgement(pin: dict[str, str], folder: Path | None, score: float) -> dict[st
 class Oracle:
     """The model is loaded when it is first needed."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None = None, device: str | None = None) -> None:
+        self._folder, self._device = folder, device
 
     @cached_property
     def _model(self) -> EntailmentModel:
         from cortex.inference import EntailmentModel
 
-        return EntailmentModel.load(*locate(_TUNED.model, self._folder))
+        return EntailmentModel.load(*locate(_TUNED.model, self._folder), self._device)
 
     def stances(self, pairs: Sequence[tuple[str, str]]) -> list[Stance]:
         """The model's word alone on each (text, statement). In a long text, the window that takes most of a side."""
