@@ -61,6 +61,22 @@ class StoredDelta(NamedTuple):
     prior: Extent | None
 
 
+class Rows(NamedTuple):
+    """What one record adds. Each statement is judged as if it were alone."""
+
+    record: int
+    sections: list[tuple[Any, ...]]
+    statements: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, record: int, sections: Sequence[Section], told: Iterable[Told]) -> "Rows":
+        dated = [
+            (record, start, end, moment_of(time), time, _seal(record, start, end, time))
+            for start, end, time, _ in sections
+        ]
+        return cls(record, dated or [(record, 0, 0, 0, "", 0)], list(map(_row, told)))
+
+
 def file_of(corpus: Corpus) -> Path:
     return corpus.folder / "chronicle" / "chronicle.sqlite3"
 
@@ -83,7 +99,6 @@ class Chronicle:
         file.touch(mode=0o600)
         self._file, self._sql = file, open_sqlite(file, timeout=60)
         self._thinned: set[int] = set()
-        self._added: set[int] = set()
         self._sections: list[tuple[Any, ...]] = []
         self._statements: list[tuple[Any, ...]] = []
         self._unsettled: dict[int, list[Place]] = defaultdict(list)
@@ -109,22 +124,16 @@ class Chronicle:
         return self._sql.execute("SELECT * FROM progress").fetchone()  # type: ignore[no-any-return]
 
     def folded(self, records: Collection[int]) -> set[int]:
+        """Those of these records that have been committed."""
         sql = "SELECT record FROM sections WHERE record IN (SELECT value FROM json_each(?))"
         stored = self._sql.execute(sql, [json.dumps(list(records))])
-        return {record for (record,) in stored}.union(filter(self._added.__contains__, records))
+        return {record for (record,) in stored}
 
-    def add(self, record: int, sections: Sequence[Section], told: Iterable[Told]) -> None:
-        for start, end, time, _ in sections:
-            self._sections.append((record, start, end, moment_of(time), time, _seal(record, start, end, time)))
-        if not sections:
-            self._sections.append((record, 0, 0, 0, "", 0))
-        for each in told:
-            said = each.statement
-            subject = _number(said.subject)
-            fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
-            self._statements.append((subject, *each[:3], *fields, *said.party, *_verdict(judge(each))))
-            self._unsettled[subject].append(each[:3])
-        self._added.add(record)
+    def add(self, rows: Rows) -> None:
+        self._sections += rows.sections
+        self._statements += rows.statements
+        for row in rows.statements:
+            self._unsettled[row[0]].append(row[1:4])
 
     def remove(self, record: int) -> None:
         sql = "SELECT subject, moment, position FROM statements WHERE record = ?"
@@ -149,7 +158,7 @@ class Chronicle:
         threads = {subject for (subject,) in self._sql.execute(sql, [json.dumps(sorted(self._unsettled))])}
         for subject in sorted(threads | self._thinned):
             self._refold(subject, deque(sorted(self._unsettled[subject])))
-        for batch in (self._added, self._sections, self._statements, self._unsettled, self._thinned):
+        for batch in (self._sections, self._statements, self._unsettled, self._thinned):
             batch.clear()
         self._sql.execute("DELETE FROM progress")
         self._sql.execute("INSERT INTO progress VALUES (?, ?, ?)", [recipe, size, root])
@@ -213,6 +222,12 @@ def _reading(file: Path) -> sqlite3.Connection:
 
 def _number(subject: str) -> int:
     return int.from_bytes(blake2b(subject.encode(), digest_size=8).digest(), signed=True)
+
+
+def _row(told: Told) -> tuple[Any, ...]:
+    said = told.statement
+    fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
+    return _number(said.subject), *told[:3], *fields, *said.party, *_verdict(judge(told))
 
 
 def _told(row: Sequence[Any]) -> Told:

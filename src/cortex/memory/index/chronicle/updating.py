@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from itertools import islice
 from typing import TypeVar
 
 from filelock import FileLock
@@ -13,12 +14,15 @@ from cortex.folders import make_private
 from cortex.memory.index.chronicle.fold import Told
 from cortex.memory.index.chronicle.sections import sections_of
 from cortex.memory.index.chronicle.statements import statements_in
-from cortex.memory.index.chronicle.store import Chronicle, file_of
+from cortex.memory.index.chronicle.store import Chronicle, Rows, file_of
 from cortex.memory.index.corpus import Corpus
+from cortex.memory.index.workers import in_processes
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Damaged, Tape
+from cortex.memory.tape import Damaged, Record, Tape
 
 T = TypeVar("T")
+Due = tuple[int, int]
+"""A record to fold, and the size of the tape that is wholly folded once those before it are."""
 
 _RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}"
 _GARBLED = (ValueError, TypeError, AttributeError, OverflowError, MemoryError, Damaged)  # what a damaged value leads to
@@ -42,7 +46,7 @@ def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
                 with closing(Chronicle(file)) as chronicle:
                     recipe, size, root = chronicle.progress() or (_RECIPE, 0, tape.root(0))
                     if recipe == _RECIPE and size <= tape.size() and root == tape.root(size):
-                        return then(chronicle, _follow(chronicle, tape, size))
+                        return then(chronicle, _follow(chronicle, corpus, size))
             except sqlite3.Error as error:
                 if is_fresh:
                     raise StorageError(f"The timeline's index at {file} cannot be used: {error}.") from error
@@ -54,25 +58,37 @@ def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
     raise AssertionError("a new chronicle fits any tape")
 
 
-def _follow(chronicle: Chronicle, tape: Tape, done: int) -> int:
-    size = tape.size()
-    folded = waiting = 0
-    if done == size:
+def _follow(chronicle: Chronicle, corpus: Corpus, done: int) -> int:
+    tape = corpus.view.tape
+    if done == (size := tape.size()):
         return 0
-    with progress.task("Putting the text in time order", size - done) as advance:
-        shown = done
-        for version in tape.version_entries(done, size):
-            for record in _settle(chronicle, tape, version, size):
-                with suppress(Damaged):  # `audit` reports it
-                    waiting += _fold(chronicle, tape, record)
-                    folded += 1
-                if waiting >= LOCK.chronicle.batch_characters:
-                    chronicle.commit(_RECIPE, done, tape.root(done))
-                    advance(max(record - shown, 0))
-                    waiting, shown = 0, max(record, shown)
-            done = version + 1
+    folded = waiting = 0
+    due = _due(chronicle, tape, done, size)
+    batches = iter(lambda: list(islice(due, LOCK.workers.records)), [])
+    with (
+        progress.task("Putting the text in time order", size - done) as advance,
+        closing(in_processes(_reader, corpus, done, batches)) as found,
+    ):
+        for rows, characters, whole in found:
+            chronicle.add(rows)
+            folded += 1
+            if (waiting := waiting + characters) >= LOCK.chronicle.batch_characters:
+                chronicle.commit(_RECIPE, whole, tape.root(whole))
+                advance(max(rows.record - done, 0))
+                waiting, done = 0, max(rows.record, done)
         chronicle.commit(_RECIPE, size, tape.root(size))
     return folded
+
+
+def _due(chronicle: Chronicle, tape: Tape, done: int, size: int) -> Iterator[Due]:
+    """Each record once, though two files hold it. It runs ahead of the commits, so it cannot ask the chronicle."""
+    is_due = bytearray(size)
+    for version in tape.version_entries(done, size):
+        for record in _settle(chronicle, tape, version, size):
+            if not is_due[record]:
+                is_due[record] = True
+                yield record, done
+        done = version + 1
 
 
 def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterator[int]:
@@ -89,11 +105,19 @@ def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterat
         yield from sorted(records - chronicle.folded(records))
 
 
-def _fold(chronicle: Chronicle, tape: Tape, entry: int) -> int:
-    record = tape.record(entry)
-    sections = sections_of(record)
+def _reader(corpus: Corpus) -> Callable[[list[Due]], Iterator[tuple[Rows, int, int]]]:
+    def read(batch: list[Due]) -> Iterator[tuple[Rows, int, int]]:
+        for entry, done in batch:
+            with suppress(Damaged):  # `audit` reports it
+                record = corpus.view.tape.record(entry)
+                yield _fold(corpus.view.tape, record), len(record.text), done
+
+    return read
+
+
+def _fold(tape: Tape, record: Record) -> Rows:
+    entry, sections = record.entry, sections_of(record)
     # The file that it first stood in, which no later renaming or order of updates can alter.
     source = tape.first_source(entry) if sections and (record.label.page or not record.label.extracted) else ""
     told = (Told.of(each, entry, part.time) for part in sections for each in statements_in(record, part, source))
-    chronicle.add(entry, sections, told)
-    return len(record.text)
+    return Rows.of(entry, sections, told)

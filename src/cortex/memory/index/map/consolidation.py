@@ -1,7 +1,8 @@
 """Brings the map up to date with the tape. Each stage commits, so a run that is stopped leaves less for the next."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from cortex.memory.index.map.store import Store
 from cortex.memory.index.map.tower import raise_tower
 from cortex.memory.index.map.web import frame_of, weave
 from cortex.memory.index.mapped import DAMAGED_MAP
+from cortex.memory.index.workers import in_processes
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Partition, SideTape, Tape
@@ -54,9 +56,9 @@ def update(corpus: Corpus, may_repartition: bool = True) -> Update:
 
 
 def _update(corpus: Corpus, may_repartition: bool) -> Update:
-    tape, size, lexicon = corpus.view.tape, corpus.view.size, Lexicon(corpus)
+    tape, size = corpus.view.tape, corpus.view.size
     store, side = Store(corpus.folder, tape), SideTape(tape)
-    sheet, added = _read_new(store, lexicon, tape, size)
+    sheet, added = _read_new(store, corpus)
     old, partition = store.chart(), side.newest_partition()
     version = partition.version + 1 if partition else 1
     if partition and not (partition.size <= size and tape.root(partition.size) == partition.root):
@@ -77,7 +79,7 @@ def _update(corpus: Corpus, may_repartition: bool) -> Update:
     with progress.task("Finding communities"):
         chart = _placed(chart, side, partition, old, is_new)
     chart = replace(chart, sizes=sizes_of(chart, old))
-    chart = replace(chart, gists=raise_tower(corpus, lexicon, chart))
+    chart = replace(chart, gists=raise_tower(corpus, chart, since=old.size if old else 0))
     store.save(chart, web, len(old.areas) if old else 0)
     return Update(store.chart(), added, is_new)
 
@@ -93,33 +95,45 @@ def is_current(corpus: Corpus) -> bool:
 
 def sketch(corpus: Corpus, passages: list[Passage]) -> Chart:
     """A map of some passages that is kept nowhere, and has no addresses."""
-    lexicon = Lexicon(corpus)
-    sheet = read(lexicon, sorted(passages, key=lasting_key))
+    sheet = read(Lexicon(corpus), sorted(passages, key=lasting_key))
     live = live_rows(len(passages), _NO_ROWS)
     frame = frame_of(sheet.vectors, live)
     chart = Chart(sheet, frame, weave(frame, sheet.vectors, live, _NO_ROWS), _NO_ROWS, _NO_ROWS)
     chart = replace(chart, areas=divide(chart))
     chart = replace(chart, sizes=sizes_of(chart))
-    return replace(chart, gists=raise_tower(corpus, lexicon, chart))
+    return replace(chart, gists=raise_tower(corpus, chart, since=corpus.view.size))
 
 
-def _read_new(store: Store, lexicon: Lexicon, tape: Tape, size: int) -> tuple[Sheet, int]:
-    sheet, start = store.sheet()
+def _read_new(store: Store, corpus: Corpus) -> tuple[Sheet, int]:
+    (sheet, start), size = store.sheet(), corpus.view.size
     if start >= size:
         return sheet, 0
-    rows, last = len(sheet.keys), None
-    batches = taped(tape, start, size)
-    with progress.task("Reading passages", size - start) as advance:
-        while start < size:
-            parts = []
-            for batch in islice(batches, LOCK.sheet.checkpoint // LOCK.sheet.batch):
-                parts.append(read(lexicon, batch, last))
-                last = batch[-1]
-                advance(last.record.entry + 1 - start)
-                start = last.record.entry + 1
-            start = start if len(parts) == LOCK.sheet.checkpoint // LOCK.sheet.batch else size
-            rows = store.extend_sheet(rows, parts, start)
+    rows, parts, step = len(sheet.keys), list[Sheet](), LOCK.workers.entries
+    stretches = (range(first, min(first + step, size)) for first in range(start, size, step))
+    with (
+        progress.task("Reading passages", size - start) as advance,
+        closing(in_processes(_Reader, corpus, start, stretches)) as batches,
+    ):
+        for part, end in batches:
+            parts.append(part)
+            if sum(len(each.keys) for each in parts) >= LOCK.sheet.checkpoint:
+                rows, parts = store.extend_sheet(rows, parts, end), []
+            advance(end - start)
+            start = end
+        rows = store.extend_sheet(rows, parts, size)
     return store.sheet()[0], rows - len(sheet.keys)
+
+
+class _Reader:
+    def __init__(self, corpus: Corpus) -> None:
+        self._tape, self._lexicon = corpus.view.tape, Lexicon(corpus)
+
+    def __call__(self, entries: range) -> Iterator[tuple[Sheet, int]]:
+        """The rows of these entries in batches, each with the size of the tape that is then covered."""
+        last = next((batch[-1] for batch in taped(self._tape, entries.start - 1, entries.start)), None)
+        for batch in taped(self._tape, entries.start, entries.stop):
+            yield read(self._lexicon, batch, last), batch[-1].record.entry + 1
+            last = batch[-1]
 
 
 def _retired(sheet: Sheet, tape: Tape, old: Chart | None, size: int) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cortex.inference.kernels.compiling import entry_point
+from cortex.inference import entry_point
 from cortex.memory.index.map.arrays import Flags, Floats, Ints
 
 _SWEEPS = 12  # later ones move next to nothing, and rounding could keep two nodes swapping for ever

@@ -1,7 +1,9 @@
 """The Tower: writes a gist for each community, each region and the whole, out of spans of their own text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +11,22 @@ from cortex import progress
 from cortex.memory.fences import Span
 from cortex.memory.index.addresses import WHOLE, is_community, region_of
 from cortex.memory.index.corpus import KEY_BITS, Corpus
-from cortex.memory.index.map.arrays import Floats, Ints, groups, largest, spaced_out
+from cortex.memory.index.map.arrays import Floats, Ints, largest, spaced_out
 from cortex.memory.index.map.chart import Chart, Cite, Gist
 from cortex.memory.index.map.embedding import Lexicon
 from cortex.memory.index.map.keywords import keywords
 from cortex.memory.index.map.sentences import telling
+from cortex.memory.index.workers import in_processes
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.verify import splits_a_word
 
 _TUNED = LOCK.tower
+_REMEMBERED = 50  # areas whose records are kept in memory together, as neighbours share some
 
 
-def raise_tower(corpus: Corpus, lexicon: Lexicon, chart: Chart) -> dict[int, Gist]:
-    """A gist for every area that has served passages. The chart's own are kept where they still hold."""
+def raise_tower(corpus: Corpus, chart: Chart, since: int) -> dict[int, Gist]:
+    """A gist for every area with served passages. The chart's own, as of size `since`, stay if they hold."""
     sizes = Counter[int]()
     for community, size in chart.sizes.items():
         sizes.update({community: size, region_of(community): size})
@@ -32,35 +36,73 @@ def raise_tower(corpus: Corpus, lexicon: Lexicon, chart: Chart) -> dict[int, Gis
         for area, gist in chart.gists.items()
         if abs(sizes[area] - gist.passages) <= _TUNED.stale * gist.passages and retired.isdisjoint(gist.records())
     }
-    wanted = sorted(sizes.keys() - gists.keys(), reverse=True)  # each region after its communities
-    with progress.task("Labelling the map", len(wanted)) as advance:
-        for area, rows in chart.each_with_members(wanted):
-            only = area + 1 if sizes[area] == sizes[area + 1] and not is_community(area) else None
-            gists[area] = gists[only] if only else write_gist(corpus, lexicon, chart, rows, area)
-            if not is_community(area) and len(chart.areas) > _TUNED.sketched:
-                corpus.forget()
+    wanted = sorted(sizes.keys() - gists.keys())
+    undivided = {area for area in wanted if not is_community(area) and sizes[area] == sizes[area + 1]}
+    wanted = [area for area in wanted if area not in undivided]
+    briefs = (_brief(chart, rows, area) for area, rows in chart.each_with_members(wanted))
+    with (
+        progress.task("Labelling the map", len(wanted)) as advance,
+        closing(in_processes(_Writer, corpus, since, briefs)) as written,
+    ):
+        for area, gist in zip(wanted, written, strict=True):
+            gists[area] = gist
             advance(1)
-    return gists
+    return gists | {region: gists[region + 1] for region in undivided}
 
 
-def write_gist(corpus: Corpus, lexicon: Lexicon, chart: Chart, rows: Ints, area: int = WHOLE) -> Gist:
-    direction = chart.middle(rows)
-    sampled = spaced_out(rows, _TUNED.community_sample if is_community(area) else _TUNED.region_sample)
-    sample = passages_at(corpus, chart, sampled)
-    if not sample:
-        return Gist(len(rows), None, [], [], [])
-    runs = sorted((rows[places] for _, places in groups(chart.runs[rows])), key=len, reverse=True)
-    openings = [run[:2] for run in runs[: _TUNED.sources] if len(run) > 1 and chart.sheet.opens[run[0]]]
+def write_gist(corpus: Corpus, chart: Chart, rows: Ints, area: int = WHOLE) -> Gist:
+    [gist] = _Writer(corpus)(_brief(chart, rows, area))
+    return gist
+
+
+class _Brief(NamedTuple):
+    """All that a gist needs from the chart. Passages are given by their keys."""
+
+    passages: int
+    direction: Floats
+    sample: list[int]
+    speakers: list[int]
+    """Those whose sentences may be its lines."""
+    namesake: list[int]
+    """The first of a document that is much the same thing as the area, if there is one."""
+
+
+def _brief(chart: Chart, rows: Ints, area: int) -> _Brief:
+    sample = spaced_out(rows, _TUNED.community_sample if is_community(area) else _TUNED.region_sample)
+    numbers = chart.runs[rows]
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    lengths = np.diff(starts, append=len(rows))
+    runs = [rows[starts[each] :][: lengths[each]] for each in np.argsort(-lengths, kind="stable")[: _TUNED.sources]]
+    openings = [run[:2] for run in runs if len(run) > 1 and chart.sheet.opens[run[0]]]
     speakers = np.unique(np.concatenate([*openings, most_central(chart, rows, _TUNED.central)]))
-    title = _title(corpus, chart, runs[0], len(rows))
-    files = Counter(each.source for each in sample).most_common(_TUNED.sources)
-    return Gist(
-        passages=len(rows),
-        title=_shared_title(sample) if title is None else title,
-        keywords=_closed(keywords(lexicon, sample, direction)),
-        lines=_closed(_lines(lexicon, passages_at(corpus, chart, speakers), direction)),
-        sources=[next(each.record.entry for each in sample if each.source == source) for source, _ in files],
-    )
+    start, end = chart.runs.searchsorted(chart.runs[runs[0][0]] + np.arange(2, dtype=chart.runs.dtype))
+    namesake = runs[0][: int(len(runs[0]) >= _TUNED.titled * max(len(rows), end - start))]
+    keys = (chart.sheet.keys[each].tolist() for each in (sample, speakers, namesake))
+    return _Brief(len(rows), chart.middle(rows), *keys)
+
+
+class _Writer:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self._lexicon, self._written = corpus, Lexicon(corpus), 0
+
+    def __call__(self, brief: _Brief) -> Iterator[Gist]:
+        self._written += 1
+        if not self._written % _REMEMBERED:
+            self._corpus.forget()
+        sample, speakers, namesake = (
+            list(filter(None, map(self._corpus.keyed, keys))) for keys in (brief.sample, brief.speakers, brief.namesake)
+        )
+        if not sample:
+            yield Gist(brief.passages, None, [], [], [])
+            return
+        files = Counter(each.source for each in sample).most_common(_TUNED.sources)
+        yield Gist(
+            passages=brief.passages,
+            title=next((each.record.entry for each in namesake if each.label.title), _shared_title(sample)),
+            keywords=_closed(keywords(self._lexicon, sample, brief.direction)),
+            lines=_closed(_lines(self._lexicon, speakers, brief.direction)),
+            sources=[next(each.record.entry for each in sample if each.source == source) for source, _ in files],
+        )
 
 
 def most_central(chart: Chart, rows: Ints, count: int) -> Ints:
@@ -91,14 +133,6 @@ def _closed(spans: Iterable[Span]) -> list[Cite]:
         if span.passage.start <= span.start < span.end <= span.passage.end
         and not any(splits_a_word(span.passage.record.text, edge) for edge in (span.start, span.end))
     ]
-
-
-def _title(corpus: Corpus, chart: Chart, run: Ints, passages: int) -> int | None:
-    """The title of a document that is much the same thing as the area."""
-    start, end = chart.runs.searchsorted(chart.runs[run[0]] + np.arange(2, dtype=chart.runs.dtype))
-    if len(run) >= _TUNED.titled * max(passages, end - start):
-        return next((each.record.entry for each in passages_at(corpus, chart, run[:1]) if each.label.title), None)
-    return None
 
 
 def _shared_title(sample: list[Passage]) -> int | None:

@@ -1,12 +1,9 @@
 """Finds each passage's nearest neighbours in meaning. Rows are sorted into cells, and each searches a few cells."""
 
 import math
-import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +11,12 @@ from cortex import progress
 from cortex.memory.index.map.arrays import Flags, Floats, Ints, chunks, groups, largest, spaced_out, unit
 from cortex.memory.index.map.embedding import DIMENSIONS
 from cortex.memory.index.map.sheet import SCALE
+from cortex.memory.index.workers import Result, Task, cores, in_threads
 from cortex.memory.lock import LOCK
 
 _TUNED = LOCK.web
 _CHUNK = 1024
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Search = Callable[[Any, int], tuple[Ints, Floats]]
 """Gives each of some vectors the places of so many nearest targets, nearest first, and its nearness to them."""
 
@@ -118,7 +114,7 @@ def _plain_search(targets: Floats) -> Search:
 
 
 def _compiled_search(targets: Floats) -> Search:
-    from cortex.inference.kernels.nearest import Nearest
+    from cortex.inference import Nearest
 
     return Nearest(targets)
 
@@ -126,12 +122,7 @@ def _compiled_search(targets: Floats) -> Search:
 def _in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], rows: int) -> Iterator[Result]:
     """The results in order. The first task runs on this thread, which shows a kernel's compiling."""
     yield from map(work, islice(tasks, 1 if rows >= LOCK.large.woven else None))
-    threads = os.cpu_count() or 1
-    with ThreadPoolExecutor(threads) as pool:
-        started = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads))
-        while started:
-            started.extend(pool.submit(work, task) for task in islice(tasks, 1))
-            yield started.popleft().result()
+    yield from in_threads(work, tasks, cores())
 
 
 def _keep_nearest(web: Web, places: Ints, others: Ints, nearness: Floats) -> None:

@@ -100,7 +100,7 @@ def _by_address(
         area = tower.area(address.area)
         trail = list(map(tower.place, dict.fromkeys([WHOLE, tower.simplest(region_of(address.area)), address.area])))
     else:  # the passages that an older partition had here, described afresh
-        gist = write_gist(corpus, Lexicon(corpus), chart, rows[served[rows[served].argsort()]], address.area)
+        gist = write_gist(corpus, chart, rows[served[rows[served].argsort()]], address.area)
         area = tower.described(address._replace(card=0), gist, [], len(served))
         trail = [tower.place(WHOLE), Place(area.address, area.label)]
     listed = [(place, each) for place in served[:limit].tolist() if (each := corpus.keyed(keys[place]))]
