@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from cortex.errors import InputError
+from cortex.folders import user_folder
 from cortex.memory import arguments
 from cortex.memory.arguments import Pathish
 from cortex.memory.memory import Memory
@@ -19,6 +20,10 @@ def encrypt(path: Pathish | None = None, *, passphrase: str, settings: Settings 
     settings = settings or load_settings()
     if Memory.exists(folder := folder_of(path, settings)):
         vault.encrypt(folder, settings, passphrase)
+        # A disposable memory may hold the same files in plain text, and is made again when it is needed.
+        for disposable in (user_folder("cache") / "memories").glob("*"):
+            if not is_encrypted(disposable):
+                shutil.rmtree(disposable, ignore_errors=True)
     else:
         Memory(folder, settings=settings, passphrase=vault.checked(passphrase)).close()
 

@@ -28,6 +28,7 @@ from cortex.settings import Settings
 
 _TAPE = Path("tape", TAPE_FILE)
 _DRAFT = Path("tape", "tape.draft")
+_OURS = (_TAPE, _TAPE.parent, ENCRYPTED, SEALED.parent)
 _MARKER = ENCRYPTED / "converting"
 # A release that knows nothing of encryption finds a tape of a far later format, and asks to be upgraded.
 _STUB = f"PRAGMA page_size = 512; PRAGMA application_id = {int.from_bytes(b'CRTX')}; PRAGMA user_version = 1000"
@@ -51,6 +52,9 @@ def encrypt(folder: Path, settings: Settings, passphrase: str) -> None:
             _copy_tapes(tape, folder / "tape", None, folder / ENCRYPTED / TAPE_FILE, key)
             mirror.save(folder / "index")
             write_stub(folder)
+        for other in {*folder.iterdir(), *(folder / "tape").iterdir()}:
+            if other.suffix != ".lock" and other.relative_to(folder) not in _OURS:
+                progress.note(f"{other} is no part of the memory, and was not encrypted.")
 
 
 def decrypt(folder: Path, passphrase: str) -> None:

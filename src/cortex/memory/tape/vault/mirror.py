@@ -23,6 +23,7 @@ from cortex.memory.tape.vault.keys import Key, seal, unseal
 
 SEALED = Path("index", "sealed")
 _LIST = "files"
+_TRANSIENT = (".lock", "-shm", ".checked", "checked.json")  # readers write these, and they say nothing of a new file
 _TICK_SECONDS = 0.02  # two writes this close together may leave a file with one time of change
 
 
@@ -100,7 +101,7 @@ class Mirror:
     def _stamps(self, index: Path) -> dict[str, Stamp]:
         stamps = {}
         for folder, _, names in os.walk(index):
-            for file in (Path(folder, name) for name in names if not name.endswith((".lock", "-shm"))):
+            for file in (Path(folder, name) for name in names if not name.endswith(_TRANSIENT)):
                 if file.parent != self.folder:
                     with suppress(FileNotFoundError):
                         facts = file.stat()
