@@ -30,10 +30,10 @@ def test_damaged_lengths_are_never_followed(roots):
     assert set(roots([whole] * 3, [b"", salts[1:], salts * 2])) == {MALFORMED_ROOT}
 
 
-def test_a_processor_without_sha_extensions_gets_the_same_roots():
+def test_a_processor_with_narrow_vectors_gets_the_same_roots():
     script = (
         f"import runpy; runpy.run_path({__file__!r})['test_compiled_roots_are_hashlibs']();"
-        "from cortex.memory.tape.sha256 import HAS_EXTENSIONS; assert not HAS_EXTENSIONS"
+        "from cortex.memory.tape.sha256 import LANES; assert LANES == 4"
     )
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     subprocess.run([sys.executable, "-c", script], env=os.environ | plain, check=True)

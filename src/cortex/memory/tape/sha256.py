@@ -1,30 +1,48 @@
-"""SHA-256 (FIPS 180-4) in compiled code, and the tape's hashes made of it. Importing this imports numba."""
+"""SHA-256 (FIPS 180-4) of many messages at once, one in each lane of a vector. Importing this imports numba.
+
+With 16 lanes it outruns x86's own SHA instructions, and it needs no instruction that some processor lacks.
+"""
 
 from collections.abc import Iterator
-from itertools import chain, count, islice
+from itertools import count, islice
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import config
-from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 
 from cortex.inference.kernels.compiling import entry_point, kernel
 from cortex.inference.kernels.emit import I8, I32, I64, Array, Emitter, Value, emitted, vector
+from cortex.inference.kernels.target import TARGET
 from cortex.memory.tape.entries import SALT_BYTES
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
 Joined = tuple[Bytes, Offsets]
 """Strings of bytes end to end, with where each starts and where the last ends."""
-Room = tuple[Bytes, Offsets, Bytes, Bytes]
-"""Padded messages, their starts, two states, and a level of a tree."""
 
+LANES = TARGET.lanes
 PADDING = 72  # the most that padding adds to a message
-_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
-HAS_EXTENSIONS = "+sha" in (get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
+_CACHED_BYTES = 200_000  # of records at a time, so that their messages stay in the second-level cache
+_WORDS = vector(I32, LANES)
+
+
+class Room(NamedTuple):
+    padded: Bytes
+    """Messages end to end."""
+    starts: Offsets
+    targets: Offsets
+    """Where in `hashes` each message's hash goes."""
+    hashes: Bytes
+    """One for each piece, and after those one for each record."""
+    counts: Offsets
+    """How many hashes each record's tree has at the level that has been reached. 0 if it is malformed."""
+    states: NDArray[np.uint32]
+    """Eight words, by lane."""
+    lanes: Offsets
+    """Each lane's place in `padded`, and its message."""
 
 
 def _fractions(root: int) -> Iterator[int]:
@@ -34,93 +52,65 @@ def _fractions(root: int) -> Iterator[int]:
 
 
 _START, _ROUND = list(islice(_fractions(2), 8)), list(islice(_fractions(3), 64))
-_WORDS, _STATE = vector(I32, 4), vector(I32, 8)
-_ORDER = [5, 4, 1, 0, 7, 6, 3, 2] if HAS_EXTENSIONS else list(range(8))  # of the words A to H in a state
 
 
-def _big_endian(emit: Emitter, word: Value) -> Value:
-    return emit.call("llvm.bswap.i32" if word.type == I32 else f"llvm.bswap.v{word.type.count}i32", word.type, word)
+def _words(emit: Emitter, blocks: list[Value]) -> Iterator[Value]:
+    """From a block for each lane to each of their 16 words, by lane."""
+    halves = [[lane // 2 + half + lane % 2 * LANES for lane in range(LANES)] for half in (0, LANES // 2)]
+    for offset in range(0, 64, 4 * LANES):
+        rows = [emit.load(emit.step(block, offset), _WORDS) for block in blocks]
+        for _ in range(LANES.bit_length() - 1):  # so many perfect shuffles transpose a square
+            pairs = zip(rows, rows[LANES // 2 :], strict=False)
+            rows = [emit.shuffle(upper, lower, half) for upper, lower in pairs for half in halves]
+        yield from (emit.call(f"llvm.bswap.v{LANES}i32", _WORDS, row) for row in rows)
 
 
-def _block_with_extensions(emit: Emitter, state: list[Value], block: Value) -> list[Value]:
-    def run(name: str, *values: Value) -> Value:
-        return emit.call(f"llvm.x86.sha256{name}", _WORDS, *values)
-
-    w = [_big_endian(emit, emit.load(emit.step(block, 16 * n), _WORDS)) for n in range(4)]
-    for n in range(4, 16):
-        mixed = emit.ir.add(run("msg1", w[n - 4], w[n - 3]), emit.shuffle(w[n - 2], w[n - 1], [1, 2, 3, 4]))
-        w.append(run("msg2", mixed, w[n - 1]))
-    front, back = state
-    for n in range(16):
-        keyed = emit.ir.add(w[n], _WORDS(_ROUND[4 * n : 4 * n + 4]))
-        back = run("rnds2", back, front, keyed)
-        front = run("rnds2", front, back, emit.shuffle(keyed, keyed, [2, 3, 0, 0]))
-    return [front, back]
-
-
-def _block_by_words(emit: Emitter, state: list[Value], block: Value) -> list[Value]:
+@emitted()
+def _compress(emit: Emitter, padded: Array, lanes: Array, states: Array) -> None:
+    """Take every lane's state over its next block."""
     xor, and_ = emit.ir.xor, emit.ir.and_
+
+    def each(number: int) -> Value:
+        return _WORDS([number] * LANES)
 
     def total(first: Value, *rest: Value) -> Value:
         return emit.ir.add(first, total(*rest)) if rest else first
 
     def turned(word: Value, *amounts: int) -> Value:
-        first = emit.call("llvm.fshr.i32", I32, word, word, I32(amounts[0]))
+        first = emit.call(f"llvm.fshr.v{LANES}i32", _WORDS, word, word, each(amounts[0]))
         return xor(first, turned(word, *amounts[1:])) if amounts[1:] else first
 
-    w = [_big_endian(emit, emit.load(emit.step(block, 4 * n), I32)) for n in range(16)]
-    a, b, c, d, e, f, g, h = state
-    for n in range(64):
-        if n >= 16:
-            low = xor(turned(w[n - 15], 7, 18), emit.ir.lshr(w[n - 15], I32(3)))
-            high = xor(turned(w[n - 2], 17, 19), emit.ir.lshr(w[n - 2], I32(10)))
-            w.append(total(w[n - 16], low, w[n - 7], high))
-        first = total(h, turned(e, 6, 11, 25), xor(g, and_(e, xor(f, g))), I32(_ROUND[n]), w[n])
-        second = total(turned(a, 2, 13, 22), xor(and_(a, b), and_(c, xor(a, b))))
-        a, b, c, d, e, f, g, h = total(first, second), a, b, c, total(d, first), e, f, g
-    return [a, b, c, d, e, f, g, h]
-
-
-def _advance(emit: Emitter, padded: Array, starts: list[Value], length: Value, states: list[Value]) -> None:
-    """Take each state over `length` bytes from its start."""
-    kind, size, step = (_WORDS, 16, _block_with_extensions) if HAS_EXTENSIONS else (I32, 4, _block_by_words)
-    homes = [[emit.step(state, offset) for offset in range(0, 32, size)] for state in states]
-    lanes = [[emit.variable(emit.load(home, kind)) for home in each] for each in homes]
-    with emit.loop(0, length, 64) as offset:
-        for start, slots in zip(starts, lanes, strict=True):
-            before = list(map(emit.ir.load, slots))
-            after = step(emit, before, emit.step(emit.at(padded, start), offset))
-            for slot, old, new in zip(slots, before, after, strict=True):
-                emit.ir.store(emit.ir.add(old, new), slot)
-    for home, slot in zip(chain(*homes), chain(*lanes), strict=True):
-        emit.store(home, emit.ir.load(slot))
-
-
-@emitted()
-def _advance_one(emit: Emitter, padded: Array, start: Value, length: Value, states: Array, lane: Value) -> None:
-    _advance(emit, padded, [start], length, [emit.at(states, lane)])
-
-
-@emitted()
-def _advance_both(emit: Emitter, padded: Array, first: Value, second: Value, length: Value, states: Array) -> None:
-    """A round's instruction waits for the round before, so a second message runs in the gaps almost for nothing."""
-    if HAS_EXTENSIONS:
-        _advance(emit, padded, [first, second], length, [emit.at(states, 0), emit.at(states, 1)])
-        return
-    with emit.loop(0, 2) as lane:
-        start = emit.ir.select(emit.ir.trunc(lane, ir.IntType(1)), second, first)
-        _advance(emit, padded, [start], length, [emit.at(states, lane)])
+    blocks = [emit.at(padded, emit.load(emit.at(lanes, 0, lane), I64)) for lane in range(LANES)]
+    before = [emit.load(emit.at(states, word), _WORDS) for word in range(8)]
+    slots = list(map(emit.variable, [*before, *_words(emit, blocks)]))
+    constants = emit.ir.bitcast(emit.variable(ir.ArrayType(I32, 64)(_ROUND)), I8.as_pointer())
+    with emit.loop(0, 64, 16) as first_round:  # written out in full, it takes four times as long to compile
+        a, b, c, d, e, f, g, h, *w = map(emit.ir.load, slots)
+        for n in range(16):
+            constant = emit.splat(emit.load(emit.step(emit.step(constants, first_round, 4), 4 * n), I32), LANES)
+            first = total(turned(e, 6, 11, 25), xor(g, and_(e, xor(f, g))), h, constant, w[n])
+            second = total(turned(a, 2, 13, 22), xor(and_(a, b), and_(c, xor(a, b))))
+            a, b, c, d, e, f, g, h = total(first, second), a, b, c, total(d, first), e, f, g
+            low = xor(turned(w[n + 1], 7, 18), emit.ir.lshr(w[n + 1], each(3)))
+            high = xor(turned(w[n + 14], 17, 19), emit.ir.lshr(w[n + 14], each(10)))
+            w.append(total(high, low, w[n + 9], w[n]))
+        for slot, value in zip(slots, [a, b, c, d, e, f, g, h, *w[16:]], strict=True):
+            emit.ir.store(value, slot)
+    for word in range(8):
+        emit.store(emit.at(states, word), total(before[word], emit.ir.load(slots[word])))
 
 
 @emitted()
 def _begin(emit: Emitter, states: Array, lane: Value) -> None:
-    emit.store(emit.at(states, lane), _STATE([_START[word] for word in _ORDER]))
+    for word, value in enumerate(_START):
+        emit.store(emit.at(states, word, lane), I32(value))
 
 
 @emitted()
 def _finish(emit: Emitter, states: Array, lane: Value, out: Array, at: Value) -> None:
-    state = emit.load(emit.at(states, lane), _STATE)
-    emit.store(emit.at(out, at), _big_endian(emit, emit.shuffle(state, state, list(map(_ORDER.index, range(8))))))
+    for word in range(8):
+        swapped = emit.call("llvm.bswap.i32", I32, emit.load(emit.at(states, word, lane), I32))
+        emit.store(emit.step(emit.at(out, at), 4 * word), swapped)
 
 
 @emitted()
@@ -145,81 +135,108 @@ def _integer(emit: Emitter, source: Array, at: Value) -> Value:
 
 
 @kernel
-def _hash_each(room: Room, count: int) -> None:
-    """Hash the padded messages two at a time, from both ends of the row towards its middle."""
-    padded, ends, states, level = room
-    low, high = 0, count - 1
-    front, back = ends[low], ends[high]
-    _begin(states, 0)
-    _begin(states, 1)
-    while low < high:
-        length = min(ends[low + 1] - front, ends[high + 1] - back)
-        _advance_both(padded, front, back, length, states)
-        front, back = front + length, back + length
-        if front == ends[low + 1]:
-            _finish(states, 0, level, 32 * low)
-            _begin(states, 0)
-            low += 1
-        if back == ends[high + 1]:
-            _finish(states, 1, level, 32 * high)
-            _begin(states, 1)
-            high -= 1
-            back = ends[high]
-    if low == high:
-        lane, start = int(back > front), max(front, back)
-        _advance_one(padded, start, ends[low + 1] - start, states, lane)
-        _finish(states, lane, level, 32 * low)
+def _hash_messages(room: Room, messages: int) -> None:
+    """A lane that ends its message takes the next. One that has none hashes the first block, for nothing."""
+    lanes, taken, done = room.lanes, 0, 0
+    for lane in range(LANES):
+        lanes[1, lane] = -1
+    while done < messages:
+        for lane in range(LANES):
+            message = lanes[1, lane]
+            if message >= 0:
+                lanes[0, lane] += 64
+                if lanes[0, lane] < room.starts[message + 1]:
+                    continue
+                _finish(room.states, lane, room.hashes, room.targets[message])
+                done += 1
+            lanes[0, lane], lanes[1, lane] = (room.starts[taken], taken) if taken < messages else (0, -1)
+            taken += 1
+            _begin(room.states, lane)
+        _compress(room.padded, lanes, room.states)
 
 
 @kernel
-def _lay_out(stored: Bytes, start: int, end: int, salts: Bytes, salt: int, pieces: int, room: Room) -> bool:
-    """Make a message of each salted piece. The bytes may be damaged, so each length is checked before it is used."""
-    padded, ends = room[0], room[1]
-    piece = start + 4 + 4 * pieces
-    if pieces < 1 or piece > end or _integer(stored, start) != pieces:
-        return False
-    for n in range(pieces):
-        length = _integer(stored, start + 4 + 4 * n)
-        if piece + length > end:
-            return False
-        padded[ends[n]] = 0
-        _copy(padded, ends[n] + 1, salts, salt + SALT_BYTES * n, SALT_BYTES)
-        _copy(padded, ends[n] + 1 + SALT_BYTES, stored, piece, length)
-        ends[n + 1] = _pad(padded, ends[n], 1 + SALT_BYTES + length)
-        piece += length
-    return piece == end
+def _count_pieces(stored: Bytes, start: int, end: int, salt_bytes: int) -> int:
+    """0 unless the lengths add up. They may be damaged, and nothing else checks them."""
+    pieces = salt_bytes // SALT_BYTES
+    length = 4 + 4 * pieces
+    if salt_bytes % SALT_BYTES or length > end - start or _integer(stored, start) != pieces:
+        return 0
+    for piece in range(pieces):
+        length += _integer(stored, start + 4 + 4 * piece)
+    return pieces if length == end - start else 0
 
 
 @kernel
-def _fold(room: Room, count: int) -> None:
-    """Reduce the level's hashes to their Merkle root, as `merkle.root_of` does."""
-    padded, ends, _, level = room
-    while count > 1:
-        for n in range(count // 2):
-            padded[ends[n]] = 1
-            _copy(padded, ends[n] + 1, level, 64 * n, 64)
-            ends[n + 1] = _pad(padded, ends[n], 65)
-        _hash_each(room, count // 2)
-        if count & 1:
-            _copy(level, 32 * (count // 2), level, 32 * (count - 1), 32)
-        count = (count + 1) // 2
+def _lay_out_records(records: Joined, scoped: Joined, room: Room) -> int:
+    """A message of each record after its scope, for as many as there are scopes. Being long, these go first."""
+    (stored, starts), (scopes, scope_starts) = records, scoped
+    first_target = len(room.hashes) - 32 * (len(starts) - 1)
+    for n in range(len(scope_starts) - 1):
+        at, scope, length = room.starts[n], scope_starts[n + 1] - scope_starts[n], starts[n + 1] - starts[n]
+        _copy(room.padded, at, scopes, scope_starts[n], scope)
+        room.padded[at + scope] = 0
+        _copy(room.padded, at + scope + 1, stored, starts[n], length)
+        room.starts[n + 1], room.targets[n] = _pad(room.padded, at, scope + 1 + length), first_target + 32 * n
+    return max(len(scope_starts) - 1, 0)
+
+
+@kernel
+def _lay_out_pieces(records: Joined, salted: Joined, room: Room, messages: int) -> int:
+    (stored, starts), (salts, salt_starts) = records, salted
+    for n in range(len(starts) - 1):
+        room.counts[n] = _count_pieces(stored, starts[n], starts[n + 1], salt_starts[n + 1] - salt_starts[n])
+        start = starts[n] + 4 + 4 * room.counts[n]
+        for piece in range(room.counts[n]):
+            at, length = room.starts[messages], _integer(stored, starts[n] + 4 + 4 * piece)
+            room.padded[at] = 0
+            _copy(room.padded, at + 1, salts, salt_starts[n] + SALT_BYTES * piece, SALT_BYTES)
+            _copy(room.padded, at + 1 + SALT_BYTES, stored, start, length)
+            room.starts[messages + 1] = _pad(room.padded, at, 1 + SALT_BYTES + length)
+            room.targets[messages] = 32 * (salt_starts[n] // SALT_BYTES + piece)
+            messages, start = messages + 1, start + length
+    return messages
+
+
+@kernel
+def _lay_out_level(salt_starts: Offsets, room: Room) -> int:
+    """Pair the hashes of every record's tree, and carry an odd one up, as `merkle.root_of` does."""
+    messages = 0
+    for n in range(len(salt_starts) - 1):
+        level, pairs = 32 * (salt_starts[n] // SALT_BYTES), room.counts[n] // 2
+        for pair in range(pairs):
+            at = room.starts[messages]
+            room.padded[at] = 1
+            _copy(room.padded, at + 1, room.hashes, level + 64 * pair, 64)
+            room.starts[messages + 1], room.targets[messages] = _pad(room.padded, at, 65), level + 32 * pair
+            messages += 1
+        if room.counts[n] & 1:
+            _copy(room.hashes, level + 32 * pairs, room.hashes, level + 64 * pairs, 32)
+        room.counts[n] -= pairs
+    return messages
+
+
+@kernel
+def _collect(salt_starts: Offsets, digested: int, room: Room, out: Bytes) -> None:
+    digests = len(room.hashes) - 32 * (len(salt_starts) - 1)
+    for n in range(len(salt_starts) - 1):
+        if room.counts[n]:
+            _copy(out, 48 * n, room.hashes, 32 * (salt_starts[n] // SALT_BYTES), 32)
+            if n < digested:
+                _copy(out, 48 * n + 32, room.hashes, digests + 32 * n, 16)
 
 
 @entry_point
 def hash_records(records: Joined, salted: Joined, scoped: Joined, room: Room, out: Bytes) -> None:
-    """For each well-formed record, write its content root and then the hash of its scope, a zero byte and itself."""
-    (stored, starts), (salts, salt_starts), (scopes, scope_starts) = records, salted, scoped
-    padded, ends, _, level = room
-    for n in range(len(starts) - 1):
-        pieces, spare = divmod(salt_starts[n + 1] - salt_starts[n], SALT_BYTES)
-        if spare or not _lay_out(stored, starts[n], starts[n + 1], salts, salt_starts[n], pieces, room):
-            continue
-        at, scope, length = ends[pieces], scope_starts[n + 1] - scope_starts[n], starts[n + 1] - starts[n]
-        _copy(padded, at, scopes, scope_starts[n], scope)
-        padded[at + scope] = 0
-        _copy(padded, at + scope + 1, stored, starts[n], length)
-        ends[pieces + 1] = _pad(padded, at, scope + 1 + length)
-        _hash_each(room, pieces + 1)
-        _copy(out, 64 * n + 32, level, 32 * pieces, 32)
-        _fold(room, pieces)
-        _copy(out, 64 * n, level, 0, 32)
+    """Write 48 bytes for each well-formed record: its content root, then its scoped digest if it has a scope."""
+    starts, first = records[1], 0
+    for stop in range(1, len(starts)):
+        if starts[stop] - starts[first] >= _CACHED_BYTES or stop == len(starts) - 1:
+            some, salts = (records[0], starts[first : stop + 1]), (salted[0], salted[1][first : stop + 1])
+            digested = _lay_out_records(some, (scoped[0], scoped[1][first : stop + 1]), room)
+            messages = _lay_out_pieces(some, salts, room, digested)
+            while messages:
+                _hash_messages(room, messages)
+                messages = _lay_out_level(salts[1], room)
+            _collect(salts[1], digested, room, out[48 * first :])
+            first = stop

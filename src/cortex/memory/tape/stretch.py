@@ -1,5 +1,6 @@
 """Checks some entries in a row against their hashes, with a few queries and one call of the hasher for them all."""
 
+import struct
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ from cortex.verify import entry_hash, node_hash
 
 Hasher = Callable[[Sequence[Buffer], Sequence[bytes], Sequence[str]], list[tuple[bytes, bytes]]]
 _RECORD_TYPES = (int, str, int, int, int, bytes)  # SQLite lets a damaged column hold any type
+_HASH = "typeof(hash) = 'blob' AND length(hash) = 32"
 _BROKEN = (StorageError, MemoryError, zstandard.ZstdError, *MALFORMED)
 
 
@@ -49,16 +51,16 @@ class Stretch:
 
     def wrong_entries(self, hasher: Hasher) -> list[int]:
         packs, first = self._unpacked(), self._entries.start
-        entries = [(row[0], packs.get(row[5], b"")[row[6] : row[6] + row[7]], row[8], row[4]) for row in self._records]
+        entries = [(row[0], packs.get(row[5], b"")[row[6] : row[6] + row[7]], row[8]) for row in self._records]
         entries += self._versions
-        found = hasher(*([each[column] for each in entries] for column in (1, 2, 3)))
+        found = hasher([each[1] for each in entries], [each[2] for each in entries], [row[4] for row in self._records])
         intact = {
             entry
-            for (entry, _, salts, _), (content, _) in zip(entries, found, strict=True)
+            for (entry, _, salts), (content, _) in zip(entries, found, strict=True)
             if entry_hash(self._leaves[entry - first], len(salts) // SALT_BYTES, content)
             == self._leaves[entry - first + 1]
         }
-        for row, (entry, stored, salts, _), (_, digest) in zip(self._records, entries, found, strict=False):
+        for row, (entry, stored, salts), (_, digest) in zip(self._records, entries, found, strict=False):
             if entry in intact:
                 label = 4 + 4 * (len(salts) // SALT_BYTES)
                 text = label + int.from_bytes(stored[4:8], "little")
@@ -87,7 +89,7 @@ class Stretch:
                 packs[number] = memoryview(unpacker.decompress(body))
         return packs
 
-    def _sound_versions(self) -> Iterator[tuple[int, Buffer, bytes, str]]:
+    def _sound_versions(self) -> Iterator[tuple[int, Buffer, bytes]]:
         """Those whose searchable columns, positions and originals agree with them."""
         for row in self._rows("versions"):
             entry, placed, salts, header = row[0], self._places[row[0]], row[-2], row[-1]
@@ -97,7 +99,7 @@ class Stretch:
                     deque(self._tape.original(entry), maxlen=0)
                 in_order = not placed or (placed[0][0], placed[-1][0]) == (0, len(placed) - 1)
                 if in_order and row[1:-2] == version.search_keys() and isinstance(salts, bytes):
-                    yield entry, serialise([header, pack_places([each[1:] for each in placed])]), salts, ""
+                    yield entry, serialise([header, pack_places([each[1:] for each in placed])]), salts
             except _BROKEN:
                 continue
 
@@ -121,9 +123,11 @@ class _Nodes(dict[int, bytes]):
     """A run of the tree's nodes, and any other on demand. A missing one is empty."""
 
     def __init__(self, tape: Tape, start: int, stop: int) -> None:
-        sql = "SELECT * FROM tree WHERE node >= :start AND node < :stop AND typeof(hash) = 'blob'"
-        super().__init__(tape.rows(sql, start=start, stop=stop))
+        sql = f"SELECT CAST(group_concat(hash, '') AS BLOB) FROM tree WHERE node >= :start AND node < :stop AND {_HASH}"
+        joined = tape.value(sql, start=start, stop=stop) or b""  # as one row, which is several times quicker
+        if len(joined) == 32 * (stop - start):
+            super().__init__(zip(range(start, stop), struct.unpack("32s" * (stop - start), joined), strict=True))
         self._tape = tape
 
     def __missing__(self, number: int) -> bytes:
-        return self._tape.value("SELECT hash FROM tree WHERE node = :it AND typeof(hash) = 'blob'", it=number) or b""
+        return self._tape.value(f"SELECT hash FROM tree WHERE node = :number AND {_HASH}", number=number) or b""
