@@ -4,15 +4,16 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cortex import Memory, verify
 from cortex.errors import StorageError
-from cortex.memory.tape import Label, paragraphs
+from cortex.memory.tape import Document, Label, Version, View, paragraphs, writing
 from cortex.memory.tape.entries import decode_label, encode_label
 from cortex.verify import canonical
 
@@ -140,3 +141,26 @@ def test_a_tape_of_format_1_opens_whole(tmp_path):
         memory.remember("A later note.")
         certificate = verify.load(fixture / "certificate.json")
         verify.verify(certificate, memory.status().root, status.key, memory.consistency_proof(certificate))
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.none() | st.lists(st.sampled_from("wxyz"), max_size=3))))
+def test_each_moment_holds_what_its_newest_versions_hold(tmp_path_factory, changes):
+    folder, served, moments = tmp_path_factory.mktemp("tape"), {}, []
+    with writing(folder, 0) as writer:
+        for path, texts in changes:
+            version = Version(path, path, gone=True) if texts is None else Version(path, path, sha256="00")
+            writer.append(version, b"", [Document(text, Label()) for text in texts or ()])
+            served[path] = texts
+            moments.append((writer.size, [each for each in served.values() if each is not None]))
+        writer.commit()
+        tape = writer.tape
+        for size, files in moments:
+            texts = set().union(*files)
+            assert tape.holdings(size)[:3] == (len(files), len(texts), len(texts))
+            for view in View(tape, size), View(tape, size, "abc"):
+                assert {tape.record(each).text for each in view.only} == texts
+                assert {each for each in range(size) if view.places(each)} == view.only
+            added_at = tape.version(size - 1).added_at
+            found = tape.size_at(datetime.fromisoformat(added_at))
+            assert found == max(end for end, _ in moments if tape.version(end - 1).added_at <= added_at)

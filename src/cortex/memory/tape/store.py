@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -28,6 +29,9 @@ from cortex.memory.tape.entries import (
 TAPE_FILE = "tape.sqlite3"
 _UNREPLACED = """v.entry < :size AND NOT EXISTS (
     SELECT 1 FROM versions later WHERE later.path = v.path AND later.entry > v.entry AND later.entry < :size)"""
+_REPLACED = """SELECT v.entry FROM versions v JOIN (
+    SELECT path, max(entry) AS last FROM versions WHERE +entry < :size GROUP BY path HAVING count(*) > 1) USING (path)
+    WHERE v.entry < last"""
 _PAGE = 1000
 _PLACES = 8  # a licence can be in ten thousand files
 unpack = lru_cache(maxsize=16)(zstandard.decompress)  # neighbouring records share a pack
@@ -111,8 +115,9 @@ class Tape:
         return int(self.value("SELECT ifnull(max(entry) + 1, 0) FROM versions"))
 
     def size_at(self, moment: datetime) -> int:
-        sql = "SELECT entry + 1 FROM versions WHERE added_at <= :moment ORDER BY entry DESC LIMIT 1"
-        return self.value(sql, moment=timestamp(moment)) or 0
+        """By bisection, since the clock never runs backwards on the tape."""
+        sql, then = "SELECT added_at FROM versions WHERE entry >= :it ORDER BY entry LIMIT 1", timestamp(moment)
+        return bisect_right(range(self.size()), then, key=lambda entry: str(self.value(sql, it=entry)))
 
     def first_added_at(self) -> str | None:
         return self.value("SELECT added_at FROM versions ORDER BY entry LIMIT 1")  # type: ignore[no-any-return]
@@ -264,15 +269,21 @@ class Tape:
         unread = "v.entry IN (SELECT entry FROM versions WHERE has_unread)"
         return [self.version(entry) for entry in self.served(size, unread).values()]
 
+    def retired(self, size: int) -> set[int]:
+        """The records that were on the tape at this size and not served. The cost is that of the replaced versions."""
+        sql = f"""SELECT record FROM (SELECT DISTINCT record FROM placements WHERE version IN ({_REPLACED})) old
+                  WHERE NOT EXISTS (SELECT 1 FROM placements p JOIN versions v ON v.entry = p.version
+                                    WHERE p.record = old.record AND {_UNREPLACED})"""
+        return {record for (record,) in self.rows(sql, size=size)}
+
     def holdings(self, size: int) -> Holdings:
-        files = self.value(f"SELECT count(*) FROM versions v WHERE v.sha256 NOT NULL AND {_UNREPLACED}", size=size)
-        [(records, text_bytes)] = self.rows(
-            f"""SELECT count(*), ifnull(sum(text_bytes), 0) FROM records WHERE entry IN (
-                SELECT p.record FROM versions v JOIN placements p ON p.version = v.entry WHERE {_UNREPLACED})""",
-            size=size,
-        )
-        ever = self.value("SELECT count(*) FROM records WHERE entry < :size", size=size)
-        return Holdings(files, records, text_bytes, ever - records)
+        """Everything, less what was replaced: most of a large tape is served."""
+        files = "SELECT count(*) FROM versions WHERE sha256 NOT NULL AND "
+        totals, retired = "SELECT count(*), ifnull(sum(text_bytes), 0) FROM records WHERE ", self.retired(size)
+        [(records, text_bytes)] = self.rows(totals + "entry < :size", size=size)
+        [(_, retired_bytes)] = self.rows(totals + "entry IN (SELECT value FROM json_each(:it))", it=str([*retired]))
+        served = self.value(f"SELECT ({files} +entry < :size) - ({files} entry IN ({_REPLACED}))", size=size)
+        return Holdings(served, records - len(retired), text_bytes - retired_bytes, len(retired))
 
     def original(self, entry: int) -> Iterator[bytes]:
         """A version's original bytes, in pieces. If they are not what was added, the last step raises."""

@@ -1,5 +1,6 @@
 """What the tape serves at one moment, or the part of that under some paths."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,29 +37,38 @@ class View:
         self.tape = tape
         now = vouched_size(tape)
         self.size = now if size is None else size
-        self._narrowed = size is not None or paths is not None
+        self.is_narrowed = size is not None or paths is not None
+        """False when the view is all that is served now."""
         self._paths = paths
         self._versions: dict[int, Version] = {}
 
     @cached_property
-    def only(self) -> dict[int, list[Placement]] | None:
-        """Every record in a narrowed view, with its places. None when the view is all that is served now."""
-        if not self._narrowed:
+    def only(self) -> set[int] | None:
+        """Every record in a narrowed view. Where there is `all_but`, that is far quicker."""
+        if self.all_but is not None:
+            rows = self.tape.rows("SELECT entry FROM records WHERE +entry < :size", size=self.size)
+            return {record for (record,) in rows} - self.all_but
+        if self._under_paths is None:
             return None
+        sql = "SELECT json_group_array(record) FROM placements WHERE version IN (SELECT value FROM json_each(:them))"
+        return set(json.loads(self.tape.value(sql, them=str(sorted(self._under_paths)))))
+
+    @cached_property
+    def all_but(self) -> set[int] | None:
+        """For a view that is narrowed by time alone, the records before its size that it leaves out."""
+        return self.tape.retired(self.size) if self.is_narrowed and self._paths is None else None
+
+    @cached_property
+    def _under_paths(self) -> set[int] | None:
         if self._paths is None:
-            versions = set(self.tape.served(self.size).values())
-        else:
-            versions = {entry for path in self._paths for entry in served_under(self.tape, path, self.size).values()}
-        places: dict[int, list[Placement]] = {}
-        for place in (place for version in sorted(versions, reverse=True) for place in self.tape.placements(version)):
-            places.setdefault(place.record, []).append(place)
-        return places
+            return None
+        return {entry for path in self._paths for entry in served_under(self.tape, path, self.size).values()}
 
     def places(self, record: int, every: bool = False) -> list[Placement]:
         """Where a record is served, newest first: the first few places, or `every` one."""
-        if self.only is None:
+        if self._under_paths is None:
             return self.tape.serving(record, self.size, every)
-        return self.only.get(record, [])
+        return [place for place in self.tape.serving(record, self.size, True) if place.version in self._under_paths]
 
     def version(self, entry: int) -> Version:
         if entry not in self._versions:
