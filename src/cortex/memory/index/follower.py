@@ -1,15 +1,14 @@
 """Keeps the BM25 index in step with the tape."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-
-import tantivy
+from functools import lru_cache
 
 from cortex import progress
-from cortex.errors import StorageError
 from cortex.memory.index import words
-from cortex.memory.index.lexical import BOOKMARK, ORDINALS, LexicalIndex, bookmark_of, context_of
+from cortex.memory.index.feed import Feed
+from cortex.memory.index.lexical import LexicalIndex, bookmark_of, context_of
 from cortex.memory.ingest import cut_passages
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Damaged, Erased, Label, Record, Tape, Version
@@ -19,6 +18,7 @@ _VERSIONS_FROM = """
     SELECT entry, (SELECT max(entry) FROM versions WHERE path = v.path AND entry < v.entry),
            (SELECT min(record) FROM placements WHERE version = v.entry)
     FROM versions v WHERE entry >= :start ORDER BY entry LIMIT 1000"""
+_title_key = lru_cache(maxsize=1024)(words.title_key)  # neighbouring rows often share a title
 
 
 @contextmanager
@@ -41,7 +41,7 @@ class Follower:
 
     def __init__(self, index: LexicalIndex, tape: Tape, size: int, is_new: bool) -> None:
         self._tape, self.size = tape, size
-        self._feed = _Feed(index)
+        self._feed = Feed(index)
         self._committed = None if is_new else size
         self._named_damage = False
         self._started_at = self._committed_at = time.monotonic()
@@ -92,80 +92,22 @@ class Follower:
         self.size = size
 
     def _add(self, record: Record, sources: list[str], position: int, retired: bool) -> None:
-        context = words.spaced("\n".join([context_of(record.label, sources[0]), *map(_stem, sources[1:])]))
+        source, label, text, spaced = sources[0], record.label, record.text, words.spaced
+        context = spaced(context_of(label, source))
+        for copy in sources[1:]:
+            context += f"\n{spaced(_stem(copy))}"
+        titles = _titles(label, source, opens_file=position == 0)
         for ordinal, (start, end, heading) in enumerate(cut_passages(record)):
-            document = tantivy.Document()
-            document.add_integer("record", record.entry)
-            document.add_integer("key", record.entry * ORDINALS + ordinal)
-            document.add_integer("characters", end - start)
-            if retired:
-                document.add_boolean("retired", True)
-            if ordinal == 0:
-                for title in _titles(record.label, sources[0], opens_file=position == 0):
-                    document.add_text("title", title)
-            self._feed.add(document, f"{context}\n{words.spaced(heading)}\n{words.spaced(record.text[start:end])}")
+            passage = record.entry, ordinal, end - start, retired, () if ordinal else titles
+            self._feed.add(passage, f"{context}\n{heading and spaced(heading)}\n{spaced(text[start:end])}")
 
 
-class _Feed:
-    """Hands tantivy its work in bursts, in order. It holds back until it knows whether the job is a large one."""
-
-    def __init__(self, index: LexicalIndex) -> None:
-        self._index = index
-        self._writer: tantivy.IndexWriter | None = None
-        self._analyse: Callable[[list[str]], list[str]] = list
-        self._steps: list[tantivy.Document | int] = []  # a passage to add, or a record whose passages to delete
-        self._texts: list[str] = []
-        self._room: int = LOCK.batches.compiled_from_bytes
-
-    def add(self, passage: tantivy.Document, text: str) -> None:
-        self._steps.append(passage)
-        self._texts.append(text)
-        self._room -= len(text) + LOCK.batches.overhead_bytes
-        if self._room < 0:
-            with _plain_errors():
-                self._hand_over(is_large=True)
-
-    def delete(self, record: int) -> None:
-        self._steps.append(record)
-
-    def commit(self, bookmark: str) -> None:
-        with _plain_errors():
-            writer = self._hand_over(is_large=False)
-            writer.delete_documents_by_query(BOOKMARK)
-            writer.add_document(tantivy.Document(is_bookmark=True, bookmark=bookmark))
-            writer.commit()
-
-    def close(self) -> None:
-        if self._writer is not None:
-            with _plain_errors():
-                self._writer.wait_merging_threads()
-
-    def _hand_over(self, is_large: bool) -> tantivy.IndexWriter:
-        if self._writer is None:
-            self._writer = self._writer_of_terms() if is_large else self._index.writer()
-        writer, texts = self._writer, iter(self._analyse(self._texts))
-        for step in self._steps:
-            if isinstance(step, int):
-                writer.delete_documents_by_term("record", step)
-            else:
-                step.add_text("text", next(texts))
-                writer.add_document(step)
-        self._steps, self._texts, self._room = [], [], LOCK.batches.passage_characters
-        return writer
-
-    def _writer_of_terms(self) -> tantivy.IndexWriter:
-        from cortex.memory.index.vocabulary import Vocabulary
-
-        self._analyse = Vocabulary().analyse
-        return self._index.writer(tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).build())
-
-
-def _titles(label: Label, source: str, opens_file: bool) -> Iterator[str]:
+def _titles(label: Label, source: str, opens_file: bool) -> tuple[str, ...]:
     """The names by which other text can point here."""
+    titles: tuple[str, ...] = (_title_key(_stem(source)),) if opens_file else ()
     if label.title and (opens_file or (label.extracted and label.page is None and label.thread is None)):
-        yield words.title_key(label.title)
-    if opens_file:
-        yield words.title_key(_stem(source))
+        return _title_key(label.title), *titles
+    return titles
 
 
 def _stem(source: str) -> str:
@@ -173,11 +115,3 @@ def _stem(source: str) -> str:
     name = source.rpartition("/")[2]
     stem, _, suffix = name.rpartition(".")
     return stem if stem and suffix else name
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:  # tantivy raises nothing more specific
-        raise StorageError(f"The search index cannot be written: {error}") from error

@@ -1,4 +1,4 @@
-"""Remembers what the analyzer makes of each word. Looking a word up is several times faster than stemming it again."""
+"""Remembers what the analyzer makes of each word. Looking a word up is many times faster than stemming it again."""
 
 import secrets
 from collections.abc import Sequence
@@ -12,19 +12,20 @@ from cortex.memory.index.words import ANALYZER
 from cortex.memory.lock import LOCK
 
 Bytes = NDArray[np.uint8]
+Eights = NDArray[np.uint64]
+"""The same bytes, as the little-endian integer that starts at each of them."""
 Numbers = NDArray[np.uint32]
 
-_END_OF_TEXT = 0xFF  # UTF-8 never has this byte
 # A word here is whatever lies between the ASCII characters at which the analyzer always splits.
-_IN_WORD = np.array(
-    [ANALYZER.analyze(f"x{chr(code)}y") != ["x", "y"] for code in range(128)] + [True] * 127 + [False], np.uint8
-)
-_SPACE = ord(" ")
+_IN_WORD = np.array([code > 127 or ANALYZER.analyze(f"x{chr(code)}y") != ["x", "y"] for code in range(256)], np.uint8)
+_END_OF_TEXT = b" \xff "  # a word that UTF-8 cannot hold
+_SLACK = 16  # words are read and written eight bytes at a time, so past their ends
 _WORD_BYTES = 16  # room for each word's spelling, on average
+_SPACE = ord(" ")
 
 
 class Vocabulary:
-    """Words are numbered from 1 as they are first met. Number 0 stands for the end of a text."""
+    """Words are numbered from 1 as they are first met. When there is no room for more, all are forgotten."""
 
     def __init__(self) -> None:
         self._seed = secrets.randbits(62) | 1  # so that no file can be written to make its words collide
@@ -32,91 +33,121 @@ class Vocabulary:
 
     def analyse(self, texts: Sequence[str]) -> list[str]:
         """Each text's terms, with a space after each."""
-        joined = np.frombuffer(bytes([_END_OF_TEXT]).join([*map(str.encode, texts), b""]), np.uint8)
+        joined = _END_OF_TEXT.join([*map(str.encode, texts), b" " * _SLACK])
         spelt = int(self._word_ends[self._count])
         if self._count + len(joined) // 2 >= len(self._word_ends) or spelt + len(joined) > len(self._words):
             self._clear(max(LOCK.batches.vocabulary, len(joined)))
-        numbers = np.empty(len(joined), np.uint32)
-        table = self._slots, self._words, self._word_ends
-        found, count = _number_words(joined, _IN_WORD, self._seed, *table, self._count, numbers)
-        self._learn(count)
-        numbers, terms = numbers[:found], np.frombuffer(self._terms, np.uint8)
-        spelling = np.empty(_spelt_length(numbers, self._term_ends), np.uint8)
-        _spell(numbers, terms, self._term_ends, spelling)
-        return str(spelling.data, "utf-8").split("\n")[:-1]
-
-    def _learn(self, count: int) -> None:
+        numbers, count = self._number(joined)
         new = self._words[self._word_ends[self._count] : self._word_ends[count]].tobytes().decode().split(" ")[:-1]
-        terms = [" ".join([*found, ""]).encode() for found in map(ANALYZER.analyze, new)]
-        self._term_ends[self._count : count + 1] = list(accumulate(map(len, terms), initial=len(self._terms)))
-        self._terms += b"".join(terms)
-        self._count = count
+        self._learn([" ".join([*terms, ""]).encode() for terms in map(ANALYZER.analyze, new)])
+        spelling = np.empty(_spelt_length(numbers, self._term_ends) + _SLACK, np.uint8)
+        _spell(numbers, _eights(self._terms), self._term_ends, _eights(spelling))
+        return str(spelling[:-_SLACK].data, "utf-8").split("\n")[:-1]
+
+    def _number(self, text: bytes) -> tuple[Numbers, int]:
+        """The number of each word, and of the next new one."""
+        if len(text) > len(self._scratch):
+            self._scratch = np.empty(2 * len(text), np.uint32)
+        letters = np.frombuffer(text, np.uint8), _eights(text)
+        table = self._slots, self._words, _eights(self._words), self._word_ends
+        found, count = _number_words(*letters, _IN_WORD, self._seed, *table, self._count, self._scratch)
+        return self._scratch[:found], count
+
+    def _learn(self, terms: list[bytes]) -> None:
+        end = len(self._terms) - _SLACK
+        self._term_ends[self._count : self._count + len(terms) + 1] = list(accumulate(map(len, terms), initial=end))
+        self._terms[end:end] = b"".join(terms)
+        self._count += len(terms)
 
     def _clear(self, capacity: int) -> None:
         self._slots = np.zeros(2 << capacity.bit_length(), np.uint32)
-        self._words = np.empty(capacity * _WORD_BYTES, np.uint8)
-        self._word_ends = np.zeros(capacity + 2, np.uint32)
-        self._terms = bytearray(b"\n")
-        self._term_ends = np.zeros(capacity + 2, np.uint32)
-        self._term_ends[1] = len(self._terms)
+        self._words = np.empty(capacity * _WORD_BYTES + _SLACK, np.uint8)
+        self._terms = bytearray(_SLACK)
+        self._word_ends, self._term_ends = np.zeros((2, capacity + 3), np.uint32)
+        self._scratch: Numbers = np.empty(0, np.uint32)
         self._count = 1
+        self._number(_END_OF_TEXT + b" " * _SLACK)
+        self._learn([b"\n"])
+
+
+def _eights(buffer: bytes | bytearray | Bytes) -> Eights:
+    return np.ndarray(len(buffer) - 7, "<u8", buffer, strides=(1,))
 
 
 @entry_point
 def _number_words(
-    text: Bytes, in_word: Bytes, seed: int, slots: Numbers, words: Bytes, ends: Numbers, count: int, numbers: Numbers
+    text: Bytes,
+    text_eights: Eights,
+    in_word: Bytes,
+    seed: int,
+    slots: Numbers,
+    words: Bytes,
+    word_eights: Eights,
+    ends: Numbers,
+    count: int,
+    numbers: Numbers,
 ) -> tuple[int, int]:
     """Write each word's number, and enter new words in the table. Returns how many of each there are."""
-    at = found = 0
-    mask = len(slots) - 1
-    while at < len(text):
-        if not in_word[text[np.uint64(at)]]:
-            numbers[np.uint64(found)] = 0
-            found += text[np.uint64(at)] == _END_OF_TEXT
-            at += 1
-            continue
-        start, mixed = at, 0
-        while in_word[text[np.uint64(at)]]:  # unsigned indices spare numba's check for negative ones
-            mixed = (mixed ^ text[np.uint64(at)]) * seed
-            at += 1
-        slot = mixed >> 32 & mask
-        while slots[slot] and not _is_word(text, start, at, words, ends, slots[slot]):
-            slot = slot + 1 & mask
+    # First where the words start and stop, without a branch: a wrong guess at each would cost most of the time.
+    edges, was_inside = 0, 0
+    for at in range(len(text)):
+        numbers[np.uint64(edges)] = at  # an unsigned index spares numba's check for a negative one
+        inside = np.int64(in_word[text[at]])
+        edges, was_inside = edges + (inside ^ was_inside), inside
+    for place in range(edges // 2):
+        start, mixed, offset = np.int64(numbers[2 * place]), 0, 0
+        length = np.int64(numbers[2 * place + 1]) - start
+        while offset < length:
+            mixed = (mixed ^ _first(text_eights, start + offset, length - offset)) * seed
+            mixed = (mixed ^ mixed >> 32) * seed
+            offset += 8
+        slot = mixed >> 32 & len(slots) - 1
+        while slots[slot]:
+            first = np.int64(ends[slots[slot]])
+            if ends[slots[slot] + 1] - first == length + 1 and _match(text_eights, start, word_eights, first, length):
+                break
+            slot = slot + 1 & len(slots) - 1
         if not slots[slot]:
-            for offset in range(at - start):
-                words[ends[count] + offset] = text[start + offset]
-            words[ends[count] + at - start] = _SPACE
-            ends[count + 1] = ends[count] + at - start + 1
+            for letter in range(length):
+                words[ends[count] + letter] = text[start + letter]
+            words[ends[count] + length] = _SPACE
+            ends[count + 1] = ends[count] + length + 1
             slots[slot] = count
             count += 1
-        numbers[np.uint64(found)] = slots[slot]
-        found += 1
-    return found, count
+        numbers[place] = slots[slot]
+    return edges // 2, count
 
 
 @kernel
-def _is_word(text: Bytes, start: int, end: int, words: Bytes, ends: Numbers, number: int) -> bool:
-    first = np.int64(ends[number])
-    if ends[number + 1] - first != end - start + 1:
-        return False
-    for offset in range(end - start):  # noqa: SIM110
-        if words[np.uint64(first + offset)] != text[np.uint64(start + offset)]:
-            return False
-    return True
+def _first(eights: Eights, start: int, length: int) -> int:
+    """Up to eight bytes from `start`, as one number."""
+    return np.int64(eights[np.uint64(start)]) << 8 * max(8 - length, 0)
+
+
+@kernel
+def _match(one: Eights, start: int, other: Eights, other_start: int, length: int) -> bool:
+    while _first(one, start, length) == _first(other, other_start, length):
+        if length <= 8:
+            return True
+        start, other_start, length = start + 8, other_start + 8, length - 8
+    return False
 
 
 @entry_point
 def _spelt_length(numbers: Numbers, ends: Numbers) -> int:
     length = 0
     for number in numbers:
-        length += np.int64(ends[number + 1]) - np.int64(ends[number])  # type: ignore[assignment]
+        length += np.int64(ends[number + 1]) - np.int64(ends[number])
     return length
 
 
 @entry_point
-def _spell(numbers: Numbers, terms: Bytes, ends: Numbers, spelling: Bytes) -> None:
+def _spell(numbers: Numbers, terms: Eights, ends: Numbers, spelling: Eights) -> None:
     at = 0
     for number in numbers:
-        for place in range(ends[number], ends[number + 1]):
-            spelling[np.uint64(at)] = terms[np.uint64(place)]
-            at += 1
+        start = np.int64(ends[number])
+        length = ends[number + 1] - start
+        for offset in range(0, length, 16):
+            spelling[np.uint64(at + offset)] = terms[np.uint64(start + offset)]
+            spelling[np.uint64(at + offset + 8)] = terms[np.uint64(start + offset + 8)]
+        at += length

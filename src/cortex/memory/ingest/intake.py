@@ -38,7 +38,10 @@ Sift = Callable[[Version, bytes, Contents], tuple[Version, bytes, Contents] | No
 _NEWEST_BETWEEN = """
     SELECT path, max(entry), gone, has_unread, (SELECT stamp FROM stamps WHERE path = v.path) FROM versions v
     WHERE path BETWEEN :first AND :last GROUP BY path"""
-_HAD_CONTENT = "SELECT 1 FROM versions WHERE sha256 = :digest AND entry < :size LIMIT 1"
+_TWINS = """
+    SELECT entry FROM versions WHERE sha256 = :digest AND entry < :size
+    AND iif(instr(path, :mark), substr(path, instr(path, :mark) + length(:mark)), '') = :scope
+    ORDER BY entry DESC LIMIT :most"""
 
 
 @dataclass
@@ -258,10 +261,11 @@ class Intake:
         """A served file with the same bytes that has left its place. Left served, it would outlive later edits."""
         if not (version.sha256 and version.under and self._first_entry):
             return None
-        if not self.tape.rows(_HAD_CONTENT, digest=(digest := bytes.fromhex(version.sha256)), size=self._first_entry):
-            return None
-        for twin in map(self.tape.version, self.tape.served_with_content(digest, self._writer.size, LOCK.ingest.twins)):
-            if twin.scope == self.scope and twin.under and twin.size and self._was_removed(twin.path):
+        alike = {"digest": bytes.fromhex(version.sha256), "mark": IN_SCOPE, "scope": self.scope}
+        for [entry] in self.tape.rows(_TWINS, **alike, size=self._first_entry, most=LOCK.ingest.twins):
+            twin = self.tape.version(entry)
+            is_served = self.tape.latest(twin.key, self._writer.size) == entry
+            if is_served and twin.under and twin.size and self._was_removed(twin.path):
                 return twin
         return None
 

@@ -4,18 +4,22 @@ The cuts are stored with each record, so these rules can change without touching
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate
 
 PARAGRAPH_BYTES = 1024  # a certificate discloses whole paragraphs
 RECORD_BYTES = 16_384  # reading any of a record decompresses all of it
 RECORD_PARAGRAPHS = 255  # with the label, at most 8 hashes from a piece to its record's root
 
-_BREAK = re.compile(
-    rb"""\n(?: (?:[ \t\r]*+\n)++                                   # a blank line
-           | (?<=[.!?]\n) | (?<=[.!?]\r\n)                       # many files have one paragraph a line
-           | (?=[ \t]*+(?:[-*+]\ |\d++[.)]\ |\#++\ |\||\xe2\x80\xa2)) # a list item, a heading or a table's row
-           | (?=[A-Z][\w ]{0,30}+:\ ))                            # "Code: 4711"
+_PARAGRAPH = re.compile(
+    rb"""(?!\Z) [^\n]*+
+         (?: \n (?![ \t]*+(?:[-*+]\ |\d++[.)]\ |\#++\ |\||\xe2\x80\xa2  # it ends before an item, a heading or a row,
+                            |[ \t\r]*+\n))                            # at a blank line,
+                (?<![.!?]\n) (?<![.!?]\r\n)                           # after a line that ends a sentence,
+                (?![A-Z][\w ]{0,30}+:\ )                              # and before "Code: 4711"
+                [^\n]*+ )*+
+         (?: \n (?:[ \t\r]*+\n)*+ )?
     """,
     re.VERBOSE,
 )
@@ -33,24 +37,32 @@ _FALLBACKS = [
 ]
 
 
-def cut(text: bytes) -> Iterator[list[bytes]]:
-    """Yield each record's paragraphs. Joined, they are the UTF-8 text exactly."""
-    record: list[bytes] = []
-    start = record_start = 0
-    for end in chain(map(re.Match.end, _BREAK.finditer(text)), [len(text)]):
-        while start < end:
-            stop = end if end - start <= PARAGRAPH_BYTES else _cut_inside(text, start)
-            if stop - record_start > RECORD_BYTES or len(record) == RECORD_PARAGRAPHS:
-                yield record
-                record, record_start = [], start
-            record.append(text[start:stop])
-            start = stop
-    if record:
-        yield record
+def cut(text: bytes) -> list[list[bytes]]:
+    """Each record's paragraphs. Joined, they are the UTF-8 text exactly."""
+    found = _PARAGRAPH.findall(text)
+    if len(text) > PARAGRAPH_BYTES and max(map(len, found)) > PARAGRAPH_BYTES:
+        whole, found = found, []
+        for paragraph in whole:
+            if len(paragraph) > PARAGRAPH_BYTES:
+                found += _parts(paragraph)
+            else:
+                found.append(paragraph)
+    if len(text) <= RECORD_BYTES and len(found) <= RECORD_PARAGRAPHS:
+        return [found] if found else []
+    records, first, starts = [], 0, list(accumulate(map(len, found), initial=0))
+    while first < len(found):
+        last = min(bisect_right(starts, starts[first] + RECORD_BYTES) - 1, first + RECORD_PARAGRAPHS)
+        records.append(found[first:last])
+        first = last
+    return records
 
 
-def _cut_inside(text: bytes, start: int) -> int:
-    # The patterns look one byte ahead, so they must be shown one more than they may take.
-    window = text[start : start + PARAGRAPH_BYTES + 1]
-    matches = (pattern.match(window) for pattern in _FALLBACKS)
-    return start + next(match.end() for match in matches if match)
+def _parts(paragraph: bytes) -> Iterator[bytes]:
+    start = 0
+    while len(paragraph) - start > PARAGRAPH_BYTES:
+        # The patterns look one byte ahead, so they must be shown one more than they may take.
+        window = paragraph[start : start + PARAGRAPH_BYTES + 1]
+        matches = (pattern.match(window) for pattern in _FALLBACKS)
+        yield (part := next(match[0] for match in matches if match))
+        start += len(part)
+    yield paragraph[start:]

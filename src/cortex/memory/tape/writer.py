@@ -95,10 +95,11 @@ class Writer:
             if matched is not None:
                 matched = matched + len(text) if original.startswith(text, matched) else None
             start = 0
-            for record in paragraphs.cut(text):
+            for record in (cut := paragraphs.cut(text)):
                 waiting.append((label, record))
                 lines.append(line)
-                if line and not label.extracted and (end := start + sum(map(len, record))) < len(text):
+                if record is not cut[-1] and line and not label.extracted:
+                    end = start + sum(map(len, record))
                     start, line = end, line + text.count(b"\n", start, end)
                 if len(waiting) == _LOOKED_UP_AT_ONCE:
                     self._store_records(version, waiting, records)
