@@ -207,3 +207,17 @@ def test_a_damaged_chronicle_or_another_tapes_is_made_again(memory, tmp_path):
         file.write_bytes(content)
         assert update(memory) == 1
         assert contents(memory) == sound
+
+
+def test_a_flipped_byte_never_alters_the_timeline(memory, write):
+    memory.add(write("a.jsonl", "\n".join(rows(random.Random(0), 30))))
+    expected, file, draw = memory.timeline(), memory._read(store.file_of, None), random.Random(0)
+    contents(memory)  # which merges its log
+    sound, noticed = file.read_bytes(), 0
+    for place in draw.sample([place for place, byte in enumerate(sound) if byte], 25):
+        for stale in file.parent.glob(f"{file.name}-*"):
+            stale.unlink()
+        file.write_bytes(sound[:place] + bytes([sound[place] ^ 1 << draw.randrange(8)]) + sound[place + 1 :])
+        noticed += not memory._read(updating.is_sound, None)
+        assert memory.timeline() == expected and memory._read(updating.is_sound, None)
+    assert noticed > 10

@@ -6,7 +6,7 @@ from cortex.memory.index.chronicle.sections import DAY, Section, moment_of, sect
 from cortex.memory.index.chronicle.sentences import own_sentences, voice_of
 from cortex.memory.index.chronicle.statements import Statement, statements_in, subject_key
 from cortex.memory.index.chronicle.store import Chronicle, records_about
-from cortex.memory.index.chronicle.updating import update, updated
+from cortex.memory.index.chronicle.updating import is_sound, update, updated
 
 __all__ = [
     "DAY",
@@ -17,6 +17,7 @@ __all__ = [
     "Told",
     "are_one",
     "fold",
+    "is_sound",
     "moment_of",
     "own_sentences",
     "party_at",

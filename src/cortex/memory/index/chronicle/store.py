@@ -18,7 +18,7 @@ from cortex.memory.index.corpus import Corpus
 from cortex.memory.tape import open_sqlite
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
-# SQLite does not notice a changed byte in a value, so all that a timeline shows of a row is under that row's `seal`.
+# SQLite does not notice a changed byte in a value, so a row's `seal` covers what no index of it repeats.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -43,8 +43,9 @@ CREATE TABLE edits (path TEXT PRIMARY KEY, version INTEGER);
 CREATE INDEX edits_in_order ON edits (version);
 COMMIT;
 """
-_TOLD = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party, is_guess
-           FROM statements WHERE subject = ?"""
+_STATEMENTS = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party, is_guess,
+                        kind, rank, prior, seal FROM statements"""
+_TOLD = f"{_STATEMENTS} WHERE subject = ?"
 _SHORT_LOG_BYTES = 2 << 20
 
 Place = tuple[int, int, int]
@@ -116,6 +117,16 @@ class Chronicle:
         with ExitStack() as last, closing(self._sql), suppress(sqlite3.Error, OSError):
             if Path(f"{self._file}-wal").stat().st_size < _SHORT_LOG_BYTES:
                 last.enter_context(closing(_reading(self._file))).execute("PRAGMA user_version")
+
+    def check(self) -> None:
+        """Raises if any of it is damaged. It reads all of it."""
+        counted = f"SELECT moment / {DAY} AS day, count(*) FROM sections GROUP BY day"
+        if self._sql.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("its structure is not as it was written")
+        if dict(self._sql.execute(counted)) != self.days():
+            raise sqlite3.DatabaseError("its counts are not as they were written")
+        for sql in (_STATEMENTS, "SELECT record, start, end, time, seal FROM sections WHERE moment"):
+            deque(map(_unsealed, self._sql.execute(sql)), maxlen=0)
 
     # Writing
 
@@ -192,15 +203,14 @@ class Chronicle:
 
     def deltas(self, days: range, limit: int) -> list[StoredDelta]:
         """The most telling ones of these days."""
-        sql = f"""SELECT kind, rank, name, record, start, end, prior, seal FROM statements
-                  INDEXED BY statements_by_rank
+        sql = f"""{_STATEMENTS} INDEXED BY statements_by_rank
                   WHERE kind NOT NULL AND rank = ? AND moment >= ? * {DAY} AND moment < ? * {DAY} LIMIT ?"""
         rows: list[Any] = []
         for rank in reversed(RANKS):
             rows += self._sql.execute(sql, [rank, days.start, days.stop, limit - len(rows)])
         return [
             StoredDelta(kind, rank, name, (record, start, end), prior and json.loads(prior))
-            for kind, rank, name, record, start, end, prior in map(_unsealed, rows)
+            for _, record, _, start, end, name, *_, kind, rank, prior in map(_unsealed, rows)
         ]
 
     def sections_on(self, day: int, limit: int, latest: bool = False) -> list[tuple[int, Section]]:
@@ -225,13 +235,18 @@ def _number(subject: str) -> int:
 
 
 def _row(told: Told) -> tuple[Any, ...]:
-    said = told.statement
-    fields = said.start, said.end, said.name, said.slot, said.value, said.cue, said.negated, said.weight
-    return _number(said.subject), *told[:3], *fields, *said.party, *_verdict(judge(told))
+    return _number(told.statement.subject), *_fields(told), *_verdict(judge(told))
+
+
+def _fields(told: Told) -> tuple[Any, ...]:
+    """As SQLite gives them back."""
+    said, (party, is_guess) = told.statement, told.statement.party
+    stated = said.name, said.slot, said.value, said.cue, int(said.negated), said.weight
+    return *told[:3], said.start, said.end, *stated, party, int(is_guess)
 
 
 def _told(row: Sequence[Any]) -> Told:
-    moment, record, position, start, end, name, slot, value, cue, negated, weight, *party = row
+    moment, record, position, start, end, name, slot, value, cue, negated, weight, *party = _unsealed(row)[:-3]
     statement = Statement("", name, slot, value, cue, negated, weight, "", Party(*party), start, end)
     return Told(moment, record, position, statement)
 
@@ -243,7 +258,7 @@ def _extent(told: Told) -> Extent:
 def _verdict(step: Step) -> tuple[Kind | None, int, str | None, int]:
     kind, rank = step.kind, step.rank
     prior = str(list(_extent(step.prior))) if kind and step.prior else None
-    return kind, rank, prior, _seal(kind, rank, step.told.statement.name, *_extent(step.told), prior)
+    return kind, rank, prior, _seal(*_fields(step.told), kind, rank, prior)
 
 
 def _seal(*values: object) -> int:

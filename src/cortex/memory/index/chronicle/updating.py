@@ -4,9 +4,10 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from cortex import progress
 from cortex.errors import StorageError
@@ -24,8 +25,9 @@ T = TypeVar("T")
 Due = tuple[int, int]
 """A record to fold, and the size of the tape that is wholly folded once those before it are."""
 
-_RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}"
+_RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}/2"  # the last is the layout of its rows
 _GARBLED = (ValueError, TypeError, AttributeError, OverflowError, MemoryError, Damaged)  # what a damaged value leads to
+_checked: dict[Path, list[tuple[int, int]]] = {}  # the sizes and times of a small one's files when it was last checked
 
 
 def update(corpus: Corpus) -> int:
@@ -34,13 +36,40 @@ def update(corpus: Corpus) -> int:
 
 
 def updated(corpus: Corpus, read: Callable[[Chronicle], T]) -> T:
-    """Update it, and read it before anybody else can."""
-    return _with_chronicle(corpus, lambda chronicle, _: read(chronicle))
+    """Update it, and read it before anybody else can. A small one is first checked through."""
+
+    def checked(chronicle: Chronicle, _: int) -> T:
+        files = [each.stat() for each in file.parent.glob(f"{file.name}*") if not each.name.endswith("-shm")]
+        stamp = sorted((each.st_size, each.st_mtime_ns) for each in files)
+        if sum(size for size, _ in stamp) <= LOCK.vouching.whole_bytes and _checked.get(file) != stamp:
+            chronicle.check()
+            _checked[file] = stamp
+        return read(chronicle)
+
+    file = file_of(corpus)
+    return _with_chronicle(corpus, checked)
+
+
+def is_sound(corpus: Corpus) -> bool:
+    """Is all of it as it was written? True if there is none, or only one that the next update will discard."""
+    if not (file := file_of(corpus)).exists():
+        return True
+    try:
+        with _locked(file), closing(Chronicle(file)) as chronicle:
+            if (folded := chronicle.progress()) is None or folded[0] == _RECIPE:
+                chronicle.check()
+    except (sqlite3.Error, *_GARBLED):
+        return False
+    return True
+
+
+def _locked(file: Path) -> BaseFileLock:
+    return FileLock(make_private(file.parent) / "update.lock", mode=0o600)
 
 
 def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
     file, tape = file_of(corpus), corpus.view.tape
-    with FileLock(make_private(file.parent) / "update.lock", mode=0o600):
+    with _locked(file):
         for is_fresh in (False, True):
             try:
                 with closing(Chronicle(file)) as chronicle:
