@@ -1,7 +1,9 @@
+import asyncio
 import http.client
 import json
 import stat
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -10,6 +12,7 @@ import pytest
 from cortex import progress
 from cortex.errors import InputError, SettingsError
 from cortex.server import server_token
+from cortex.server.lanes import SingleFile
 from cortex.settings import load_settings
 
 CLAIM = {"claim": "Anything."}
@@ -173,3 +176,20 @@ def test_it_listens_on_loopback_and_names_a_port_that_is_taken(server, serve):
     assert server.url.startswith("http://127.0.0.1:")
     with pytest.raises(InputError, match="already in use"):
         serve(server__port=server.url.rpartition(":")[2])
+
+
+def test_searches_go_one_at_a_time_but_a_slow_one_is_overtaken():
+    async def most_at_once(patience_seconds, work):
+        lane, running, counts = SingleFile("searches", 2, 8, progress.current_watcher(), patience_seconds), [], []
+
+        def job():
+            running.append(job)
+            counts.append(len(running))
+            work()
+            running.pop()
+
+        await asyncio.gather(*(lane.run(job) for _ in range(4)))
+        return max(counts)
+
+    assert asyncio.run(most_at_once(600, lambda: time.sleep(0.005))) == 1
+    assert asyncio.run(most_at_once(0.01, threading.Barrier(2, timeout=60).wait)) == 2

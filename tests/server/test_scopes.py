@@ -46,6 +46,16 @@ def timeless(value):
     return [*map(timeless, value)] if isinstance(value, list | tuple) else value
 
 
+def differences(one, other, place=""):
+    if isinstance(one, list) and isinstance(other, list):
+        one, other = dict(enumerate(one)), dict(enumerate(other))
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        for name in one:
+            yield from differences(one[name], other[name], f"{place}/{name}")
+    elif one != other:
+        yield f"{place}: {one!r} and {other!r}"
+
+
 @pytest.fixture
 def worlds(tmp_path, monkeypatch):
     """Plays one seeded history twice at one path, with and without what others do. Salts, key and clock are fixed."""
@@ -94,7 +104,8 @@ def worlds(tmp_path, monkeypatch):
             [timeless([seen, observe(memory, ours)]) for memory, ours, seen in play(seed, steps, with_others)]
             for with_others in (False, True)
         )
-        assert quiet == busy
+        found = "\n".join(differences(quiet, busy))
+        assert not found, found
         return busy[0][1]
 
     return both

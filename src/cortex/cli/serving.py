@@ -48,6 +48,9 @@ def serve(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model that chats.")] = None,
     ask_model: AskModel = None,
     recall: Annotated[bool, typer.Option("--recall", help="Let the model that chats quote the memory.")] = False,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="auto (the default), cpu, cuda, cuda:N or mps.")
+    ] = None,
     scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
@@ -58,7 +61,7 @@ def serve(
     from cortex.server import Server
 
     flags = {"server.port": port, "server.host": host, "server.ask_model": ask_model, "server.recall": recall or None}
-    flags |= {"adaptive_engine.model": model, "backends.default": model and "local"}
+    flags |= {"adaptive_engine.model": model, "backends.default": model and "local", "gpu.device": device}
     settings = _settings(config, overrides, flags)
     with open_memory(memory, settings, create=True, scopes=scopes) as opened:
         server = Server(opened, settings, _folders(watch))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any, NoReturn, TypeVar
 from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.arguments import Pathish
-from cortex.memory.index import join_if_small, mapped
 from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.recall import Answer
@@ -138,9 +137,7 @@ class _Inside(Memory):
     def take_in(self) -> None:
         """Do for the indexes what a write to this memory would have done."""
         self._read(lambda corpus: None, None)
-        if mapped(self._storage.index, self._tape):
-            with suppress(Busy), self._consolidating(wait_seconds=0):
-                self._read(join_if_small, None)
+        self._join_map()
 
 
 class _Untold:

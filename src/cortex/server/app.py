@@ -23,7 +23,7 @@ from cortex.server import chat, focus, rest
 from cortex.server.credentials import server_token
 from cortex.server.guard import Guard
 from cortex.server.operations import Operations
-from cortex.server.problems import FAILURES, explain_errors
+from cortex.server.problems import FAILURES, Problem, explain_errors
 from cortex.server.tokens import Tokens
 from cortex.server.watch import Watch, folders_to_watch, watching
 from cortex.settings import Settings, load_settings
@@ -52,10 +52,10 @@ def create_app(memory: Memory, settings: Settings | None = None, watch: Watch = 
         except (CortexError, OSError) as error:
             progress.note(f"A token was refused. {error}")
             return None
-        return walled[scopes].app
+        return walled[scopes]
 
     main = _Site(memory, chosen, lifespan=lifespan)
-    return Guard(main.app, chosen.server, server_token(chosen), app_for)
+    return Guard(main, chosen.server, server_token(chosen), app_for)
 
 
 class _Site:
@@ -64,7 +64,7 @@ class _Site:
     def __init__(self, memory: Memory, settings: Settings, **options: Any) -> None:
         self.operations = operations = Operations(memory, settings.server)
         self._engine, self._mcp = chat.Engine(operations, settings), _McpOverHttp(operations)
-        self.app = app = FastAPI(
+        self._app = app = FastAPI(
             title="Cortex",
             version=version("one-cortex"),
             docs_url=None,  # both of FastAPI's viewers load scripts from a CDN
@@ -75,7 +75,6 @@ class _Site:
             **options,
         )
         explain_errors(app)
-        app.add_route("/mcp", self._mcp, methods=["POST"])  # type: ignore[arg-type]
         declared_token = Depends(HTTPBearer(auto_error=False))  # for the schema: the guard checks it
         personal = focus.router(settings) if memory.scopes is None else focus.closed()
         for routes in (rest.router(operations), chat.router(operations, self._engine), personal):
@@ -84,6 +83,11 @@ class _Site:
         app.get("/", include_in_schema=False)(page)
         mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
         app.mount("/page", StaticFiles(directory=_PAGE))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # MCP has its own handling of errors, and needs none of FastAPI's layers.
+        is_mcp = scope["type"] == "http" and scope["path"].removeprefix(scope.get("root_path", "")) == "/mcp"
+        await (self._mcp if is_mcp else self._app)(scope, receive, send)
 
     async def close(self) -> None:
         await self._mcp.close()
@@ -109,11 +113,13 @@ class _McpOverHttp:
         self._app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            return await Problem(405, "Method Not Allowed.").response({"Allow": "POST"})(scope, receive, send)
         self._running = self._running or asyncio.create_task(self._run())
         await self._ready.wait()
         if self._running.done():
             self._running.result()  # raises what kept it from starting
-        await self._app(scope, receive, send)
+        return await self._app(scope, receive, send)
 
     async def close(self) -> None:
         if self._running:

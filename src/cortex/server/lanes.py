@@ -49,3 +49,28 @@ class Lane:
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         async with self.turn():
             return await self.call(work, *args, **kwargs)
+
+
+class SingleFile(Lane):
+    """Runs one job at a time, and starts another beside it only once it has taken longer than `patience_seconds`.
+
+    Two searches that keep handing Python's lock to each other take 1.7 times as long as one after the other.
+    """
+
+    def __init__(self, what: str, width: int, queue: int, watcher: progress.Watcher, patience_seconds: float) -> None:
+        super().__init__(what, width, queue, watcher)
+        self._patience = patience_seconds
+        self._running: dict[anyio.Event, float] = {}  # each job's end, and when it will be overdue
+
+    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self.turn():
+            while ahead := [job for job in self._running.items() if job[1] > anyio.current_time()]:
+                ended, overdue = ahead[0]
+                with anyio.move_on_after(overdue - anyio.current_time()):
+                    await ended.wait()
+            self._running[ended := anyio.Event()] = anyio.current_time() + self._patience
+            try:
+                return await self.call(work, *args, **kwargs)
+            finally:
+                del self._running[ended]
+                ended.set()

@@ -28,7 +28,7 @@ from cortex.memory import (
 )
 from cortex.server import heap
 from cortex.server.activity import Activity, stop_if_abandoned
-from cortex.server.lanes import Lane
+from cortex.server.lanes import Lane, SingleFile
 from cortex.settings import ServerSettings
 
 P = ParamSpec("P")
@@ -37,6 +37,7 @@ READINGS = ("search", "ask", "check", "certify", "show", "map", "connections", "
 
 # Much of a search holds Python's lock, so more threads would only take it from an ingest.
 _LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE, _SURVEYS_AT_ONCE, _BULK_AT_ONCE = 2, 4, 2, 2
+_SLOW_SECONDS = 0.5  # a search that takes longer is held up by something, such as an index being rebuilt
 
 Question = Annotated[str, Field(description="A full question that makes sense by itself.")]
 AsOf = Annotated[
@@ -78,7 +79,7 @@ class _WhileWanted(Budget):
 class Operations:
     def __init__(self, memory: Memory, settings: ServerSettings) -> None:
         self.memory, self.settings, self.activity = memory, settings, Activity()
-        self.lookups = self.lane("searches", _LOOKUPS_AT_ONCE)
+        self.lookups = SingleFile("searches", _LOOKUPS_AT_ONCE, settings.max_queue, self.activity, _SLOW_SECONDS)
         self.questions = self.lane("questions", _QUESTIONS_AT_ONCE)
         self.surveys = self.lane("requests for the map or the timeline", _SURVEYS_AT_ONCE)  # the first reads everything
         self.bulk = self.lane("downloads and requests for the status", _BULK_AT_ONCE)  # both grow with the memory

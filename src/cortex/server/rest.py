@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -35,6 +36,7 @@ class Tasks:
 def router(operations: Operations) -> APIRouter:
     routes, memory = APIRouter(tags=["Memory"]), operations.memory
     uploads = operations.lane("uploads", _UPLOADS_AT_ONCE)
+    own_key = cache(lambda: memory.status().key)  # the status counts everything that the memory holds
     routes.get("/api/status")(operations.status)
     for name in (*READINGS, "remember", "retire", "consolidate", "checkpoint", "check_witnesses"):
         operation = getattr(operations, name)
@@ -62,7 +64,8 @@ def router(operations: Operations) -> APIRouter:
     )
     async def verify_certificate(request: Request, root: Hex = None, key: Hex = None) -> Response:
         """Re-check a certificate, or an answer that holds one. This memory's own are checked against its tape too."""
-        verdict = await operations.questions.run(_verdict, memory, await request.body(), root, key)
+        content = await request.body()
+        verdict = await operations.questions.run(lambda: _verdict(memory, own_key(), content, root, key))
         return Response(json.dumps(verdict), media_type="application/json")  # ASCII: a reason may repeat bad Unicode
 
     @routes.get("/api/activity")
@@ -89,15 +92,23 @@ def _with_json_body(operation: Callable[..., Awaitable[Any]]) -> Callable[..., A
     return endpoint
 
 
-def _verdict(memory: Memory, content: bytes, root: str | None, key: str | None) -> dict[str, Any]:
+def _verdict(memory: Memory, own_key: str, content: bytes, root: str | None, key: str | None) -> dict[str, Any]:
     # The verifier reads files, and its way of parsing one is among its checks.
     with TemporaryDirectory(dir=memory.scratch) as private:
         file, proof = Path(private, "certificate.json"), None
         file.write_bytes(content)
-        with suppress(verify.Invalid, InputError):  # the verdict then says what is wrong
-            certificate, status = verify.load(file), memory.status()
-            if certificate.get("key") == status.key and root in (None, status.root):
-                root, key = status.root, key or status.key
-                proof = memory.consistency_proof(certificate)
-                root = proof["root"]  # the tape may have grown in between
+        with suppress(verify.Invalid):  # the verdict then says what is wrong
+            if (certificate := verify.load(file)).get("key") == own_key:
+                today, linked = _todays_root(memory, certificate)
+                if root in (None, today):
+                    root, key, proof = today, key or own_key, linked
         return verify.verdict(file, root, key, proof)
+
+
+def _todays_root(memory: Memory, certificate: dict[str, Any]) -> tuple[str, dict[str, Any] | None]:
+    """With the proof that leads to it from a certificate's root, if there is one."""
+    try:
+        proof = memory.consistency_proof(certificate)
+    except InputError:
+        return memory.status().root, None
+    return proof["root"], proof

@@ -35,6 +35,8 @@ class Tools(MCPServer):
         super().__init__(
             "cortex", instructions=_INSTRUCTIONS, version=version("one-cortex"), log_level="WARNING", **options
         )
+        # The SDK would report each call to any OpenTelemetry exporter in the process.
+        self.middleware[:] = [each for each in self.middleware if type(each).__name__ != "OpenTelemetryMiddleware"]
         self._arguments: dict[str, list[str]] = {}
         for name in (*READINGS, "status"):
             self._offer(name, getattr(operations, name), read_only=True)
