@@ -23,7 +23,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--memory", type=Path, help="measure copies of this plain memory, and not one of 10⁷ tokens")
     options = parser.parse_args()
-    queries = drawn_from(corpus_of(7), 100 if options.quick else 400, seed=0)
+    queries = drawn_from(corpus_of(7), 50 if options.quick else 200, seed=0)
     board = Scoreboard("An encrypted memory, with a plain one as its peer")
 
     def compare(measure: str, work: Callable[[str], object], rounds: int, unit: str = " ms") -> None:
@@ -37,6 +37,7 @@ def main() -> None:
             return Memory(Path(scratch, name, form), passphrase=PASSPHRASES[form])
 
         def add_corpus(form: str) -> None:
+            shutil.rmtree(Path(scratch, "new", form), ignore_errors=True)
             with opened(form, "new") as memory:
                 memory.add(*corpus_of(7))
 
@@ -45,7 +46,7 @@ def main() -> None:
                 work(memory)
 
         if not options.memory:
-            compare("Add the corpus to a new memory", add_corpus, 1, " s")
+            compare("Add the corpus to a new memory", add_corpus, 1 if options.quick else 3, " s")
         for form in PASSPHRASES:
             shutil.copytree(options.memory or Path(scratch, "new", "plain"), Path(scratch, "copy", form))
         start = time.perf_counter()

@@ -1,11 +1,14 @@
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import namedtuple
+from contextlib import closing
+from operator import methodcaller
 from pathlib import Path
 
 import pytest
@@ -15,7 +18,7 @@ from cortex.errors import StorageError
 from cortex.memory import decrypt, disposable_memory
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import open_sqlite
-from cortex.memory.tape.vault import mirror
+from cortex.memory.tape.vault import cipher, mirror
 from cortex.memory.tape.vault.keys import Key
 
 HOLDER = """
@@ -116,20 +119,39 @@ def test_a_flipped_byte_in_an_index_is_named_and_mended(folder, capsys, pick):
         assert (f"{file} is missing or damaged" in capsys.readouterr().err) == is_first
 
 
-def test_a_flipped_byte_on_any_page_of_the_tape_is_named_and_never_served(folder):
+def test_a_flipped_byte_in_the_tape_is_named_and_never_served_and_the_rest_still_is(folder, monkeypatch):
+    monkeypatch.setattr(LOCK.vouching, "whole_bytes", 0)  # as on a large tape, which is not checked whole on opening
     with Memory(folder, passphrase="sesame") as memory:
-        memory.add_bytes(content := b"<p>" + random.Random(0).randbytes(9000).hex(" ", 4).encode(), "long.html")
-    whole = (file := folder / "tape" / "encrypted" / "tape.sqlite3").read_bytes()
-    for page in range(len(whole) // 4096):
-        file.write_bytes(whole)
-        flip(file, page * 4096 + random.Random(page).randrange(4096))
-        with pytest.raises(StorageError, match="tape"), Memory(folder, passphrase="sesame") as memory:
-            assert memory.original("long.html") == content
-            assert not (audit := memory.audit()).ok
-            assert any(f"page {page + 1}" in damage.problem for damage in audit.damaged)
-            raise StorageError("the tape is damaged")
-    with pytest.raises(StorageError, match=f"stays as it was.*page {page + 1}"):
+        memory.add_bytes(b"<p>Short.<!--" + random.Random(0).randbytes(20_000).hex().encode(), "long.html")
+        memory.remember("Zanzibar, after the damage.")
+    pages = (file := folder / "tape" / "encrypted" / "tape.sqlite3").stat().st_size // 4096
+    flip(file, pages * 4096 - 2000)  # the end of the stored original
+    with Memory(folder, passphrase="sesame") as memory:
+        with pytest.raises(StorageError, match="damaged"):
+            memory.original("long.html")
+        assert len(memory.search("Zanzibar")) == 2
+        damaged = memory.audit().damaged
+    assert [damage.source for damage in damaged if damage.entry is not None] == ["long.html"]
+    assert any(f"failed for page {pages}" in damage.problem for damage in damaged)
+    with pytest.raises(StorageError, match=f"stays as it was.*page {pages}"):
         decrypt(folder, passphrase="sesame")
+
+
+@pytest.mark.parametrize("fetch", [list, methodcaller("fetchone"), methodcaller("fetchall")])
+def test_a_bad_page_at_the_end_of_a_long_value_is_not_read_as_zeros(tmp_path, fetch):
+    key, file = Key(), tmp_path / "any.sqlite3"
+    with closing(cipher.connect(key, file)) as sql:
+        sql.executescript("CREATE TABLE long AS SELECT randomblob(20000)")
+    flip(file, -2000)
+    with closing(cipher.connect(key, file)) as sql, pytest.raises(sqlite3.DatabaseError):
+        fetch(sql.execute("SELECT * FROM long"))
+
+
+def test_a_tape_that_cannot_be_opened_is_locked_again(folder, ram):
+    flip(folder / "tape" / "encrypted" / "tape.sqlite3", 100)
+    with pytest.raises(StorageError, match="damaged"):
+        Memory(folder, passphrase="sesame")
+    assert not list(ram.glob("*/*"))
 
 
 def test_the_indexes_never_fall_back_on_a_disk(folder, monkeypatch):

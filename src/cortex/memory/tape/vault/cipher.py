@@ -16,9 +16,39 @@ for _name in ("InterfaceError", "DatabaseError", "OperationalError", "IntegrityE
     getattr(sqlcipher3, _name).__bases__ += (getattr(sqlite3, _name),)
 
 
+class _Cursor(sqlcipher3.Cursor):  # type: ignore[misc]
+    """If a page that fails its HMAC ends a long value, SQLCipher gives zeros for it, and fails only the next read."""
+
+    def fetchall(self) -> Any:
+        return self._checked(super().fetchall())
+
+    def fetchmany(self, *size: int) -> Any:
+        return self._checked(super().fetchmany(*size))
+
+    def fetchone(self) -> Any:
+        return self._checked(super().fetchone())
+
+    def __next__(self) -> Any:
+        return self._checked(super().__next__())
+
+    def _checked(self, fetched: Any) -> Any:
+        if fetched and sqlcipher3.Cursor(self.connection).execute("PRAGMA cipher_status").fetchall() != [("1",)]:
+            error = sqlite3.DatabaseError("a page does not match its HMAC")
+            error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_CORRUPT, "SQLITE_CORRUPT"
+            raise error
+        return fetched
+
+
+class _Keyed(sqlcipher3.Connection):  # type: ignore[misc]
+    def execute(self, sql: str, values: Any = ()) -> Any:
+        return _Cursor(self).execute(sql, values)
+
+
 def connect(key: Key | None, file: Path | str, **options: Any) -> sqlite3.Connection:
     """With no key it opens a plain file, to which an encrypted one can be attached."""
-    connection: sqlite3.Connection = sqlcipher3.connect(file, **options)
+    connection: sqlite3.Connection = sqlcipher3.connect(
+        file, factory=_Keyed if key else sqlcipher3.Connection, **options
+    )
     connection.execute("PRAGMA cipher_log_level = NONE")  # it would print three lines for each read of a bad page
     if key:
         connection.execute(f'PRAGMA key = "{_literal(key)}"')
