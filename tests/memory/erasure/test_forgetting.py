@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import random
 import shutil
 import sqlite3
 import struct
@@ -135,13 +136,29 @@ def test_earlier_versions_go_however_they_were_cut(memory, write, traces):
     assert not traces(memory, "4711zq")
     assert "station850 " in texts(memory, "station850", as_of=then)
 
+    served = {
+        paragraph for each in memory._view(datetime.now(UTC)).only for paragraph in memory._tape.record(each).paragraphs
+    }
     memory.add(write("log.txt", "A new first line, which moves every cut.\n\n" * 40 + file.read_text()))
     assert not traces(memory, "4711zq")
-    [hit, *_] = memory.search("station850")
-    assert (
-        "station850 " in memory.show(f"log.txt:{file.read_text().splitlines().index(prose(850, 851).strip()) + 1}").text
-    )
-    assert "station5 " in texts(memory, "station5") and hit.source == "log.txt"
+    now = {
+        paragraph for each in memory._view(datetime.now(UTC)).only for paragraph in memory._tape.record(each).paragraphs
+    }
+    assert now == served | {"A new first line, which moves every cut.\n\n"}
+    line = file.read_text().splitlines().index(prose(850, 851).strip()) + 1
+    assert "station850 " in memory.show(f"log.txt:{line}").text
+
+
+@pytest.mark.parametrize("joint", ["", " ", "\n"])
+def test_text_without_sentences_stays_out(memory, write, traces, joint):
+    words = [random.Random(n).randbytes(6).hex() for n in range(4000)]
+    memory.add(write("dump.txt", joint.join(words)))
+    gone = memory._tape.record(1).text
+    memory.forget("r1")
+    memory.add(write("dump.txt", joint.join(["moved", *words])))
+    stored = "".join(memory._tape.record(each).text for each in memory._tape.records_in(memory._tape.size() - 1))
+    assert not any(word in gone and word in stored for word in words)
+    assert sum(word not in gone and word not in stored for word in words) < 200
 
 
 def test_an_edited_row_goes_in_all_its_forms_and_a_deleted_one_stays(memory, write, traces):
@@ -172,16 +189,18 @@ def test_a_file_goes_with_its_names_and_its_past(memory, write, traces):
     assert memory.add(kept.parent).skipped == {"erased": 2}
     memory.add(file)  # by its own name, what is new in it is let in
     assert "otter" in texts(memory, "otter") and not traces(memory, "Zanzibarquux")
+    file.write_text(SECRET)
+    memory.add(kept.parent)
+    assert not memory.search("otter Zanzibarquux")
 
 
 def test_a_note_leaves_no_title_and_no_digest(memory, traces):
     memory.remember("PIN: 4711zq", title="Quuxbank")
     key = memory._tape.version(1).path
     memory.forget("Quuxbank")
-    assert memory.remember("PIN: 4711zq").skipped == {"erased": 1}
+    assert not memory._tape.rows("SELECT * FROM fingerprints")
     for sought in "4711zq", "Quuxbank", key.encode(), hashlib.sha256(b"PIN: 4711zq").hexdigest().encode():
         assert not traces(memory, sought), sought
-    assert memory.remember("PIN: 9999").added == 1
 
 
 @pytest.mark.parametrize(
@@ -284,6 +303,14 @@ def test_a_long_reader_delays_the_scrub_and_is_named(memory, traces):
     assert not traces(memory, "Zanzibarquux")
 
 
+def test_a_record_goes_from_every_scopes_copy_of_its_file(memory, write, traces):
+    file = write("rows.jsonl", CONTAINERS["rows.jsonl"](OTHERS[0], SECRET))
+    for scope in "hr", "sales":
+        memory.within([scope]).add(file)
+    assert len(memory.forget("r1").records) == 2
+    assert not traces(memory, "Zanzibarquux")
+
+
 def test_a_scopes_own_tape_keeps_its_root(memory, write, tmp_path):
     memory.remember(OTHERS[0])
     memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[1], SECRET)), scope="hr")
@@ -331,3 +358,16 @@ def test_a_tape_of_format_1_can_be_erased_from_and_only_then_changes_format(tmp_
         assert memory.audit().root == root
         with pytest.raises(StorageError, match="was erased"):
             memory._tape.record(0)
+
+
+def test_a_tape_of_format_2_and_an_export_of_format_1_open_whole(tmp_path):
+    """Never regenerate these fixtures: they stand for what users have stored."""
+    fixture = Path(__file__).with_name("format-2")
+    shutil.copytree(fixture, tmp_path / "old" / "tape")
+    with Memory(tmp_path / "old") as old, Memory.import_from(fixture / "export.jsonl", tmp_path / "new") as new:
+        for memory in old, new:
+            audit = memory.audit()
+            assert (audit.root, audit.erased) == ("12e457f235d7187f3d3bb6f59271c980ddc2f339f51ed2a146ee28f7316978de", 2)
+            assert memory.original("plain.txt") == OTHERS[1].encode()
+            memory.add_bytes(CONTAINERS["rows.csv"]("A new row.", SECRET, OTHERS[0]).encode(), "other.csv")
+            assert memory.search("new row") and not memory.search("Zanzibarquux")

@@ -8,8 +8,9 @@ from hashlib import blake2b
 
 from cortex.memory.erasure.choosing import keys_holding
 from cortex.memory.erasure.history import beside, readable
-from cortex.memory.erasure.marks import Mark, folded, marks_in, marks_of
+from cortex.memory.erasure.marks import Mark, folded, marks_of
 from cortex.memory.erasure.plan import Plan
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import IN_SCOPE, Document, Record, Tape
 
 _SECRET = "fingerprint key"
@@ -89,16 +90,22 @@ def _of_records(tape: Tape, plan: Plan, needle: str | None, printer: Printer) ->
         if record.label.extracted:  # "country: France" says nothing of one row if another has it, erased or not
             in_rows.update((place.version, each) for each in prints)
     kept = readable(tape, beside(tape, plan.records))
-    shared = theirs.intersection(printer(mark.text) for record in kept for mark in marks_in(record.text))
+    marks_kept = (mark for each in kept for mark in marks_of(tape, each, tape.last_placement(each.entry, size)))
+    shared = theirs.intersection(printer(mark.text) for mark in marks_kept)
 
     for record in readable(tape, plan.records):
         place = tape.last_placement(record.entry, size)
+        if len(record.text) < LOCK.erasure.short_characters and plan.versions[place.version].path.startswith("note-"):
+            continue  # "PIN: 4711" would be found by trying, and no `add` brings a note back
         marks = [(printer(mark.text), mark) for mark in marks_of(tape, record, place)]
         own = {each: mark for each, mark in marks if each not in shared and in_rows[place.version, each] < 2}
         among, sought = covered(own.values()), _sought(record.text, needle, [mark for _, mark in marks])
+        # A record of an earlier version was cut elsewhere, and what it shares is the served text on either side.
+        is_served = bool(tape.serving(record.entry, size))
         for each, mark in marks:
             role = Role.SOUGHT if mark in sought and each not in shared else Role.OWN if each in own else Role.SHARED
-            yield each, record.entry, role, among
+            if is_served or role != Role.SHARED:
+                yield each, record.entry, role, among
         yield printer.document(record), record.entry, Role.EXACT, among
         if record.label.id or not record.label.extracted:
             for key in keys_holding(tape, [record.entry]):

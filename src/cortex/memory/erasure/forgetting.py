@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import PurePath
 
+from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.erasure.fingerprints import fingerprints_of
 from cortex.memory.erasure.marks import folded
@@ -26,12 +27,12 @@ def forget(sweeper: Sweeper, names: Sequence[str], containing: str | None, confi
         raise InputError("Name a record, a file or a note to erase, or give the text that it contains.")
     with sweeper.tape.snapshot() as frozen:  # no lock is held while the user thinks it over
         state, plan = (frozen.size(), frozen.erasures()), make_plan(frozen, names, needle)
-        account = plan.account(frozen)
+        account = plan.account(frozen, needle)
     if confirm and not confirm(account):
         return account
     with write_lock(sweeper.tape.folder, sweeper.wait_seconds, "map"), _alone(sweeper) as tape:
         if state != (tape.size(), tape.erasures()) and plan != (plan := make_plan(tape, names, needle)):
-            account = plan.account(tape)
+            account = plan.account(tape, needle)
             if confirm and not confirm(account):
                 return account
         if needle:
@@ -76,7 +77,7 @@ def _transaction(tape: Tape) -> Iterator[None]:
 
 def _commit(tape: Tape, plan: Plan, needle: str | None) -> int:
     sql = tape.connection
-    with _transaction(tape):
+    with progress.task("Erasing"), _transaction(tape):
         make_room_for_erasure(sql)
         number = tape.erasures() + 1
         sql.execute("INSERT INTO erasures VALUES (?, ?, ?)", (number, timestamp(datetime.now(UTC)), int(Stage.BURIED)))

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from cortex.memory.erasure.choosing import keys_holding, versions_of
+from cortex.memory.erasure.choosing import keys_holding, keys_under, versions_of
 from cortex.memory.erasure.marks import marks_in, may_run_on, phrases_in
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Damaged, Record, Tape
+from cortex.memory.tape import IN_SCOPE, Damaged, Record, Tape
 
 _TUNED = LOCK.erasure
 _WORD = re.compile(r"\w+")
@@ -52,6 +52,8 @@ def other_forms(tape: Tape, chosen: set[int]) -> set[int]:
     So a signature that ends every mail of an mbox leads to no other mail.
     """
     keys = with_former_names(tape, keys_holding(tape, chosen))
+    # Each scope has records of its own for the same file.
+    keys = {twin for key in keys for twin in keys_under(tape, key.partition(IN_SCOPE)[0])}
     neighbours, size = beside(tape, chosen), tape.size()
     in_same_file = records_under(tape, keys) - chosen - neighbours
     # A file that was renamed and edited at once has left no other trace than its text.
@@ -60,7 +62,11 @@ def other_forms(tape: Tape, chosen: set[int]) -> set[int]:
     if not (in_same_file or elsewhere):
         return set()
     own = _Own(tape, chosen, neighbours)
-    found = {record.entry for record in readable(tape, in_same_file) if own.is_partly_in(record)}
+    found = {
+        record.entry
+        for record in readable(tape, in_same_file)
+        if own.is_partly_in(record, bool(tape.serving(record.entry, size)))
+    }
     return found | {record.entry for record in readable(tape, elsewhere) if own.is_most_of(record)}
 
 
@@ -80,7 +86,7 @@ class _Own:
                 self._owners.pop(trait, None)
         self._words = Counter(each for trait, owners in self._owners.items() if trait[0] == " " for each in owners)
 
-    def is_partly_in(self, record: Record) -> bool:
+    def is_partly_in(self, record: Record, is_served: bool) -> bool:
         if record.label.id and record.label.id in self._ids:
             return True
         shared = _traits(record) & self._owners.keys()
@@ -88,8 +94,12 @@ class _Own:
         least = 2 * _TUNED.short_characters if _is_row(record) else 0
         if any(trait[0] != " " and len(trait) > least for trait in shared):
             return True
+        if record.label.id and self._ids - {None}:
+            return False
         words = Counter(each for trait in shared if trait[0] == " " for each in self._owners[trait])
-        return any(count >= _TUNED.same_share * self._words[each] for each, count in words.items())
+        most = max((count / self._words[each] for each, count in words.items()), default=0)
+        # A name and a figure, of which the figure was edited, are half the same. So is a new row with that figure.
+        return bool(most > _TUNED.same_share or (most == _TUNED.same_share and not is_served))
 
     def is_most_of(self, record: Record) -> bool:
         shared = sum(len(phrase) for phrase in phrases_in(record.text) if phrase in self._owners)

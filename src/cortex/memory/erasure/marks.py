@@ -15,8 +15,10 @@ from cortex.memory.tape import RECORD_BYTES, RECORD_PARAGRAPHS, Damaged, Placeme
 
 _TUNED = LOCK.erasure
 _BREAK = re.compile(r"""(?P<stop>[.!?]["')]*\s+|[。！？]\s*|\n\s*\n\s*)|\n\s*""")
-_WORD = re.compile(r"\S{1,600}\s*")
+# Besides a space, a few characters end a word, for the sake of base64, hexadecimal, Chinese and Japanese.
+_WORD = re.compile(r"[^\sqQ7,，、的の]*+(?:\s++|.|\Z)")
 _WORDS_IN_A_CUT = 16
+_CONTEXT = 3 * _TUNED.long_characters
 
 
 class Mark(NamedTuple):
@@ -73,13 +75,15 @@ def may_run_on(record: Record) -> bool:
 
 def _running_on(tape: Tape, record: Record, place: Placement, step: int) -> str:
     """The text of the record before (step -1) or after (step 1), if that is part of the same document."""
+    if record.label.extracted and step > 0 and not may_run_on(record):
+        return ""
     for beside in tape.placements(place.version, place.position + step, place.position + step + 1):
         try:
             other = tape.record(beside.record)
         except Damaged:
             break
-        if other.label == record.label and (not record.label.extracted or may_run_on(record if step > 0 else other)):
-            return other.text
+        if other.label == record.label and (step > 0 or not record.label.extracted or may_run_on(other)):
+            return other.text[:_CONTEXT] if step > 0 else other.text[-_CONTEXT:]
     return ""
 
 
@@ -101,6 +105,5 @@ def _phrases(text: str) -> Iterator[tuple[Mark, bool]]:
 def _cuts(text: str, start: int, end: int) -> Iterator[int]:
     """After words that are chosen by their own letters, so that the cuts fall alike wherever the stretch begins."""
     for word in _WORD.finditer(text, start, end):
-        letters = word[0].strip().casefold().encode()
-        if len(letters) >= _TUNED.long_characters or not crc32(letters) % _WORDS_IN_A_CUT:
+        if crc32(word[0].strip().casefold().encode()) % _WORDS_IN_A_CUT == 1:
             yield word.end()

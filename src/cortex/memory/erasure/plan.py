@@ -24,7 +24,7 @@ class Affected:
     records: int
     versions: int
     excerpts: list[str]
-    """How its first few erased records begin."""
+    """A few of its erased records: how they begin, or where they hold the text."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,14 @@ class Plan:
     originals: set[int]
     """Of those, the ones that had the text outside their records."""
 
-    def account(self, tape: Tape) -> Forgotten:
+    def account(self, tape: Tape, needle: str | None) -> Forgotten:
         by_key = defaultdict[str, list[int]](list)
         for entry, version in self.versions.items():
             by_key[version.key].append(entry)
         files = []
         for key, entries in by_key.items():
             going = sorted(self.records & {each for entry in entries for each in tape.records_in(entry)}, reverse=True)
-            excerpts = [" ".join(each.text.split())[:_EXCERPT_CHARACTERS] for each in readable(tape, going[:_EXCERPTS])]
+            excerpts = [_excerpt(each.text, needle) for each in readable(tape, going[:_EXCERPTS])]
             kept = sum(not self.versions[entry].gone for entry in entries)
             files.append(Affected(self.versions[entries[-1]].source, key in self.whole, len(going), kept, excerpts))
         return Forgotten([f"r{each}" for each in sorted(self.records)], files)
@@ -116,6 +116,12 @@ def remainder_digest(texts: Iterable[Document | Record]) -> str:
             digest.update(repr(label := each.label).encode())
         digest.update(each.text.encode())
     return digest.hexdigest()
+
+
+def _excerpt(text: str, needle: str | None) -> str:
+    text = " ".join(text.split())
+    start = max(text.lower().find(needle or "") - _EXCERPT_CHARACTERS // 3, 0)
+    return "…" * bool(start) + text[start : start + _EXCERPT_CHARACTERS]
 
 
 def _remaining(tape: Tape, version: int, erased: set[int]) -> Iterable[Record]:

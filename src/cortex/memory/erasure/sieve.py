@@ -61,20 +61,18 @@ class Sieve:
     ) -> tuple[Version, bytes, Contents] | None:
         """A file without what was erased from it, and then without its original. None if nothing is left."""
         self._visible, self._erasures = visible, set()
-        met = self._look_up([self._print.path(version.path), self._print.content(version.sha256)])
+        is_served = self._tape.latest(version.key, 2**62) is not None
         # As with `retire`, a file that was erased whole returns if the user names it, and not with its folder.
-        applying = [each for found in met.values() for each in found]
-        applying = [each for each in applying if each.role != Role.BARRED or version.under != version.path]
+        is_wanted = is_served or version.under == version.path
+        met = self._look_up([self._print.path(version.path), self._print.content(version.sha256)])
+        applying = [each for found in met.values() for each in found if each.role != Role.BARRED or not is_wanted]
         self._erasures.update(each.erasure for each in applying)
-        if any(each.role != Role.NO_ORIGINAL for each in applying):
-            self.caught[version.source] = self._erasures
-            return None
-        contents = list(contents)
+        contents = [] if any(each.role != Role.NO_ORIGINAL for each in applying) else list(contents)
         kept = [part for each in contents if isinstance(each, Document) for part in self._rest_of(each, version.path)]
         if not self._erasures:
             return version, content, contents
         self.caught[version.source] = self._erasures
-        if not kept:
+        if not (kept or is_served):  # a served file that has nothing else left must still be replaced
             return None
         unread = (*version.unread, *(each for each in contents if isinstance(each, Unread)))
         version = remainder(version._replace(unread=unread), remainder_digest(kept))

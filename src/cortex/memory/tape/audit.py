@@ -57,6 +57,8 @@ def audit(tape: Tape) -> Audit:
                     wrong += hashing_now.popleft().result()
                 advance(len(entries))
         wrong += (entry for each in hashing_now for entry in each.result())
+        if wrong:
+            frozen.reconnect()  # outside a transaction, each read gets past a bad page
         damaged = [*(_describe(frozen, entry) for entry in sorted(wrong)), *damaged, *of_database.result()]
         erased = frozen.value("SELECT count(*) FROM tombstones WHERE places IS NULL") if frozen.has_tombstones() else 0
         return Audit(not damaged, size, None if damaged else frozen.root(size).hex(), damaged, erased)
@@ -70,7 +72,7 @@ def _stretches(tape: Tape, entries: range, unreadable: list[int], damaged: list[
             damaged.append(Damage(f"node {number} of the hash tree does not match the entries under it", entry))
         yield stretch
     except StorageError:
-        tape.connection.rollback()  # after one bad page, an encrypted tape refuses all until the transaction ends
+        tape.reconnect()
         tape.rows("BEGIN")
         if len(entries) == 1:
             unreadable += entries
@@ -102,6 +104,8 @@ def _check_database(tape: Tape) -> Iterator[Damage]:
     except StorageError as error:
         findings.append(str(error))
     yield from (Damage(f"the database file is damaged: {finding}") for finding in findings if finding != "ok")
+    if findings != ["ok"]:
+        tape.reconnect()
     for check in tape.signing_key, SideTape(tape).check:
         try:
             check()

@@ -62,11 +62,18 @@ class Tape:
         with self._turn:
             self.connection.close()
 
+    def reconnect(self) -> None:
+        """After one bad page, a connection to an encrypted tape refuses all the others too."""
+        self.connection, spoilt = database.connect(self.file), self.connection
+        spoilt.close()
+
     def rows(self, sql: str, **values: Any) -> list[Any]:
         with self._turn:
             try:
                 return self.connection.execute(sql, values).fetchall()
-            except (sqlite3.Error, UnicodeDecodeError):
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT" and not self.connection.in_transaction:
+                    self.reconnect()
                 with database.plain_errors(self.file):  # entered only now, to keep it off the hot path
                     raise
 
