@@ -7,7 +7,6 @@ from cortex.memory.index.corpus import (
     Corpus,
     IndexDamaged,
     Scores,
-    all_of,
     best_first,
     lasting_key,
     runs_on,
@@ -21,6 +20,7 @@ from cortex.memory.index.mending import mend
 from cortex.memory.index.names import identifiers as find_identifiers
 from cortex.memory.index.names import names as find_names
 from cortex.memory.index.names import speaker as find_speaker
+from cortex.memory.index.queries import all_of, any_of
 from cortex.memory.index.standing import settle
 from cortex.memory.index.words import are_function_words, content_terms, terms
 
@@ -33,6 +33,7 @@ __all__ = [
     "LexicalIndex",
     "Scores",
     "all_of",
+    "any_of",
     "are_function_words",
     "best_first",
     "content_terms",

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from tantivy import Occur, Query
 
 from cortex.memory.index import names, words
-from cortex.memory.index.corpus import Scores, all_of, any_of, in_records, same_document, titled
+from cortex.memory.index.corpus import Scores, same_document
 from cortex.memory.index.matching import Matcher
+from cortex.memory.index.queries import all_of, any_of, in_records, titled
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 
@@ -26,7 +27,7 @@ class Bridges:
 
     def cross(self, wanted: Iterable[str]) -> Scores:
         """The passages on the far side that best match the wanted terms, each with its tie's strength, up to 1."""
-        weights = dict.fromkeys(wanted, 1.0)
+        weights = self._matcher.boosts(dict.fromkeys(wanted, 1.0))
         reached = [*self._by_title(weights), *self._by_name(weights)]
         return {each: tie for each in reached if self._is_elsewhere(each) and (tie := self._strength(each))}
 
@@ -47,7 +48,7 @@ class Bridges:
         corpus = self._corpus
         groups = filter(None, (self._links, names.titles(self._origin.text)))
         openings = [each for keys in groups for each in corpus.bm25(wanted, _TUNED.candidates, titled(keys))]
-        long = {each.record.entry for each in openings if len(corpus.passages(each.record.entry)) > 1}
+        long = {each.record.entry for each in openings if len(each.text) < len(each.record.text)}
         inner = corpus.bm25(wanted, _TUNED.candidates, in_records(long)) if long and wanted else {}
         best = {each.record.entry: each for each in reversed(inner) if inner[each]}
         return [best.get(each.record.entry, each) for each in openings]

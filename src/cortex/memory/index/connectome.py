@@ -5,10 +5,12 @@ Nothing is built in advance. Ties are read from the few passages that a query re
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from cortex.memory.index.association import with_learnt, with_meaning
 from cortex.memory.index.bridges import Bridges
 from cortex.memory.index.corpus import Corpus, Scores, best_first
+from cortex.memory.index.home import Home
 from cortex.memory.index.matching import Matcher
 from cortex.memory.index.standing import settle
 from cortex.memory.index.surroundings import in_context
@@ -26,14 +28,17 @@ def fire(corpus: Corpus, query: str, judge: Callable[[Scores], Scores] | None = 
     """
     matcher = Matcher(corpus, query)
     scores = _direct(matcher, query)
-    return with_learnt(corpus, settle(_spread(matcher, _out_of_one(judge(scores)) if judge else scores)))
+    scores = _out_of_one(judge(scores)) if judge else scores
+    ranked = settle(_spread(matcher, scores))
+    return with_learnt(corpus, _with_hearings(matcher.home, scores, ranked) if matcher.home else ranked)
 
 
 def _direct(matcher: Matcher, query: str) -> Scores:
     """How well each passage matches by its own words, those around it and, failing those, meaning. The best has 1."""
     scores, matched = {}, 0.0
     for passage, evidence in in_context(matcher).items():
-        scores[passage] = sum(evidence.values()) * (1 + LOCK.matching.speaker * matcher.names_speaker_of(passage))
+        speaker = 1 + LOCK.matching.speaker * matcher.names_speaker_of(passage)
+        scores[passage] = sum(evidence.values()) * speaker * matcher.belonging(passage)
         matched = max(matched, sum(matcher.weights.get(term, 0.0) for term in evidence))
     share = matched / sum(matcher.weights.values()) if matcher.weights else 1.0
     return _out_of_one(with_meaning(matcher.corpus, query, _out_of_one(scores), share))
@@ -63,7 +68,18 @@ def _pulls(matcher: Matcher, origin: Passage, met: set[str], is_subject: bool) -
     need = _TUNED.tie + _TUNED.named * is_subject + _TUNED.lacking * lacking
     for passage, strength in Bridges(matcher, origin).cross(wanted).items():
         added = sum(weight for term, weight in matcher.evidence(passage).items() if term not in met)
-        yield passage, strength * (need + added / matcher.corpus.rarity_of(1))
+        yield passage, strength * matcher.belonging(passage) * (need + added / matcher.rarities.rarity_of(1))
+
+
+def _with_hearings(home: Home, direct: Scores, ranked: Scores) -> Scores:
+    """The likeliest shelf may be the wrong one, so each that is likely has its best matches among the first hits."""
+    level = min(islice(ranked.values(), LOCK.home.heard_within), default=0.0)
+    direct = settle(direct)
+    for shelf in home.shelves:
+        own = (passage for passage in direct if home.shelf_of(passage) is shelf)
+        for passage in islice(own, LOCK.home.heard):
+            ranked[passage] = max(ranked[passage], level * (1 + direct[passage] * 1e-6))
+    return best_first(ranked)
 
 
 def _out_of_one(scores: Scores) -> Scores:
@@ -81,5 +97,6 @@ def _subjects(matcher: Matcher, scores: Scores) -> Scores:
         subject = matcher.wording(passage).subject
         if matcher.mentions(subject) and (claimed := unclaimed.intersection(subject)):
             unclaimed -= claimed
-            raised[passage] = score + (1 - score) * _TUNED.entry * matcher.corpus.specificity(claimed)
+            surety = matcher.rarities.specificity(claimed) * matcher.belonging(passage)
+            raised[passage] = score + (1 - score) * _TUNED.entry * surety
     return raised

@@ -1,26 +1,27 @@
 """The passages that one question can reach: a view of the tape, with the index over it."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from tantivy import Occur, Query, Searcher
+from tantivy import FieldType, Occur, Query, Searcher
 
 from cortex.errors import StorageError
-from cortex.memory.index.lexical import ORDINALS, SCHEMA
-from cortex.memory.index.mapped import mapped
+from cortex.memory.index.lexical import ORDINALS, SCHEMA, is_retired, unpacked
+from cortex.memory.index.mapped import DAMAGED_MAP, has_broken_seal, mapped
+from cortex.memory.index.queries import RETIRED, any_of, every, in_records, narrowed, term, unscored
+from cortex.memory.index.rarities import Rarities
 from cortex.memory.index.words import terms
-from cortex.memory.ingest import Passage, passages_of
+from cortex.memory.ingest import Cut, Passage, cut_passages
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Damaged, Placement, Unseen, View
+from cortex.memory.tape import Damaged, Placement, Record, Unseen, Version, View
 
 Scores = dict[Passage, float]
 
 KEY_BITS = 16  # a record has at most 16,384 characters
 _FULL_RECORD = 15  # the fewest paragraphs, of 1 KB at most, that fill a record of 16 KB
-_RETIRED = Query.term_query(SCHEMA, "retired", True, "basic")
 _UNMAPPED = Unseen("recent changes", "searched by their words, but not on the map until `cortex consolidate`")
 
 
@@ -28,7 +29,37 @@ class IndexDamaged(StorageError):
     """The index failed while being read. Rebuilding it cures that."""
 
 
-class Corpus:
+class Match(NamedTuple):
+    """A passage as the index knows it, before anything is read from the tape."""
+
+    score: float
+    record: int
+    ordinal: int
+    cut: int
+
+
+@dataclass(slots=True)
+class _Opened:
+    """A served record, and those of its passages that have been asked for. Most hits need only one."""
+
+    record: Record
+    place: Placement
+    version: Version
+    made: dict[int, Passage] = field(default_factory=dict)
+    whole: list[Passage] | None = None
+
+    def passage(self, ordinal: int, cut: Cut) -> Passage:
+        if ordinal not in self.made:
+            self.made[ordinal] = Passage(self.record, ordinal, *cut, self.place, self.version)
+        return self.made[ordinal]
+
+    def passages(self) -> list[Passage]:
+        if self.whole is None:
+            self.whole = [self.passage(*numbered) for numbered in enumerate(cut_passages(self.record))]
+        return self.whole
+
+
+class Corpus(Rarities):
     def __init__(
         self, view: View, searcher: Searcher | None, indexed: int, folder: Path, learning: bool = False
     ) -> None:
@@ -40,22 +71,39 @@ class Corpus:
         self.sought: set[str] = set()
         self.searcher = searcher
         self.is_lagging = indexed < view.size
-        self._passages: dict[int, list[Passage]] = {}
+        self.total = searcher.num_docs if searcher else 0
+        self._opened: dict[int, _Opened | None] = {}
+        self._places: dict[int, Placement | None] = {}
         self._unseen: list[Unseen] = []
         self._frequencies: dict[tuple[str, str], int] = {}
         self._records_at: dict[tuple[int, int], int | None] = {}
 
     def passages(self, record: int) -> list[Passage]:
         """A record's passages. The tape has the last word: there are none if it is retired or damaged."""
-        if record not in self._passages:
-            self._passages[record] = []
-            if place := self._best_place(record):
-                version = self.view.version(place.version)
+        return opened.passages() if (opened := self._open(record)) else []
+
+    def version_of(self, record: int) -> Version | None:
+        """The file that serves a record."""
+        try:
+            if record not in self._places:
+                self._places[record] = self._best_place(record)
+            return self.view.version(place.version) if (place := self._places[record]) else None
+        except Damaged:
+            self._report_damage(record)
+            return None
+
+    def _open(self, record: int) -> _Opened | None:
+        if record not in self._opened:
+            self._opened[record] = None
+            if (version := self.version_of(record)) and (place := self._places[record]):
                 try:
-                    self._passages[record] = passages_of(self.view.tape.record(record), place, version)
+                    self._opened[record] = _Opened(self.view.tape.record(record), place, version)
                 except Damaged:
-                    self._unseen.append(Unseen(version.source, "damaged: run `cortex audit`", (f"r{record}",)))
-        return self._passages[record]
+                    self._report_damage(record, version.source)
+        return self._opened[record]
+
+    def _report_damage(self, record: int, source: str = "a file") -> None:
+        self.report(Unseen(source, "damaged: run `cortex audit`", (f"r{record}",)))
 
     def at(self, record: int, offset: int) -> Passage | None:
         """The served passage that holds a character of a record."""
@@ -66,8 +114,9 @@ class Corpus:
 
     def forget(self, records: Iterable[int] | None = None) -> None:
         """Let go of these records' passages, or of all, as a walk over the whole corpus must."""
-        for record in list(self._passages if records is None else records):
-            self._passages.pop(record, None)
+        for record in list(self._places if records is None else records):
+            self._opened.pop(record, None)
+            self._places.pop(record, None)
 
     def copies(self, passage: Passage, versions: Collection[int]) -> Iterator[Passage]:
         """The same passage as it stands in those of these other files that also hold it."""
@@ -85,46 +134,64 @@ class Corpus:
 
     def bm25(self, weights: Mapping[str, float], limit: int, within: Query | None = None) -> Scores:
         """The best passages for weighted terms. With `within`, only passages that match it, with or without a term."""
+        return self.read(self.best(weights, limit, within))
+
+    def best(self, weights: Mapping[str, float], limit: int, within: Query | None = None) -> list[Match]:
+        """What `bm25` would read."""
         query = any_of(weights)
         if within:
-            query = Query.boolean_query([(Occur.Must, _unscored(within)), (Occur.Should, query)])
-        return self.find(query, limit)
+            return self._matches(self.served(narrowed(query, within)), limit)
+        if not self.view.is_narrowed:
+            # The index can skip blocks of weak matches only in a query of bare terms, so try that first.
+            matches = self._matches(query, deeper := limit * 2 if self._has_retired else limit)
+            served = [match for match in matches if not is_retired(match.cut)]
+            if len(served) >= limit or len(matches) < deeper:
+                return served[:limit]
+        return self._matches(self.served(query), limit)
+
+    def best_having(self, weights: Mapping[str, float], limit: int, within: Query) -> list[Match]:
+        """Passages that match `within` and have at least one of the terms."""
+        return self._matches(self.served(every(unscored(within), any_of(weights))), limit)
 
     def find(self, query: Query, limit: int) -> Scores:
         """Served passages that match, best first."""
+        return self.read(self._matches(self.served(query), limit))
+
+    def read(self, matches: Iterable[Match]) -> Scores:
+        found = {}
+        for score, record, ordinal, cut in matches:
+            if opened := self._open(record):
+                found[opened.passage(ordinal, unpacked(cut, opened.record.text))] = score
+            elif self._is_hidden(record):
+                self._report_damage(record)
+        return found
+
+    def _is_hidden(self, record: int) -> bool:
+        """The index has it as served, and the tape's tables have lost it."""
+        view = self.view
+        return not (view.is_narrowed or self.is_lagging or view.places(record) or view.tape.is_erased(record))
+
+    def _matches(self, query: Query, limit: int) -> list[Match]:
         if self.searcher is None:
-            return {}
+            return []
         try:
-            hits = self.searcher.search(self.served(query), limit, count=False).hits
-            keys = self.searcher.fast_field_values("key", [address for _, address in hits])
+            hits = self.searcher.search(query, limit, count=False).hits
+            addresses = [address for _, address in hits]
+            columns: list[Any] = [self.searcher.fast_field_values(name, addresses) for name in ("key", "cut")]
         except BaseException as error:
             # A Rust panic on corrupt bytes arrives as a BaseException that no module exports.
             if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
                 raise IndexDamaged(f"The search index is damaged: {error}") from error
             raise
-        ranked = sorted((-score, int(key)) for (score, _), key in zip(hits, keys, strict=True) if key is not None)
-        return {
-            passage: -negated
-            for negated, key in ranked
-            for passage in self.passages(key // ORDINALS)[key % ORDINALS :][:1]
-        }
+        rows = sorted(
+            (-score, key, cut) for (score, _), key, cut in zip(hits, *columns, strict=True) if key is not None
+        )
+        return [Match(-negated, *divmod(key, ORDINALS), cut) for negated, key, cut in rows]
 
     def frequency(self, word: str, field: str = "text") -> int:
         if (word, field) not in self._frequencies:
             self._frequencies[word, field] = self.searcher.doc_freq(field, word) if self.searcher else 0
         return self._frequencies[word, field]
-
-    def rarity(self, word: str) -> float:
-        """A term's inverse document frequency, as BM25 has it."""
-        return self.rarity_of(self.frequency(word))
-
-    def rarity_of(self, frequency: int) -> float:
-        total = self.searcher.num_docs if self.searcher else 0
-        return math.log(1 + (max(total - frequency, 0) + 0.5) / (frequency + 0.5))
-
-    def specificity(self, name: Iterable[str]) -> float:
-        """How nearly these terms together single out one passage, from 0 to 1."""
-        return min(1.0, math.fsum(map(self.rarity, set(name))) / self.rarity_of(1))
 
     def beside(self, passage: Passage, step: int) -> Iterator[Passage]:
         """The passages after (step 1) or before (step -1) this one, nearest first, while the same text runs on."""
@@ -145,16 +212,15 @@ class Corpus:
 
     def having(self, words: Iterable[str], near: Passage, reach: int, limit: int) -> Scores:
         """Passages with all these terms, within `reach` records of another in its file."""
-        clauses = [_unscored(in_records(self.records_around(near, reach))), *map(term, words)]
-        return self.find(Query.boolean_query([(Occur.Must, clause) for clause in clauses]), limit)
+        return self.find(every(unscored(in_records(self.records_around(near, reach))), *map(term, words)), limit)
 
     def characters(self) -> int:
         """How much text can be searched."""
         if self.searcher is None:
             return 0
-        if self.view.only is None:
-            return _served_characters(self.searcher)
-        return _characters(self.searcher, self.served(Query.all_query()))
+        if not self.view.is_narrowed:
+            return served_characters(self.searcher)
+        return characters_in(self.searcher, self.served(Query.all_query()))
 
     def mapped_size(self) -> int | None:
         """How much of the tape is on the map, if there is one."""
@@ -171,10 +237,16 @@ class Corpus:
         lag = [Unseen("recent additions", "another process is still indexing them")] if self.is_lagging else []
         if (size := self.mapped_size()) is not None and size < self.view.size:
             lag.append(_UNMAPPED)
+        if size is None and has_broken_seal(self.folder):
+            lag.append(DAMAGED_MAP)
         return lag
 
     def unseen(self) -> list[Unseen]:
-        return [*self.view.unseen(), *dict.fromkeys(self._unseen), *self.lags()]
+        return [*self.view.unseen(), *self.troubles()]
+
+    def troubles(self) -> list[Unseen]:
+        """What this question has had to pass over."""
+        return list(dict.fromkeys([*self._unseen, *self.lags()]))
 
     def report(self, unseen: Unseen) -> None:
         self._unseen.append(unseen)
@@ -189,9 +261,16 @@ class Corpus:
         return Query.boolean_query([(Occur.Must, query), self._filter])
 
     @cached_property
+    def _has_retired(self) -> bool:
+        return bool(self.searcher and self.searcher.doc_freq("retired", True))
+
+    @cached_property
     def _filter(self) -> tuple[Occur, Query]:
+        if (all_but := self.view.all_but) is not None:
+            before = Query.range_query(SCHEMA, "key", FieldType.Integer, 0, self.view.size * ORDINALS, True, False)
+            return Occur.Must, unscored(before.and_must_not_match(in_records(all_but)))
         only = self.view.only
-        return (Occur.MustNot, _RETIRED) if only is None else (Occur.Must, _unscored(in_records(only)))
+        return (Occur.MustNot, RETIRED) if only is None else (Occur.Must, unscored(in_records(only)))
 
 
 def lasting_key(passage: Passage) -> int:
@@ -225,34 +304,10 @@ def same_document(one: Passage, other: Passage) -> bool:
     return one.placement == other.placement or not a.extracted or len(earlier.record.paragraphs) >= _FULL_RECORD
 
 
-def term(word: str, field: str = "text") -> Query:
-    return Query.term_query(SCHEMA, field, word, "freq" if field == "text" else "basic")
-
-
-def any_of(weights: Mapping[str, float]) -> Query:
-    return Query.boolean_query([(Occur.Should, Query.boost_query(term(word), by)) for word, by in weights.items()])
-
-
-def all_of(words: Iterable[str]) -> Query:
-    return Query.boolean_query([(Occur.Must, term(word)) for word in words])
-
-
-def titled(keys: Collection[str]) -> Query:
-    return Query.term_set_query(SCHEMA, "title", list(keys))
-
-
-def in_records(records: Collection[int]) -> Query:
-    return Query.term_set_query(SCHEMA, "record", list(records))
-
-
-def _unscored(query: Query) -> Query:
-    return Query.const_score_query(query, 0)
-
-
 @lru_cache(maxsize=1)
-def _served_characters(searcher: Searcher) -> int:
-    return _characters(searcher, Query.all_query().and_must_not_match(_RETIRED))
+def served_characters(searcher: Searcher) -> int:
+    return characters_in(searcher, Query.all_query().and_must_not_match(RETIRED))
 
 
-def _characters(searcher: Searcher, query: Query) -> int:
+def characters_in(searcher: Searcher, query: Query) -> int:
     return int(searcher.aggregate(query, {"total": {"sum": {"field": "characters"}}})["total"]["value"] or 0)

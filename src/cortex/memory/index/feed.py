@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import tantivy
 
 from cortex.errors import StorageError
-from cortex.memory.index.lexical import BOOKMARK, ORDINALS, LexicalIndex
+from cortex.memory.index.lexical import BOOKMARK, ORDINALS, LexicalIndex, is_retired
 from cortex.memory.lock import LOCK
 
 if TYPE_CHECKING:
     from cortex.memory.index.vocabulary import Vocabulary
 
-Fields = tuple[int, int, int, bool, tuple[str, ...]]
-"""A passage's record, its place in that, its length, whether it is retired, and its titles."""
+Fields = tuple[int, int, int, int, str, tuple[str, ...]]
+"""A passage's record, its place in that, its length, its packed cut, its shelves and its titles."""
 Step = Fields | int
 """A passage to add, or a record whose passages to delete."""
 
@@ -91,13 +91,15 @@ def _take(writer: tantivy.IndexWriter, steps: list[Step], texts: list[str]) -> N
         if isinstance(step, int):
             writer.delete_documents_by_term("record", step)
             continue
-        record, ordinal, characters, retired, titles = step
+        record, ordinal, characters, cut, shelves, titles = step
         document = tantivy.Document()
         document.add_text("text", next(each_text))
         document.add_integer("record", record)
         document.add_integer("key", record * ORDINALS + ordinal)
         document.add_integer("characters", characters)
-        if retired:
+        document.add_integer("cut", cut)
+        document.add_text("shelves", shelves)
+        if is_retired(cut):
             document.add_boolean("retired", True)
         for title in titles:
             document.add_text("title", title)

@@ -8,7 +8,8 @@ from functools import lru_cache
 from cortex import progress
 from cortex.memory.index import words
 from cortex.memory.index.feed import Feed
-from cortex.memory.index.lexical import LexicalIndex, bookmark_of, context_of
+from cortex.memory.index.lexical import LexicalIndex, bookmark_of, context_of, packed
+from cortex.memory.index.shelves import shelves_of
 from cortex.memory.ingest import cut_passages
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Damaged, Erased, Label, Record, Tape, Version
@@ -48,7 +49,7 @@ class Follower:
 
     def take(self, record: Record, version: Version, position: int) -> None:
         """Index a new record while it is being written. The tape must commit before the next `follow`."""
-        self._add(record, [version.source], position, retired=False)
+        self._add(record, [version], position, retired=False)
 
     def follow(self, taken: bool = False) -> None:
         """Take in every committed entry. With `taken`, the new records have been through `take` already."""
@@ -83,22 +84,25 @@ class Follower:
             serving = tape.serving(number, size)
             places = serving or [tape.last_placement(number, size)]
             try:
-                sources = [tape.version(place.version).source for place in places]
-                self._add(tape.record(number), sources, places[0].position, retired=not serving)
+                versions = [tape.version(place.version) for place in places]
+                self._add(tape.record(number), versions, places[0].position, retired=not serving)
             except Damaged as error:  # it must not keep the rest from being searched
                 if not (self._named_damage or isinstance(error, Erased)):
                     self._named_damage = True
                     progress.note(str(error))
         self.size = size
 
-    def _add(self, record: Record, sources: list[str], position: int, retired: bool) -> None:
-        source, label, text, spaced = sources[0], record.label, record.text, words.spaced
+    def _add(self, record: Record, versions: list[Version], position: int, retired: bool) -> None:
+        source, label, text, spaced = versions[0].source, record.label, record.text, words.spaced
         context = spaced(context_of(label, source))
-        for copy in sources[1:]:
-            context += f"\n{spaced(_stem(copy))}"
+        shelves = shelves_of(versions[0])
+        for copy in versions[1:]:
+            context += f"\n{spaced(_stem(copy.source))}"
+            shelves += f" {shelves_of(copy)}"
         titles = _titles(label, source, opens_file=position == 0)
-        for ordinal, (start, end, heading) in enumerate(cut_passages(record)):
-            passage = record.entry, ordinal, end - start, retired, () if ordinal else titles
+        for ordinal, cut in enumerate(cut_passages(record)):
+            start, end, heading = cut
+            passage = record.entry, ordinal, end - start, packed(cut, text, retired), shelves, () if ordinal else titles
             self._feed.add(passage, f"{context}\n{heading and spaced(heading)}\n{spaced(text[start:end])}")
 
 

@@ -3,7 +3,6 @@
 import calendar
 import re
 import shutil
-from functools import lru_cache
 from pathlib import Path
 
 import tantivy
@@ -12,13 +11,15 @@ from tantivy import Query
 from cortex import progress
 from cortex.folders import make_private
 from cortex.memory.index import checksums, words
-from cortex.memory.ingest import Passage
+from cortex.memory.ingest import Cut, Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Label, Tape
 
 # Raise this when the schema, the analyzer or the cutting of passages changes: the index is then rebuilt.
-_LAYOUT = f"1 {vars(LOCK.passages)}"
+_LAYOUT = f"2 {vars(LOCK.passages)}"
 ORDINALS = 256  # a passage's key is its record's entry times this, plus its place in the record
+_DATE = re.compile(r"(\d{4})-(\d\d)(?:-0?(\d+))?")
+_MONTHS = list(calendar.month_name)
 
 SCHEMA = (
     tantivy.SchemaBuilder()
@@ -27,6 +28,8 @@ SCHEMA = (
     .add_integer_field("record", indexed=True)
     .add_integer_field("key", fast=True)
     .add_integer_field("characters", fast=True)
+    .add_integer_field("cut", fast=True)
+    .add_text_field("shelves", tokenizer_name="whitespace", index_option="basic")
     .add_boolean_field("retired", indexed=True)
     # One extra document says how much of the tape is indexed, so that this commits together with the passages.
     .add_boolean_field("is_bookmark", indexed=True)
@@ -79,17 +82,32 @@ class LexicalIndex:
         return index
 
 
-@lru_cache(maxsize=256)
 def context_of(label: Label, source: str) -> str:
     """What a passage is about without saying so: its file's name, its title, its author and its date."""
-    date = re.match(r"(\d{4})-(\d\d)(?:-0?(\d+))?", label.time or "")
-    when = f"{date[3] or ''} {calendar.month_name[int(date[2])]} {date[1]}" if date else label.time
+    date = label.time and _DATE.match(label.time)
+    when = f"{date[3] or ''} {_MONTHS[int(date[2])]} {date[1]}" if date else label.time
     return "\n".join(filter(None, (source.rpartition(".")[0] or source, label.title, label.part, label.author, when)))
 
 
 def with_context(passage: Passage, text: str) -> str:
     """Some of a passage's text under its context and its heading. Blank lines keep names from running together."""
     return f"{context_of(passage.label, passage.source)}\n\n{passage.heading}\n\n{text}"
+
+
+def packed(cut: Cut, text: str, retired: bool) -> int:
+    """A passage's place and its heading's in one number, so that a hit is read without cutting its whole record."""
+    start, end, heading = cut
+    found = text.rfind(heading, 0, end) if heading else 0
+    return start << 39 | end << 24 | found << 9 | len(heading) << 1 | retired
+
+
+def unpacked(number: int, text: str) -> Cut:
+    found = number >> 9 & 0x7FFF
+    return Cut(number >> 39, number >> 24 & 0x7FFF, text[found : found + (number >> 1 & 0xFF)])
+
+
+def is_retired(number: int) -> bool:
+    return bool(number & 1)
 
 
 def bookmark_of(tape: Tape, size: int) -> str:

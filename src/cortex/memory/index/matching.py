@@ -1,13 +1,17 @@
 """Weighs how a passage's own words match a query, term by term, so that what it lacks can be sought elsewhere."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice, pairwise
 from statistics import fmean
 
 from cortex.memory.index import names, words
-from cortex.memory.index.corpus import Corpus, titled
-from cortex.memory.index.lexical import with_context
+from cortex.memory.index.corpus import Corpus, Match, Scores
+from cortex.memory.index.home import has_homes, home_of
+from cortex.memory.index.lexical import unpacked, with_context
+from cortex.memory.index.queries import titled
+from cortex.memory.index.rarities import Rarities
 from cortex.memory.index.standing import count_originals, settle
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
@@ -50,13 +54,17 @@ class Matcher:
         corpus.sought = set(self.terms)
         self.named = {term for name in names.names(query) for term in words.terms(name)}
         self.stress = {term: 1 + _TUNED.name * (term in self.named) for term in words.content_terms(query)}
-        self.weights = {term: stress * corpus.rarity(term) for term, stress in self.stress.items()}
+        anywhere = corpus.best(self.stress, LOCK.home.voters if has_homes(corpus) else _TUNED.matches)
+        self.home = home_of(corpus, self.terms, anywhere)
+        self.rarities: Rarities = self.home or corpus
+        self.weights = {term: stress * self.rarities.rarity(term) for term, stress in self.stress.items()}
         self._spelt = words.phrase(self.terms)
         self._phrases = self._weigh_phrases(query)
         self._wordings: dict[Passage, Wording] = {}
         self._evidence: dict[Passage, Evidence] = {}
-        self.matches = self._first_matches()
-        self._usual_length = fmean([len(self.wording(each).terms) for each in self.matches] or [1])
+        self.matches = self._first_matches(anywhere)
+        usual = [each for each in self.matches if self.belonging(each) == 1]
+        self._usual_length = fmean([len(self.wording(each).terms) for each in usual] or [1])
 
     def wording(self, passage: Passage) -> Wording:
         if passage not in self._wordings:
@@ -78,16 +86,31 @@ class Matcher:
         speaker = self.wording(passage).speaker
         return self.mentions(speaker) or any(term in self.named and term in self.weights for term in speaker)
 
-    def _first_matches(self) -> list[Passage]:
-        """The index's best, and documents whose titles are in the query. Copies and a model's text cannot fill it."""
-        found = self.corpus.bm25(self.stress, _TUNED.matches)
+    def belonging(self, passage: Passage) -> float:
+        return self.home.belonging(passage) if self.home else 1.0
+
+    def boosts(self, stress: Mapping[str, float]) -> dict[str, float]:
+        """What makes the index, which knows only the whole memory's rarities, weigh terms as the home does."""
+        return {term: by * self.rarities.rarity(term) / self.corpus.rarity(term) for term, by in stress.items()}
+
+    def _first_matches(self, anywhere: list[Match]) -> list[Passage]:
+        """The best at home and anywhere, and documents whose titles are in the query."""
+        corpus, boosts = self.corpus, self.boosts(self.stress)
+        shelves = self.home.shelves if self.home else ()
+        at_home = [match for shelf in shelves for match in corpus.best_having(boosts, LOCK.home.matches, shelf.query)]
+        found = corpus.read(islice({match[1:]: match for match in at_home + anywhere}.values(), _TUNED.matches))
         if len(found) == _TUNED.matches and count_originals(found) < _TUNED.fewest_originals:
-            found = dict(islice(settle(self.corpus.bm25(self.stress, _TUNED.wider_matches)).items(), len(found)))
+            found = self._wider()
         titles = [key for key in words.runs(self.terms) if not self.weights.keys().isdisjoint(key.split())]
-        return list(found | self.corpus.bm25(self.stress, _TUNED.titles, titled(titles)))
+        return list(found | corpus.bm25(boosts, _TUNED.titles, titled(titles)))
+
+    def _wider(self) -> Scores:
+        """Copies and a model's text have filled the first matches, so look further down."""
+        matches = _without_lookalikes(self.corpus.best(self.stress, _TUNED.wider_matches))
+        return dict(islice(settle(self.corpus.read(matches)).items(), _TUNED.matches))
 
     def _weigh_phrases(self, query: str) -> Evidence:
-        rarity = self.corpus.rarity
+        rarity = self.rarities.rarity
         pairs = (pair for pair in pairwise(self.terms) if not self.weights.keys().isdisjoint(pair))
         identifiers = (parts for each in names.identifiers(query) if (parts := words.terms(each)))
         phrases = {words.phrase(pair): _TUNED.pair * min(map(rarity, pair)) for pair in pairs}
@@ -103,3 +126,13 @@ class Matcher:
             for term in evidence.keys() & wording.subject:
                 evidence[term] *= 1 + _TUNED.subject
         return evidence | {phrase: weight for phrase, weight in self._phrases.items() if phrase in wording.phrases}
+
+
+def _without_lookalikes(matches: list[Match]) -> Iterator[Match]:
+    """Copies have equal scores and lengths, so most can be dropped without being read."""
+    seen: Counter[tuple[float, int]] = Counter()
+    for match in matches:
+        start, end, _ = unpacked(match.cut, "")
+        seen[likeness := (match.score, end - start)] += 1
+        if seen[likeness] <= _TUNED.lookalikes:
+            yield match

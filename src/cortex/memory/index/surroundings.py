@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from cortex.memory.index import names, words
-from cortex.memory.index.corpus import in_records, same_document
+from cortex.memory.index.corpus import same_document
 from cortex.memory.index.matching import Evidence, Matcher
+from cortex.memory.index.queries import in_records
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 

@@ -16,7 +16,7 @@ def search(corpus: Corpus, query: str, k: int, models: Models | None) -> list[Hi
     found = fire(corpus, query, partial(rerank, corpus, query, models=models) if models else None)
     if 0 < len(found) < k:
         found |= _further_matches(corpus, query, found, k)
-    for lag in corpus.lags():
+    for lag in corpus.troubles():
         progress.note(f"{lag.source.capitalize()}: {lag.cause}.")
     return hits(corpus, found, k)
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tantivy import Occur, Query
 
-from cortex.memory.index import Corpus, same_document, terms
-from cortex.memory.index.corpus import all_of
+from cortex.memory.index import Corpus, all_of, same_document, terms
 from cortex.memory.index.frame import Frame, key_of, passage_at
 from cortex.memory.index.words import phrase
 from cortex.memory.ingest import Passage

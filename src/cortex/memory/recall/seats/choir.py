@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from cortex.memory.index import Corpus, content_terms, terms
-from cortex.memory.index.corpus import any_of
+from cortex.memory.index import Corpus, any_of, content_terms, terms
 from cortex.memory.index.frame import key_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
