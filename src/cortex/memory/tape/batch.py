@@ -1,8 +1,10 @@
 """Entries on their way onto the tape. Hashing and inserting many together costs a fraction of doing each alone."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from io import BytesIO
 from typing import Any
 
 import zstandard
@@ -16,8 +18,12 @@ from cortex.memory.tape.vouching import sound_end
 from cortex.verify import entry_hash
 
 _PACK_BYTES = 12_000  # small records are compressed together, which takes a third less space and time
+_RANDOM_BYTES = 1 << 15  # asked of the system at once
 _ROWS_AT_ONCE = (100, 10, 1)  # few sizes, so that each statement is prepared once
 _WIDTHS = {"packs": 2, "records": 9, "versions": 8, "placements": 4, "tree": 2, "stamps": 2}
+
+_Sealed = tuple[list[tuple[int, bytes]], list[Any]]
+"""Each entry's number of pieces and their root, and the rows of the packs."""
 
 
 class Batch:
@@ -26,10 +32,13 @@ class Batch:
     def __init__(self, tape: Tape) -> None:
         self.size = sound_end(tape)
         self._sql = tape.connection
-        self._compress = zstandard.ZstdCompressor(level=1).compress
         self._frontier = merkle.Frontier(tape.subtree, self.size)
         self._previous = tape.leaf_before(self.size)
-        self._flushed_bytes = 0
+        self._values: dict[str, list[Any]] = {table: [] for table in _WIDTHS}  # each table's rows, end to end
+        self._sealer = ThreadPoolExecutor(1, "cortex-tape")  # its thread starts when needed, and ends with the batch
+        self._sealed: Callable[[], _Sealed] | None = None
+        self._passed_bytes = 0
+        self._randomness = BytesIO()
         self._clear()
 
     def entries_of(self, digests: Sequence[bytes]) -> dict[bytes, int]:
@@ -42,7 +51,7 @@ class Batch:
     def add_record(self, stored: bytes, pieces: int, digest: bytes, id: str | None, length: int, scope: str) -> bytes:
         """Returns the salts that it will be hashed with."""
         if not self._pack:
-            self._pack_name = self.size  # a pack is named after its first record
+            self._pack_name = self.size
         self._entries[digest] = entry = self.size
         salts = self._enter(stored, pieces)
         place = self._pack_name, len(self._pack), len(stored)
@@ -67,32 +76,53 @@ class Batch:
         self._values["stamps"] += (path, stamp)
 
     def flush_if_full(self) -> None:
+        """Bound what is held. The tape may still not show it."""
         if len(self._stored) >= LOCK.batches.entries or self._bytes >= LOCK.batches.entry_bytes:
-            self.flush()
+            self._pass_on()
 
     def flush(self) -> None:
+        self._pass_on()
+        self._collect()
+
+    def _pass_on(self) -> None:
+        """Insert the rows. A large job's hashes and packs are made on another thread, and inserted a batch later."""
         self._close_pack()
-        self._flushed_bytes += self._bytes + len(self._stored) * LOCK.batches.overhead_bytes
-        roots_of = content_roots if self._flushed_bytes > LOCK.batches.compiled_from_bytes else plain_content_roots
-        leaves = []
-        for salts, root in zip(self._salts, roots_of(self._stored, self._salts), strict=True):
-            leaves.append(leaf := entry_hash(self._previous, len(salts) // SALT_BYTES, root))
-            self._previous = leaf
-        self._values["tree"] = [value for leaf in leaves for node in self._frontier.append(leaf) for value in node]
-        for table in _WIDTHS:
+        self._collect()
+        was_large = self._passed_bytes > LOCK.batches.compiled_from_bytes
+        self._passed_bytes += self._bytes + len(self._stored) * LOCK.batches.overhead_bytes
+        is_large = self._passed_bytes > LOCK.batches.compiled_from_bytes
+        work = partial(
+            _seal, content_roots if is_large else plain_content_roots, self._stored, self._salts, self._packs
+        )
+        # The first use of the hasher may compile it, which the user is told on this thread.
+        self._sealed = self._sealer.submit(work).result if was_large and len(self._stored) > 1 else work
+        for table in ("records", "versions", "placements", "stamps"):
             self._insert(table)
         self._clear()
 
+    def _collect(self) -> None:
+        if self._sealed:
+            (contents, self._values["packs"]), self._sealed = self._sealed(), None
+            tree = self._values["tree"]
+            for pieces, root in contents:
+                self._previous = entry_hash(self._previous, pieces, root)
+                for node in self._frontier.append(self._previous):
+                    tree += node
+            self._insert("packs")
+            self._insert("tree")
+
     def _clear(self) -> None:
-        self._values: dict[str, list[Any]] = {table: [] for table in _WIDTHS}  # each table's rows, end to end
         self._entries: dict[bytes, int] = {}  # by digest
         self._stored: list[bytes] = []
         self._salts: list[bytes] = []
         self._bytes = 0
+        self._packs: dict[int, bytearray] = {}  # each is named after its first record
         self._pack, self._pack_name = bytearray(), 0
 
     def _enter(self, stored: bytes, pieces: int) -> bytes:
-        salts = os.urandom(SALT_BYTES * pieces)
+        if len(salts := self._randomness.read(size := SALT_BYTES * pieces)) < size:
+            self._randomness = BytesIO(os.urandom(max(size, _RANDOM_BYTES)))
+            salts = self._randomness.read(size)
         self._stored.append(stored)
         self._salts.append(salts)
         self._bytes += len(stored)
@@ -101,13 +131,27 @@ class Batch:
 
     def _close_pack(self) -> None:
         if self._pack:
-            self._values["packs"] += (self._pack_name, self._compress(self._pack))
+            self._packs[self._pack_name] = self._pack
             self._pack = bytearray()
 
     def _insert(self, table: str) -> None:
         for count, some in _portions(self._values[table], _WIDTHS[table]):
             self._sql.execute(_inserting(table, count), some)
         self._values[table].clear()
+
+
+def _seal(
+    roots_of: Callable[[list[bytes], list[bytes]], list[bytes]],
+    stored: list[bytes],
+    salts: list[bytes],
+    packs: dict[int, bytearray],
+) -> _Sealed:
+    contents = list(zip([len(each) // SALT_BYTES for each in salts], roots_of(stored, salts), strict=True))
+    if not packs:
+        return contents, []
+    # In one call, because a thread that keeps coming back for the interpreter holds up the other.
+    bodies = zstandard.ZstdCompressor(level=1).multi_compress_to_buffer(list(packs.values()))
+    return contents, [value for place, name in enumerate(packs) for value in (name, bodies[place].tobytes())]
 
 
 def _portions(values: Sequence[Any], width: int) -> Iterator[tuple[int, Sequence[Any]]]:

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from io import BytesIO
 from typing import IO, cast
-from zipfile import ZipFile, ZipInfo
+from zipfile import ZipInfo
 
 from cortex.memory.ingest.formats.catalogue import GZIP_MAGIC
-from cortex.memory.ingest.formats.package import check_member
+from cortex.memory.ingest.formats.package import check_member, open_zip
 from cortex.memory.ingest.formats.skip import HEAD_BYTES, skip_reason
-from cortex.memory.ingest.formats.source import Found, Source, guarded, within
+from cortex.memory.ingest.formats.source import Found, Source, guarded, too_expansive, within
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
 
 Opener = Callable[[], IO[bytes]]
@@ -57,12 +58,16 @@ def read_member(source: Source, name: str, data: bytes) -> Found:
 
 def _read_gzip(source: Source) -> Found:
     name = re.sub(r"(?i)\.gz$", "", re.sub(r"(?i)\.tgz$", ".tar", source.name))
-    data = BytesIO()
     with gzip.GzipFile(fileobj=BytesIO(source.data)) as stream:
-        while data.tell() <= source.allowance.largest_member and (chunk := stream.read(1 << 20)):
-            data.write(chunk)
-    source.allowance.spend(data.tell())
-    yield from read_member(source, name, data.getvalue())
+        data = stream.read(HEAD_BYTES)
+        if skip_reason(name, data) is None:
+            # Only unpacking tells its size, so that is done once without keeping anything.
+            while stream.tell() <= source.allowance.largest_member and stream.read(1 << 20):
+                pass
+            source.allowance.spend(size := stream.tell())
+            stream.seek(0)
+            data = stream.read(size)
+    yield from read_member(source, name, data)
 
 
 def _read_tar(source: Source) -> Found:
@@ -74,21 +79,26 @@ def _read_tar(source: Source) -> Found:
 
 
 def _read_zip(source: Source) -> Found:
-    archive = ZipFile(BytesIO(source.data))
+    archive = open_zip(source)
     paths = set(archive.namelist())
     if suffix := next((suffix for path, suffix in _PACKAGES.items() if path in paths), None):
         yield from source.read_inner(f"{source.name}.{suffix}", source.data)
         return
     exports = {folder for folder, name in map(posixpath.split, paths) if _CONVERSATIONS.fullmatch(name)}
+    unpacked = sum(member.file_size for member in archive.infolist())
+    is_too_much = unpacked > max(source.allowance.left, LOCK.formats.expansion_floor_bytes)
+
+    def opened(member: ZipInfo) -> IO[bytes]:
+        check_member(member)
+        # Left to take their turns, such members would be read up to the limit, and leave no room for the honest ones.
+        if is_too_much and member.file_size > LOCK.formats.expansion_ratio * max(member.compress_size, 1):
+            raise too_expansive(source.allowance.total)
+        return archive.open(member)
+
     for member in sorted(archive.infolist(), key=lambda member: member.filename):
         folder, name = posixpath.split(member.filename)
         if name and not (folder in exports and _BESIDE_CONVERSATIONS.fullmatch(name)):
-            yield from _read_entry(source, member.filename, member.file_size, partial(_open, archive, member))
-
-
-def _open(archive: ZipFile, member: ZipInfo) -> IO[bytes]:
-    check_member(member)
-    return archive.open(member)
+            yield from _read_entry(source, member.filename, member.file_size, partial(opened, member))
 
 
 def _read_entry(source: Source, path: str, size: int, opened: Opener) -> Found:
@@ -99,7 +109,8 @@ def _read_entry(source: Source, path: str, size: int, opened: Opener) -> Found:
             data = stream.read(HEAD_BYTES)
             if skip_reason(name, data) is None:  # Photos and videos are never unpacked, so they cost no allowance.
                 source.allowance.spend(size)
-                data += stream.read(size)
+                stream.seek(0)
+                data = stream.read(size)
         yield from read_member(source, name, data)
 
     if _HIDDEN.search(path):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from cortex.memory.ingest.formats.fields import columns_of
 from cortex.memory.ingest.formats.rows import Row, read_grid
-from cortex.memory.ingest.formats.source import Found, Source, lines, unwrapped
+from cortex.memory.ingest.formats.source import Found, Source, lines
 
 _SAMPLE_CHARS = 200_000
 
@@ -17,19 +17,19 @@ csv.field_size_limit(2**31 - 1)  # The default refuses a cell of more than 128 K
 
 
 def read(source: Source) -> Found:
-    text = unwrapped(source.text)
+    text = source.opening()
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's own way to name the separator.
         text, separator = text[declared.end() :], declared[1]
     else:
         separator = _separator(text[:_SAMPLE_CHARS], "\t,;|" if source.suffix == "tsv" else ",;\t|")
-    yield from read_grid(source.name, lambda: _rows(text, separator))
+    yield from read_grid(source.name, lambda: _rows(source.lines_after(text), separator))
 
 
 def _separator(sample: str, likeliest_first: str) -> str:
     """The one that splits most rows alike. `csv.Sniffer` is misled by prose, titles and decimal commas."""
 
     def fit(separator: str) -> tuple[bool, int, int]:
-        rows = [cells for _, cells in islice(_rows(sample, separator), 50) if any(cells)]
+        rows = [cells for _, cells in islice(_rows(lines(sample), separator), 50) if any(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         width, count = widths.most_common(1)[0] if widths else (1, 0)
         finds_text_column = any(columns_of(tuple(cells)).has("text") for cells in rows[:5])
@@ -38,9 +38,8 @@ def _separator(sample: str, likeliest_first: str) -> str:
     return max(likeliest_first, key=fit)
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(unread: Iterator[str], separator: str) -> Iterator[Row]:
     """Rows with their lines. A stray quote spoils only its own line, instead of swallowing those after it."""
-    unread = lines(text)
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -54,7 +53,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     while True:
         try:
             for cells in csv.reader(iter(take, None), delimiter=separator, skipinitialspace=True, strict=True):
-                yield number, [cell.strip() for cell in cells]
+                yield number, list(map(str.strip, cells))
                 number += len(taken)
                 taken.clear()
             return

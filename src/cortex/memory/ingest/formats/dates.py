@@ -57,10 +57,11 @@ class Dates:
         self._noted = False
 
     def read(self, value: str, line: int | None) -> str | None:
-        with suppress(AmbiguousDateError):
+        try:
             return to_iso(value)
-        with suppress(AmbiguousDateError):
-            return to_iso(value, self._order())
+        except AmbiguousDateError:
+            with suppress(AmbiguousDateError):
+                return to_iso(value, self._order())
         if not self._noted:
             self._noted = True
             place = f"{self._file}, line {line}" if line else self._file
@@ -156,6 +157,10 @@ def _spelt(value: str) -> str | None:
 
 def _written(moment: datetime, iso: str) -> str:
     if len(iso) == 10:
+        return iso
+    if (
+        len(iso) == 19 and iso[10] == "T" and iso[16] == ":" and iso[11:13] != "24"
+    ):  # the usual form, and as it should be
         return iso
     return moment.isoformat(timespec="auto" if iso[16:17] == ":" else "minutes")
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from cortex.memory.ingest.formats.catalogue import format_of
 from cortex.memory.ingest.formats.skip import HEAD_BYTES
-from cortex.memory.ingest.formats.source import Allowance, Found, Source, encodable, guarded
+from cortex.memory.ingest.formats.source import Allowance, Found, Source, encodable, guarded, too_expansive
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Label, Unread
 
@@ -16,11 +16,18 @@ def read(name: str, data: bytes) -> Found:
 
     Bad content never raises: what cannot be read comes as an `Unread` with its cause, and the rest goes on.
     """
-    for found in _read(Source(name, data, Allowance(len(data)), _read)):
+    allowance = Allowance(len(data))
+    room = allowance.total + len(data)  # A name that is repeated in every row can expand a file as an archive does.
+    label = None
+    for found in _read(Source(name, data, allowance, _read)):
         if isinstance(found, Unread):
-            yield Unread(encodable(found.cause), found.part and encodable(found.part))
-        elif found.text and not found.text.isspace():
-            yield _made_encodable(found)
+            yield Unread(encodable(found.cause), found.part and encodable(found.part[: LOCK.formats.label_characters]))
+        elif (room := room - len(found.text)) < 0:
+            yield Unread(str(too_expansive(allowance.total)), f"from line {found.line} on" if found.line else None)
+            return
+        elif found.text and (not found.text.isspace() or (found.label is label and not label.extracted)):
+            label = found.label  # A blank piece of a long file is still part of it.
+            yield _made_storable(found)
 
 
 def _read(source: Source) -> Found:
@@ -38,13 +45,15 @@ def _reader(module: str) -> Callable[[Source], Found]:
     return reader
 
 
-def _made_encodable(document: Document) -> Document:
-    label = document.label
-    try:
-        "".join([field for field in label if isinstance(field, str)]).encode()
-        if label.extracted:  # A decoded file is encodable already, and may be very long.
-            document.text.encode()
-    except UnicodeEncodeError:
-        label = Label._make(encodable(field) if isinstance(field, str) else field for field in label)
-        return Document(encodable(document.text), label, document.line)
-    return document
+def _made_storable(document: Document) -> Document:
+    """Without what UTF-8 cannot hold, and with a label that is short enough to repeat."""
+    text, label, most = document.text, document.label, LOCK.formats.label_characters
+    spelt = "".join([field for field in label if field and isinstance(field, str)])
+    if len(spelt) > most or encodable(spelt) != spelt:
+        label = Label._make(encodable(field[:most]) if isinstance(field, str) else field for field in label)
+    if label.extracted and not text.isascii():  # A decoded file is encodable already.
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            text = encodable(text)
+    return document if text is document.text and label is document.label else Document(text, label, document.line)

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal
+from zlib import crc32
+
+from cortex.memory.lock import LOCK
 
 Fields = dict[str, str]
 Meaning = Literal["text", "id", "title", "author", "date", "thread", "role"]
@@ -50,14 +53,14 @@ class Columns:
         clock = ""
         for name in self._names["date"]:
             value = fields.get(name, "")
-            if _CLOCK.fullmatch(value):
+            if ":" in value[1:3] and _CLOCK.fullmatch(value):
                 clock = value
             elif len(value) >= 4:
                 return f"{value} {clock}" if clock and ":" not in value else value
         return None
 
     def by_model(self, fields: Fields) -> bool:
-        return any(fields.get(name, "").lower() in _MODELS for name in self._speakers)
+        return bool(self._speakers) and any(fields.get(name, "").lower() in _MODELS for name in self._speakers)
 
     def only_labels(self, fields: Fields) -> bool:
         """Whether the fields say who, when and where, but nothing else."""
@@ -67,26 +70,39 @@ class Columns:
 columns_of = lru_cache(maxsize=256)(Columns)
 
 
-def flatten(record: Mapping[str, object], prefix: str = "") -> Fields:
+def flatten(record: Mapping[str, object], prefix: str = "", depth: int = 1) -> Fields:
     """Nested values under dotted names, as text, without the empty ones."""
+    _check(depth)
     fields: Fields = {}
     for key, value in record.items():
         name = f"{prefix}{key.strip()}"
         if isinstance(value, dict):
-            fields |= flatten(value, f"{name}.")
-        elif spelt := value.strip() if isinstance(value, str) else spell(value):
+            fields |= flatten(value, f"{shortened(name)}.", depth + 1)
+        elif spelt := value.strip() if isinstance(value, str) else spell(value, depth + 1):
             fields[name] = spelt
     return fields
 
 
-def spell(value: object) -> str:
+def spell(value: object, depth: int = 1) -> str:
     if isinstance(value, dict):
-        return f"({sentence(flatten(value).items())})" if value else ""
+        return f"({sentence(flatten(value, '', depth).items())})" if value else ""
     if isinstance(value, list):
-        return ", ".join(filter(None, map(spell, value)))
+        _check(depth)
+        return ", ".join(filter(None, [spell(member, depth + 1) for member in value]))
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value).strip()
+
+
+def shortened(name: str) -> str:
+    """A name that is fit to be repeated many times. Two that differ still do, or one's value would be lost."""
+    most = LOCK.formats.name_characters
+    return name if len(name) <= most else f"{name[: most - 9]}…{crc32(name.encode(errors='replace')):08x}"
+
+
+def _check(depth: int) -> None:
+    if depth > LOCK.formats.json_depth:
+        raise RecursionError
 
 
 def sentence(fields: Iterable[tuple[str, str]]) -> str:

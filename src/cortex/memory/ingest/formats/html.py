@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cortex.memory.ingest.formats import tables
 from cortex.memory.ingest.formats.labels import Metadata, label_for
-from cortex.memory.ingest.formats.source import Found, Source, UnreadableError, decode
+from cortex.memory.ingest.formats.source import Found, Source, UnreadableError, check_tags, decode
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document
 
@@ -29,6 +29,7 @@ _BLOCKS = (
 _DATES = ("article:published_time", "date", "dc.date", "dcterms.date", "dcterms.created", "datepublished")
 _LAYOUT = "table, h1, h2, h3"
 _WIDEST_SPAN = 50
+_REPEATED = 1000  # characters of a cell that are repeated where it spans
 
 # Noncharacters stand for the white space that must outlive the collapsing of the rest.
 _PARAGRAPH, _LINE, _SPACE, _TAB = "\ufdd0\ufdd1\ufdd2\ufdd3"
@@ -51,7 +52,8 @@ def markup_of(data: bytes) -> str:
 
 
 def parse(markup: str) -> LexborHTMLParser:
-    if markup.count("<") > LOCK.formats.html_depth:
+    check_tags(tags := markup.count("<"))
+    if tags > LOCK.formats.html_depth:
         _refuse_if_deep(markup)
     # XHTML may close any element with "/>". Read as HTML, a <title/> would swallow the page.
     return LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", markup))
@@ -149,8 +151,8 @@ def _grid(rows: list[list[LexborNode]], header_rows: int) -> Iterator[list[str]]
             if cell is not None:
                 text, last_row = _flat(cell), at + _span(cell, "rowspan") - 1
                 for offset in range(_span(cell, "colspan")):
-                    texts.append(text if offset == 0 or at < header_rows else "")
-                    hanging[len(texts) - 1] = texts[-1], last_row
+                    texts.append(text if offset == 0 else text[:_REPEATED] if at < header_rows else "")
+                    hanging[len(texts) - 1] = texts[-1][:_REPEATED], last_row
         yield texts
 
 
@@ -172,7 +174,7 @@ def _metadata(page: LexborHTMLParser) -> Metadata:
 
 def _refuse_if_deep(markup: str) -> None:
     depth = 0
-    for closes in _NESTING.findall(markup):
-        depth = max(depth - 1, 0) if closes else depth + 1
+    for tag in _NESTING.finditer(markup):
+        depth = max(depth - 1, 0) if tag[1] else depth + 1
         if depth > LOCK.formats.html_depth:
             raise UnreadableError(f"has elements nested more than {LOCK.formats.html_depth:,} deep")

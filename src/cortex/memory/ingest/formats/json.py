@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,8 @@ from cortex.memory.ingest.formats import chats, plain
 from cortex.memory.ingest.formats.fields import Fields, columns_of, flatten, sentence, spell
 from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.rows import Rows
-from cortex.memory.ingest.formats.source import Found, Source, guarded, lines, unwrapped
+from cortex.memory.ingest.formats.source import TOO_DEEP, Found, Source, guarded, unwrapped
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
 
 Values = Iterator[tuple[int, Any]]
@@ -25,25 +26,46 @@ _SPREAD = re.compile(r"\s*(?:\[\s*\{|\{[ \t]*[\r\n]\s*\")")
 
 
 def read(source: Source) -> Found:
-    text = unwrapped(source.text)
-    if comments := _COMMENTS_ON_TOP.match(text):
-        text = "\n" * comments[0].count("\n") + text[comments.end() :]
+    text = _without_preamble(source.opening())
     by_line = _ONE_A_LINE.match(text) or (source.suffix in ("jsonl", "ndjson") and not _SPREAD.match(text))
-    values = _by_line if by_line else _in_sequence
     if not by_line and _is_commented(text):
         yield from plain.read(source)
         return
-    rows = Rows(source.name, lambda: _all_fields(values(text)))
+    if not by_line and len(source.data) > LOCK.formats.piece_bytes:
+        text = _without_preamble(unwrapped(source.text))
+        if by_line := _ONE_A_LINE.match(text):  # Its first line filled the opening.
+            text = _without_preamble(source.opening())
+
+    def values() -> Values:
+        return _by_line(source.lines_after(text)) if by_line else _in_sequence(text)
+
+    rows = Rows(source.name, lambda: _all_fields(values()))
     is_row = bool(by_line or re.match(r"\s*\[", text))
-    for line, value in values(text):
+    for line, value in values():
         if isinstance(value, Unread):
             yield value
+        elif is_row and isinstance(value, dict) and (fields := _plain_fields(value)):
+            yield rows.document(fields, line)
         else:
             yield from guarded(_documents(source, rows, value, line, is_row), "a record", f"line {line}")
 
 
-def _by_line(text: str) -> Values:
-    for number, line in enumerate(lines(text), 1):
+def _without_preamble(text: str) -> str:
+    comments = _COMMENTS_ON_TOP.match(text)
+    return "\n" * comments[0].count("\n") + text[comments.end() :] if comments else text
+
+
+def _plain_fields(record: dict[str, Any]) -> Fields | None:
+    """A short cut for the commonest record, which has only strings and numbers, none empty, and is no chat message."""
+    try:
+        fields = dict(zip(map(str.strip, record), map(str.strip, record.values()), strict=True))
+    except TypeError:
+        return None
+    return fields if all(fields.values()) and "content" not in fields and "nbformat" not in fields else None
+
+
+def _by_line(lines: Iterable[str]) -> Values:
+    for number, line in enumerate(lines, 1):
         if line := line.strip(" \t\r\n\ufeff\x1a\x1e").removesuffix(","):
             try:
                 yield number, _DECODER.decode(line)
@@ -71,7 +93,7 @@ def _in_sequence(text: str) -> Values:
 
 def _cause(error: Exception) -> str:
     if not isinstance(error, json.JSONDecodeError):
-        return "is nested too deeply"
+        return TOO_DEEP
     place = f"line {error.lineno}, column {error.colno}" if error.lineno > 1 else f"column {error.colno}"
     return f"is not valid JSON ({error.msg.removesuffix(' at')} at {place})"
 

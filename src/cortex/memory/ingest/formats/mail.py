@@ -24,11 +24,16 @@ from cortex.memory.ingest.formats.source import (
     suffix_of,
     within,
 )
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Label, Unread
 
 # The standard library's mailbox reads only from a path, and takes any line that starts with "From " for a new mail.
-_SEPARATOR = re.compile(rb"^(?:" + MBOX_SEPARATOR + rb"|From [^\n]*\n(?=[\w-]+: ))", re.MULTILINE)
+_SEPARATOR = re.compile(
+    rb"From (?<![^\n]From )(?:" + MBOX_SEPARATOR.removeprefix(b"From ") + rb"|[^\n]*\n(?=[\w-]+: ))"
+)
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_PARTS_OPEN_OR_CLOSE = re.compile(rb"\n(?:((?i:content-type:\s*multipart/))|--[^\n]+--[ \t]*\r?(?=\n))")
 _HEADER_CHARS = 10_000
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
@@ -62,8 +67,22 @@ def _messages(mbox: bytes) -> Iterator[tuple[int, bytes]]:
         line += mbox.count(b"\n", start, end)
 
 
+def _parse(data: bytes) -> EmailMessage:
+    """The parser takes a body line by line, which only one that has parts needs."""
+    if blank := _BLANK_LINE.search(data):
+        message = cast(EmailMessage, message_from_bytes(data[: blank.end()], policy=_POLICY))
+        if message.get_content_maintype() not in ("multipart", "message") and not message.get_payload():
+            message.set_payload(data[blank.end() :].decode("ascii", "surrogateescape"))
+            return message
+    depth = 0
+    for mark in _PARTS_OPEN_OR_CLOSE.finditer(data):
+        if (depth := depth + 1 if mark[1] else max(depth - 1, 0)) > LOCK.formats.mail_depth:
+            raise UnreadableError(f"has parts nested more than {LOCK.formats.mail_depth} deep")
+    return cast(EmailMessage, message_from_bytes(data, policy=_POLICY))
+
+
 def _read_message(source: Source, data: bytes, line: int | None) -> Found:
-    message = cast(EmailMessage, message_from_bytes(data, policy=_POLICY))
+    message = _parse(data)
     if message.get_content_type() in _ENCRYPTED and message.get_param("smime-type") != "certs-only":
         raise UnreadableError("is encrypted or sealed; save it from your mail program as plain mail")
     body, attachments = [], []

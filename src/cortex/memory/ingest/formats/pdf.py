@@ -2,8 +2,9 @@
 
 import re
 import threading
+import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -11,23 +12,30 @@ from pypdfium2 import raw
 from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.reflow import Line, reflow
 from cortex.memory.ingest.formats.source import Found, Source, UnreadableError
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Label, Unread
 
 _PDFIUM = threading.RLock()  # It is not safe in two threads at once, even on different files.
 # pdfium ends a line with CRLF or, where it took out a hyphen, with one of two markers.
 _LINE = re.compile(r"([^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?)([\ufffe\x02]?)")
 _NOT_LETTERS = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_STREAM = re.compile(rb"stream(?<!endstream)\r?\n")
+_NEVER_UNPACKED = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile")
+_CHUNK = 1 << 14  # unpacks to at most 17 MB
 _WORD_BULLET = "\uf0b7"
 _STAMP_CHARS = 60  # A scanner or a court may stamp a number or a short line on a page that is otherwise a picture.
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:(Z)|([+-]\d\d)'?(\d\d)?)?)?")
 
 
 def read(source: Source) -> Found:
+    _refuse_if_expansive(source)
     with _PDFIUM:
         pdf = _open(source.data)
         pages, metadata = len(pdf), _metadata(pdf)
     label: Label | None = None
     try:
+        if pages > LOCK.formats.pdf_pages:
+            raise UnreadableError(f"has more than {LOCK.formats.pdf_pages:,} pages; split it")
         for number in range(1, pages + 1):
             with _PDFIUM:
                 text, problem = _read_page(pdf, number)
@@ -39,6 +47,30 @@ def read(source: Source) -> Found:
     finally:
         with _PDFIUM:
             pdf.close()
+
+
+def _refuse_if_expansive(source: Source) -> None:
+    """pdfium unpacks a stream whole, however large, so each is first measured without being kept."""
+    data, done = source.data, 0
+    while stream := _STREAM.search(data, done):
+        description = data[max(done, stream.start() - 2000) : stream.start()].rpartition(b" obj")[2]
+        done = end if (end := data.find(b"endstream", stream.end())) >= 0 else len(data)
+        if _NEVER_UNPACKED.search(description):
+            continue
+        chunks: Iterator[bytes] = iter([data[stream.end() : done]])
+        for _ in range(min(description.count(b"/Fl"), LOCK.formats.nesting)):
+            chunks = _inflated(chunks)
+        size = 0
+        with suppress(zlib.error):  # It is encrypted, or packed in some other way.
+            for chunk in chunks:
+                if (size := size + len(chunk)) > source.allowance.largest_member:
+                    break
+        source.allowance.spend(size)
+
+
+def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    inflate = zlib.decompressobj().decompress
+    return (inflate(chunk[at : at + _CHUNK]) for chunk in chunks for at in range(0, len(chunk), _CHUNK))
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

@@ -19,11 +19,14 @@ _UNDERLINE = re.compile(r"\n([=\-~*#^])\1{2,}[ \t]*$", re.MULTILINE)
 
 
 def read(source: Source) -> Found:
-    text = source.text
-    if holds_private_key(text):
+    if holds_private_key(source.utf8):
         raise UnreadableError("holds a private key; take the key out to have the rest read")
-    label = _label(source, text) if source.suffix in _PROSE else dated_by_name(Label(), source.name)
-    yield Document(text, label, line=1)
+    label, line, before = None, 1, ""
+    for text in source.pieces(whole_lines=False):
+        if label is None:
+            label = _label(source, text) if source.suffix in _PROSE else dated_by_name(Label(), source.name)
+        line, before = line + before.count("\n"), text
+        yield Document(text, label, line)
 
 
 def _label(source: Source, text: str) -> Label:

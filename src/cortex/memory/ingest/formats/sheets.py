@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from io import BytesIO
+from itertools import chain, pairwise
 from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
@@ -17,11 +18,16 @@ from cortex.memory.lock import LOCK
 
 # A cell with content. One that has only a style closes itself, and takes no room.
 _CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
+_LONG_TEXT = 200
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s/>]")
+_SHARED_USE = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>\s*(\d{1,9})""")
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
+_ODS_REPEATS = re.compile(rb"""number-(?:rows|columns)-repeated\s*=\s*["']\+?(\d{1,18})""")
 
 
 def read(source: Source) -> Found:
     if not source.data.startswith(OLE_MAGIC):
-        _refuse_if_vast(open_package(source))
+        _refuse_if_vast(source, open_package(source, is_streamed=True))
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(source.data))
     except PasswordError:
@@ -50,18 +56,49 @@ def _shown(cell: object) -> str:
     return spell(cell)
 
 
-def _refuse_if_vast(package: ZipFile) -> None:
-    """calamine allocates a sheet's whole rectangle, and ends the process if it cannot: one far cell is enough."""
-    for name in package.namelist():
-        columns, last_row = set(), 0
-        for cell in _CELL.finditer(package.read(name) if name.endswith(".xml") else b""):
-            columns.add(cell[1])
-            last_row = max(last_row, int(cell[2]))
-        if columns and max(map(_column_number, columns)) * last_row > LOCK.formats.sheet_cells:
+def _refuse_if_vast(source: Source, package: ZipFile) -> None:
+    """calamine allocates a sheet's whole rectangle, with a copy of each text, and ends the process if it cannot."""
+    names = [name for name in package.namelist() if name.endswith(".xml")]
+    shared = b"".join(package.read(name) for name in names if name.lower().endswith("sharedstrings.xml"))
+    starts = [*(tag.start() for tag in _SHARED_TEXT.finditer(shared)), len(shared)]
+    lengths = {b"%d" % n: end - start for n, (start, end) in enumerate(pairwise(starts)) if end - start > _LONG_TEXT}
+    for name in names:
+        markup = package.read(name)
+        cells, copied = _ods_extent(markup) if name == "content.xml" else (_xlsx_cells(markup), 0)
+        if cells > LOCK.formats.sheet_cells:
             raise UnreadableError(
                 f"has a sheet that spans more than {LOCK.formats.sheet_cells:,} cells; "
                 "delete the cells far from its data, or save it as CSV"
             )
+        if lengths:
+            copied += sum(lengths.get(b"%d" % int(use[1]), 0) for use in _SHARED_USE.finditer(markup))
+        source.allowance.spend(copied)
+
+
+def _xlsx_cells(markup: bytes) -> int:
+    columns, last_row = set(), 0
+    for cell in _CELL.finditer(markup):
+        columns.add(cell[1])
+        last_row = max(last_row, int(cell[2]))
+    return max(map(_column_number, columns), default=0) * last_row
+
+
+def _ods_extent(markup: bytes) -> tuple[int, int]:
+    """The largest sheet's cells, and the bytes that repeated cells come to."""
+    cells = copied = row = rows = column = width = 0
+    for tag, following in pairwise(chain(_ODS_TAG.finditer(markup), [None])):
+        assert tag is not None
+        count = int(repeats[1]) if b"repeated" in tag[2] and (repeats := _ODS_REPEATS.search(tag[2])) else 1
+        if tag[1] == b"table":
+            row = width = 0
+        elif tag[1] == b"table-row":
+            row, rows, column = row + count, count, 0
+        else:
+            column += count
+            if b"value" in tag[2]:
+                cells = max(cells, row * (width := max(width, column)))
+                copied += (rows * count - 1) * ((following.start() if following else len(markup)) - tag.end())
+    return cells, copied
 
 
 def _column_number(letters: bytes) -> int:

@@ -15,7 +15,7 @@ _KEY_NAME = re.compile(
     r"|.*\.tfstate\.backup|master\.key|server-token|settings\.local\.yaml"
 )
 # Each pattern needs the secret itself, so that a manual which only names the format is still read.
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)? ?-{4,5}[\s\S]{0,300}?[A-Za-z0-9+/]{48}")
+_PRIVATE_KEY = re.compile(rb"PRIVATE KEY(?: BLOCK)? ?-{4,5}[\s\S]{0,300}?[A-Za-z0-9+/]{48}")
 _KEY_FILE = re.compile(
     r"\s*(?:#.*\n)*(?:PuTTY-User-Key-File-\d: |AGE-SECRET-KEY-1\w{58}|\[.+\]\s+(?:\w.*\n){0,4}aws_secret_access_key)"
 )
@@ -34,14 +34,14 @@ def skip_reason(name: str, head: bytes) -> Literal["key", "binary"] | None:
     if _is_binary(head):
         return "key" if suffix in ("key", "der") else "binary"
     # Dropping the zeros and the byte order mark uncovers a key that was saved as UTF-16.
-    text = head.replace(b"\0", b"").decode("latin-1").lstrip("ï»¿ÿþ")
-    if holds_private_key(text) or _KEY_FILE.match(text) or (suffix in ("csv", "tsv") and _PASSWORD_COLUMN.match(text)):
+    text = (head := head.replace(b"\0", b"")).decode("latin-1").lstrip("ï»¿ÿþ")
+    if holds_private_key(head) or _KEY_FILE.match(text) or (suffix in ("csv", "tsv") and _PASSWORD_COLUMN.match(text)):
         return "key"
     return None
 
 
-def holds_private_key(text: str) -> bool:
-    return "PRIVATE KEY" in text and _PRIVATE_KEY.search(text) is not None  # The plain search is the quicker by far.
+def holds_private_key(text: bytes) -> bool:
+    return b"PRIVATE KEY" in text and _PRIVATE_KEY.search(text) is not None  # The plain search is the quicker by far.
 
 
 def _is_binary(head: bytes) -> bool:

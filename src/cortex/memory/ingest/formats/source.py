@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from io import StringIO
+from itertools import chain
 
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
 
 Found = Iterator[Document | Unread]
 
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+TOO_DEEP = "is nested too deeply"
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+_FENCE = re.compile(r"\s*```\w*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,18 +31,26 @@ class Allowance:
     def __init__(self, file_size: int) -> None:
         limits = LOCK.formats
         in_proportion = max(file_size * limits.expansion_ratio, limits.expansion_floor_bytes)
-        self._total: int = min(in_proportion, limits.expansion_ceiling_bytes)
-        self._left = self._total
+        self.total: int = min(in_proportion, limits.expansion_ceiling_bytes)
+        self.left = self.total
 
     @property
     def largest_member(self) -> int:
-        return int(min(self._left, LOCK.formats.member_bytes))
+        return int(min(self.left, LOCK.formats.member_bytes))
 
     def spend(self, size: int) -> None:
         if size > self.largest_member:
-            limit = self._total if size > self._left else LOCK.formats.member_bytes
-            raise UnreadableError(f"expands past the limit of {limit // 10**6:,} MB; unpack it and add what you need")
-        self._left -= size
+            raise too_expansive(self.total if size > self.left else LOCK.formats.member_bytes)
+        self.left -= size
+
+
+def check_tags(count: int) -> None:
+    if count > LOCK.formats.tags:
+        raise UnreadableError(f"has more than {LOCK.formats.tags:,} tags; split it, or save it as text or PDF")
+
+
+def too_expansive(limit: int) -> UnreadableError:
+    return UnreadableError(f"expands past the limit of {limit // 10**6:,} MB; unpack it and add what you need")
 
 
 @dataclass
@@ -59,8 +72,52 @@ class Source:
     def text(self) -> str:
         return decode(self.data)
 
+    @cached_property
+    def utf8(self) -> bytes:
+        """The text in UTF-8. As a rule that is `data` itself, which is checked without being copied."""
+        if not looks_wide(self.data):
+            with suppress(UnicodeDecodeError):
+                check, step = codecs.getincrementaldecoder("utf-8")().decode, LOCK.formats.piece_bytes
+                for start in range(0, 0 if self.data.isascii() else len(self.data), step):
+                    check(self.data[start : start + step], start + step >= len(self.data))
+                return self.data
+        return self.text.encode()
+
+    def pieces(self, whole_lines: bool) -> Iterator[str]:
+        """The text, a few megabytes at a time. Each piece ends a paragraph, or else a line, or else a word."""
+        if len(self.data) <= (step := LOCK.formats.piece_bytes):
+            yield self.utf8.decode("utf-8-sig")
+            return
+        data = self.utf8
+        start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+        while start < len(data):
+            end = len(data) if start + step >= len(data) else _end_of_piece(data, start, start + step, whole_lines)
+            yield str(memoryview(data)[start:end], "utf-8")
+            start = end
+
+    def opening(self) -> str:
+        """The first piece of some data, or all of it without the Markdown fence that it was pasted in."""
+        first = next(self.pieces(whole_lines=True), "")
+        return unwrapped(self.text) if _FENCE.match(first) else first
+
+    def lines_after(self, opening: str) -> Iterator[str]:
+        """Every line of the data, with `opening` standing in for its own."""
+        later = self.pieces(whole_lines=True)
+        return chain.from_iterable(map(lines, chain([opening], () if _FENCE.match(next(later, "")) else later)))
+
     def read_inner(self, name: str, data: bytes) -> Found:
         return self.read(Source(name, data, self.allowance, self.read, self.depth + 1))
+
+
+def _end_of_piece(data: bytes, start: int, end: int, whole_lines: bool) -> int:
+    for ending in (b"\n\n", b"\r\n\r\n", b"\n", *(() if whole_lines else (b". ", b" "))):
+        if (found := data.rfind(ending, (start + end) // 2, end)) >= 0:
+            return found + len(ending)
+    if whole_lines:
+        return match.end() if (match := _LINE_END.search(data, end)) else len(data)
+    while data[end] & 0xC0 == 0x80:  # inside a character
+        end -= 1
+    return end
 
 
 def suffix_of(name: str) -> str:
@@ -105,12 +162,12 @@ def encodable(text: str) -> str:
 
 def lines(text: str) -> Iterator[str]:
     """Lines with their ends, one at a time. Unlike `str.splitlines`, this breaks only where an editor does."""
-    return map(re.Match.group, _LINE.finditer(text))
+    return StringIO(text, newline="")
 
 
 def unwrapped(text: str) -> str:
     """Data without the Markdown fence that it was pasted in, on the same lines."""
-    fence = re.match(r"\s*```\w*", text)
+    fence = _FENCE.match(text)
     return re.sub(r"[^\r\n]", "", fence[0]) + text[fence.end() :].rstrip().removesuffix("```") if fence else text
 
 
@@ -121,7 +178,7 @@ def guarded(found: Found, kind: str, part: str | None = None) -> Found:
     except UnreadableError as error:
         yield Unread(str(error), part)
     except RecursionError:
-        yield Unread("is nested too deeply", part)
+        yield Unread(TOO_DEEP, part)
     except MemoryError:
         yield Unread("does not fit in memory", part)
     except ImportError:
