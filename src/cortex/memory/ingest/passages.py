@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from cortex.memory.lock import LOCK
@@ -37,7 +36,7 @@ def cut_passages(record: Record) -> list[Cut]:
     return [*cuts, Cut(start, end, heading)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # not frozen, which would make it three times dearer to build
 class Passage:
     """A stretch of a record, in the file that serves it. One question makes each once, so identity is equality."""
 
@@ -49,7 +48,7 @@ class Passage:
     placement: Placement
     version: Version
 
-    @cached_property
+    @property
     def text(self) -> str:
         return self.record.text[self.start : self.end]
 
