@@ -33,7 +33,7 @@ def test_cutting_loses_nothing_and_keeps_its_bounds(runs):
 
 @given(st.text(min_size=1), st.none() | st.integers(1, 9999), st.booleans())
 def test_labels_are_stored_as_the_verifier_spells_them(title, page, model_written):
-    label = Label(title=title, page=page, model_written=model_written)
+    label = Label(title=title, time=title, time_origin=title, page=page, model_written=model_written)
     encoded = encode_label(label)
     assert canonical(json.loads(encoded)) == encoded
     assert decode_label(encoded) == label

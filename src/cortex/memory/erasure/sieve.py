@@ -110,8 +110,8 @@ class Sieve:
         while batch := [(self._print(mark.text), mark) for mark in islice(marks, _BATCH)]:
             met = self._look_up([each for each, _ in batch])
             for each, mark in batch:
-                for found in met.get(each, ()):
-                    hits[found.entry].append((mark, found))
+                for row in met.get(each, ()):
+                    hits[row.entry].append((mark, row))
         spans: list[tuple[Mark, bool]] = []
         entries = set()
         for entry, found in hits.items():

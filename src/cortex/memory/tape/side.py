@@ -198,7 +198,7 @@ def _upgrade(sql: sqlite3.Connection) -> None:
 def _unsealed(sql: sqlite3.Connection, version: int, table: str, clauses: str = "", values: Any = ()) -> Iterator[Any]:
     query = f"SELECT {COLUMNS[table]}, {'seal' if version > 1 else 'NULL'} FROM {table} {clauses}"
     for row in sql.execute(query, values) if version else ():
-        if row[-1] is not None and row[-1] != _seal(*row[:-1]):
+        if version > 1 and row[-1] != _seal(*row[:-1]):
             raise sqlite3.DatabaseError(f"a row of its {table} is not as it was written")
         yield row[:-1]
 

@@ -267,11 +267,6 @@ class Tape:
     def served_as(self, source: str, size: int) -> dict[str, int]:
         return self.served(size, "json_extract(CAST(v.header AS TEXT), '$.source') = :source", source=source)
 
-    def served_with_content(self, digest: bytes, size: int, limit: int) -> list[int]:
-        """Of the newest versions with these bytes, those still served."""
-        newest = "v.entry IN (SELECT entry FROM versions WHERE sha256 = :digest ORDER BY entry DESC LIMIT :limit)"
-        return list(self.served(size, newest, digest=digest, limit=limit).values())
-
     def served_with_unread(self, size: int) -> list[Version]:
         unread = "v.entry IN (SELECT entry FROM versions WHERE has_unread)"
         return [self.version(entry) for entry in self.served(size, unread).values()]

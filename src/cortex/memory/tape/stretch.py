@@ -83,7 +83,7 @@ class Stretch:
         unpacker, packs = zstandard.ZstdDecompressor(), {}
         with suppress(*_BROKEN):  # in one call, the interpreter is given up and waited for only once
             whole = unpacker.multi_decompress_to_buffer(list(self._packs.values()))
-            return {number: memoryview(whole[n]) for n, number in enumerate(self._packs)}
+            return {number: memoryview(whole[n]) for n, number in enumerate(self._packs)}  # type: ignore[arg-type]
         for number, body in self._packs.items():
             with suppress(*_BROKEN):
                 packs[number] = memoryview(unpacker.decompress(body))
