@@ -16,19 +16,19 @@ from serve import Served, blocking, served_from
 
 from cortex import Memory
 
-ROWS = ("readings", "surveys", "writes", "files")
+ROWS = ("lookups", "questions", "surveys", "writes", "files", "protections")
 
 
 class Bench:
     def __init__(self, memory: Memory, served: Served, stack: ExitStack, options: Any) -> None:
-        self.memory, self.served, self.rounds = memory, served, 3 if options.quick else 9
+        self.memory, self.served, self.rounds = memory, served, 3 if options.quick else options.rounds
         self.megabytes, self.board = options.upload_mb, Scoreboard(f"The server, on {options.memory}")
         self.tools = {each: stack.enter_context(blocking(served.mcp(each))) for each in ("HTTP", "stdio")}
         self.passages = [row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")]
         questions = read_jsonl(options.data / "squad2" / "questions.jsonl")
-        self.questions = [row["question"] for row in random.Random(1).sample(questions, self.rounds + 1)]
-        self.hits = [memory.search(question, 1)[0] for question in self.questions]
-        self.sentences = [max(hit.text.split("\n"), key=len)[:300] for hit in self.hits]
+        self.asked = [row["question"] for row in random.Random(1).sample(questions, self.rounds + 1)]
+        self.hits = [memory.search(question, 1)[0] for question in self.asked]
+        self.sentences = [" ".join(max(hit.text.split("\n"), key=len).split()[:12]) for hit in self.hits]
 
     def compare(self, name: str, ways: Callable[[int], dict[str, Callable[[], object]]]) -> None:
         """The median of paired differences. The first round, which loads models, is left out."""
@@ -50,23 +50,25 @@ class Bench:
 
         self.compare(name, ways)
 
-    def readings(self) -> None:
-        self.operation("search", lambda n: {"query": self.questions[n]})
+    def lookups(self) -> None:
+        self.operation("search", lambda n: {"query": self.asked[n]})
         self.operation("show", lambda n: {"reference": self.hits[n].record_id})
         self.operation("status", lambda n: {})
-        self.operation("ask", lambda n: {"question": self.questions[n]})
+        self.alone("activity", lambda: self.served.call("/api/activity", None, "GET"))
+
+    def questions(self) -> None:
+        self.operation("ask", lambda n: {"question": self.asked[n]})
         self.operation("check", lambda n: {"claim": self.sentences[n]})
         claims = [[{"text": sentence, "quotes": [sentence]}] for sentence in self.sentences]
-        self.operation("certify", lambda n: {"question": self.questions[n], "claims": claims[n]})
+        self.operation("certify", lambda n: {"question": self.asked[n], "claims": claims[n]})
         signed = next(filter(None, (self.memory.certify("What does it say?", each).certificate for each in claims)))
         self.alone("verify", lambda: self.served.call("/api/verify", signed))
-        self.alone("activity", lambda: self.served.call("/api/activity", None, "GET"))
 
     def surveys(self) -> None:
         self.memory.consolidate()
         self.operation("map", lambda n: {"limit": 40})
         self.operation("connections", lambda n: {})
-        self.operation("timeline", lambda n: {"topic": self.questions[n]})
+        self.operation("timeline", lambda n: {"topic": self.asked[n]})
         self.alone("consolidate, with nothing new", lambda: self.served.call("/api/consolidate", {}))
 
     def writes(self) -> None:
@@ -89,12 +91,12 @@ class Bench:
         self.compare("remember", remembering)
         self.compare("retire", retiring)
 
-    def files(self) -> None:
-        def text() -> bytes:
-            paragraphs = random.choices(self.passages, k=self.megabytes * 1200)
-            return "\n\n".join(f"{number}. {each}" for number, each in enumerate(paragraphs)).encode()
+    def text(self, megabytes: int) -> bytes:
+        paragraphs = random.choices(self.passages, k=megabytes * 1200)
+        return "\n\n".join(f"{number}. {each}" for number, each in enumerate(paragraphs)).encode()
 
-        ours, theirs, before = text(), text(), self.served.megabytes("VmHWM")
+    def files(self) -> None:
+        ours, theirs, before = self.text(self.megabytes), self.text(self.megabytes), self.served.megabytes("VmHWM")
         uploads = {
             "Python": lambda: self.memory.add_bytes(ours, "ours.txt"),
             "REST": lambda: self.served.call("/api/files/theirs.txt", theirs, "PUT"),
@@ -110,6 +112,27 @@ class Bench:
             peak = self.served.megabytes("VmHWM")
             self.board.add(f"{name}: the server's peak memory", peak, " MB", peer=f"{before:.0f} MB before")
 
+    def protections(self) -> None:
+        """What a scope of 10 MB and a folder as witness cost, in Python."""
+
+        def remember(memory: Memory) -> None:
+            memory.remember(f"This is note {time.time_ns()}.")
+
+        def add(name: str, call: Callable[[], object], rounds: int = self.rounds) -> None:
+            self.board.add(name, 1000 * interleaved({name: call}, rounds)[name], " ms")
+
+        self.memory.add_bytes(self.text(10), "scoped.txt", scope="ours")
+        with self.memory.within(["ours"]) as walled:
+            add("Scopes: the first call, which builds the wall", lambda: walled.show("r0"), 1)
+            add("Scopes: show", lambda: walled.show("r0"))
+            add("Scopes: remember", partial(remember, walled))
+        add("Plain: show", lambda: self.memory.show("r0"))
+        add("Plain: remember", partial(remember, self.memory))
+        self.memory.witnesses.add(place := self.memory.folder.with_name("witness"))
+        add("Witness: remember", partial(remember, self.memory))
+        add("Witness: check, with its audit", self.memory.witnesses.check, 1)
+        self.memory.witnesses.remove(place)
+
     def alone(self, name: str, call: Callable[[], object]) -> None:
         self.board.add(f"{name}: REST", 1000 * interleaved({name: call}, self.rounds)[name], " ms")
 
@@ -123,6 +146,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--memory", type=Path, help="the memory to copy; without it, the SQuAD paragraphs")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--upload-mb", type=int, default=100)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:

@@ -42,6 +42,8 @@ def create_app(memory: Memory, settings: Settings | None = None, watch: Watch = 
             yield
         for site in (main, *walled.values()):
             await site.close()
+        for site in walled.values():
+            site.operations.memory.close()
 
     def app_for(secret: bytes) -> ASGIApp | None:
         try:

@@ -3,6 +3,7 @@
 A signature is their schema, and a docstring their description. None takes a path to read or a model's name.
 """
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, ParamSpec
@@ -90,9 +91,8 @@ class Operations:
         return Lane(what, width, self.settings.max_queue, self.activity)
 
     async def write(self, work: Callable[P, Added], *args: P.args, **kwargs: P.kwargs) -> Added:
-        async with self._writes.turn():
-            added = await self._writes.call(work, *args, **kwargs)
-            await self._writes.call(heap.release)
+        added = await self._writes.run(work, *args, **kwargs)
+        asyncio.get_running_loop().run_in_executor(None, heap.release)  # the reply need not wait for that
         return added
 
     async def search(

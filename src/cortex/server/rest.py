@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import create_model
 
 from cortex import verify
@@ -22,6 +23,7 @@ from cortex.server.guard import UPLOADS
 from cortex.server.operations import READINGS, Arguments, InScope, Operations
 
 _UPLOADS_AT_ONCE = 4  # each is held in memory, and those that wait are not read yet
+_PIECE_BYTES = 1 << 20
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _CERTIFICATE = {"application/json": {"schema": {"type": "object"}}}
 
@@ -57,7 +59,8 @@ def router(operations: Operations) -> APIRouter:
         """A file exactly as it was added, by the name that quotes give it."""
         content = await operations.bulk.run(memory.original, name)
         saved_as = f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2], safe='')}"
-        return Response(content, headers={"Content-Disposition": saved_as}, media_type="application/octet-stream")
+        headers = {"Content-Disposition": saved_as, "Content-Length": str(len(content))}
+        return StreamingResponse(_in_pieces(content), headers=headers, media_type="application/octet-stream")
 
     @routes.post(
         "/api/verify", name="verify", openapi_extra={"requestBody": {"required": True, "content": _CERTIFICATE}}
@@ -74,6 +77,12 @@ def router(operations: Operations) -> APIRouter:
         return Tasks(operations.activity.tasks())
 
     return routes
+
+
+async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
+    """Sent whole, a file would be copied twice more on its way to the socket."""
+    for start in range(0, len(content), _PIECE_BYTES):
+        yield content[start : start + _PIECE_BYTES]
 
 
 def _with_json_body(operation: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:

@@ -58,10 +58,10 @@ export const post = async (path, body, signal) => (await sendJson(path, body, si
 export const fileAddress = (name) => `api/files/${encodeURIComponent(name)}`;
 
 /** Unlike fetch, XMLHttpRequest tells how much has been sent. */
-export function upload(name, file, onprogress) {
+export function upload(name, file, scope, onprogress) {
   const { promise, resolve, reject } = Promise.withResolvers();
   const call = new XMLHttpRequest();
-  call.open("PUT", fileAddress(name));
+  call.open("PUT", fileAddress(name) + (scope ? `?${new URLSearchParams({ scope })}` : ""));
   call.setRequestHeader("Authorization", authorization());
   call.upload.onprogress = ({ loaded, total }) => onprogress(total ? loaded / total : 1);
   call.onload = () => (call.status === 200 ? resolve(JSON.parse(call.response)) : reject(failure(call.response, call.status)));

@@ -5,7 +5,7 @@ import { badge, bytes, dropZone, fill, form, h, heading, number } from "../dom.j
 import { unseenList } from "../quotes.js";
 
 const ROWS_KEPT = 200;
-const SKIPPED = { key: "it looks like a private key", binary: "it holds no text" };
+const SKIPPED = { key: "it looks like a private key", binary: "it holds no text", erased: "its text was erased" };
 
 export default function mount(root) {
   const holdings = h("div.stack");
@@ -32,13 +32,21 @@ export default function mount(root) {
     });
   }
 
-  const drop = (files) => files.forEach(({ file, name }) => enqueue(name, file.size, (advance) => upload(name, file, advance)));
-  const remember = ({ title, text }) =>
+  // The scope is read when the user acts, since it may be changed while a file waits its turn.
+  const scopeField = h("input", { placeholder: "A scope, such as hr", "aria-label": "Scope" });
+  const chosenScope = () => scopeField.value.trim() || null;
+  const drop = (files) => {
+    const scope = chosenScope();
+    for (const { file, name } of files) enqueue(name, file.size, (advance) => upload(name, file, scope, advance));
+  };
+  const remember = ({ title, text }) => {
+    const scope = chosenScope();
     enqueue(title || "A note", new Blob([text]).size, async () => {
-      const added = await post("api/remember", { text, title: title.trim() || null });
+      const added = await post("api/remember", { text, title: title.trim() || null, scope });
       note.reset();
       return added;
     });
+  };
   const note = form("form.stack.tight", remember,
     h("input", { name: "title", placeholder: "Title (optional)", "aria-label": "Title" }),
     h("textarea", { name: "text", rows: 4, required: true, placeholder: "What should Cortex remember?", "aria-label": "Note" }),
@@ -47,7 +55,8 @@ export default function mount(root) {
   addEventListener("cortex:settled", enter);
   fill(root, heading("Files", "What you add is copied into the memory, on the machine that runs Cortex."),
     dropZone("Drop files or folders here, or choose files", "Text, Markdown, PDF, Word, slides, spreadsheets, mail, chats and more", drop),
-    overall, list, h("details.card", h("summary", "Write a note"), note), holdings);
+    overall, list, h("details.card", h("summary", "Write a note"), note),
+    h("details.card", h("summary", "Put what I add in a scope"), h("div.stack.tight", scopeField)), holdings);
   return { enter, drop };
 }
 
@@ -62,6 +71,8 @@ function outcome({ added, changed, skipped, unseen }) {
 function statusCards(status) {
   const figures = { Files: number(status.files), Records: number(status.records), Text: bytes(status.text_bytes), "On disk": bytes(status.disk_bytes) };
   const details = { Folder: status.folder, Root: status.root, "Public key": status.key };
+  const scopes = Object.entries(status.scopes).map(([name, held]) => `${name} (${number(held)})`);
+  if (scopes.length) details.Scopes = scopes.join(", ");
   return [
     h("dl.figures", Object.entries(figures).map(([name, value]) => h("div.card", h("dt", name), h("dd", value)))),
     unseenList(status.unseen),
