@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import scipy
 
-from cortex.focus.sense.hrv import variability, without_artefacts
+from cortex.focus.sense.hrv import HERTZ, lomb_scargle, variability, without_artefacts
 
 from ..simulate import neurokit_hrv
 
@@ -29,3 +30,9 @@ def test_missed_extra_and_early_beats_are_left_out_and_nothing_else():
     assert np.flatnonzero(np.isnan(corrected)).tolist() == [40, 100, 101, 180, 181]
     times = np.cumsum(clean) / 1000
     assert variability(times, corrected).rmssd == pytest.approx(variability(times, clean).rmssd, rel=0.02)
+
+
+def test_the_periodogram_is_scipys():
+    chance = np.random.default_rng(0)
+    times, values = np.cumsum(chance.uniform(0.5, 1.3, 200)), chance.normal(size=200)
+    assert lomb_scargle(times, values) == pytest.approx(scipy.signal.lombscargle(times, values, 2 * np.pi * HERTZ))

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import qmc
+import scipy
 
 from cortex.focus.policy.arms import ARMS, Arm
 from cortex.focus.policy.situation import FEATURES
@@ -83,4 +82,4 @@ def _design(features: Mapping[str, float], arms: Sequence[Arm]) -> Floats:
 @cache
 def _normal_points() -> Floats:
     """Standard normal points, more evenly spread than random ones. A row for each arm."""
-    return np.ascontiguousarray(ndtri(qmc.Sobol(len(ARMS), rng=0).random(_SAMPLES)).T)
+    return np.ascontiguousarray(scipy.special.ndtri(scipy.stats.qmc.Sobol(len(ARMS), rng=0).random(_SAMPLES)).T)

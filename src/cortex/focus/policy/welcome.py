@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from cortex.focus.policy.arms import ARMS, Arm
 from cortex.focus.policy.events import Decision, Feedback
@@ -55,7 +55,7 @@ class Welcome:
         if self._fit is None or self._fit[0] != hour:
             self._fit = hour, self._weights(hour)
         cards = ARMS[1:]
-        chances = expit(np.array([_row(arm, features) for arm in cards]) @ self._fit[1])
+        chances = scipy.special.expit(np.array([_row(arm, features) for arm in cards]) @ self._fit[1])
         return {arm for arm, chance in zip(cards, chances, strict=True) if chance > _TOO_LIKELY}
 
     def _weights(self, hour: int) -> Floats:
@@ -65,7 +65,7 @@ class Welcome:
         worth = 0.5 ** (abs(hour - np.array([card.t / 3600 for card in self._cards])) / _HALF_LIFE_HOURS)
         weights = np.zeros(rows.shape[1])
         for _ in range(_NEWTON_STEPS):
-            chances = expit(rows @ weights)
+            chances = scipy.special.expit(rows @ weights)
             curvature = (rows.T * worth * chances * (1 - chances)) @ rows + _RIDGE * np.eye(len(weights))
             weights -= np.linalg.solve(curvature, rows.T @ (worth * (chances - refused)) + _RIDGE * weights)
         return weights

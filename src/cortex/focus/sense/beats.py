@@ -4,14 +4,15 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, signal
+import scipy
 
 from cortex.focus.sense.hrv import LEAST_SECONDS, Hrv, variability, without_artefacts
 from cortex.focus.sense.quality import Quality
 from cortex.focus.sense.signals import RATE, TINY, WINDOW, Flags, Floats
 
 _SPAN = 180 * RATE
-_FADE = signal.windows.hann(WINDOW + 2)[1:-1]
+_FADE = np.hanning(WINDOW + 2)[1:-1]
+_TAP_SECONDS, _HAMMING = np.linspace(-5, 5, 10 * RATE + 1), np.hamming(10 * RATE + 1)
 SIDEBAND = 0.4  # beat-to-beat changes lie within this share of the heart rate, either side of it
 FOLLOWED_SHARE = 0.35  # changes up to this share come through the filter with most of their size
 _MOST_TIMING_NOISE = 35  # ms of RMSSD
@@ -57,8 +58,8 @@ class Timeline:
         hertz = np.interp(ticks, ticks[good], rates[good] / weights[good])
         carrier = np.cumsum(hertz) / RATE
         shifted = waves / (weights + TINY) * np.exp(-2j * np.pi * carrier)
-        low_pass = signal.firwin(10 * RATE + 1, SIDEBAND * hertz.mean(), fs=RATE)
-        slow = signal.fftconvolve(shifted, low_pass, "same")
+        low_pass = _HAMMING * np.sinc(2 * SIDEBAND * hertz.mean() * _TAP_SECONDS)
+        slow = scipy.signal.fftconvolve(shifted, low_pass / low_pass.sum(), "same")
         cycles = np.maximum.accumulate(carrier + np.unwrap(np.angle(slow)) / (2 * np.pi))
         return Pulse(cycles, np.log(np.abs(slow) + TINY), good)
 
@@ -70,7 +71,7 @@ def reliable_hrv(pulse: Pulse) -> Hrv | None:
     ticks = np.arange(len(pulse.cycles))
     beats = np.interp(np.arange(np.ceil(pulse.cycles[0]), pulse.cycles[-1]), pulse.cycles, ticks)
     # The filter rings for about a second where the signal starts or stops.
-    good = ndimage.minimum_filter1d(pulse.good, 2 * RATE, mode="constant")[beats.astype(int)]
+    good = scipy.ndimage.minimum_filter1d(pulse.good, 2 * RATE, mode="constant")[beats.astype(int)]
     strengths = np.interp(beats, ticks, pulse.strength)
     good &= np.abs(strengths - np.median(pulse.strength[pulse.good])) < np.log(2)  # a beat that faded, or a jolt
     measured = np.where(good[:-1] & good[1:], np.diff(beats) * 1000 / RATE, np.nan)
@@ -89,6 +90,6 @@ def reliable_hrv(pulse: Pulse) -> Hrv | None:
         return None
     real_share = np.sqrt(max(0.1, 1 - noise**2 / (np.mean(np.diff(intervals)[paired] ** 2) + TINY)))
     known = ~np.isnan(intervals)
-    trend = ndimage.gaussian_filter1d(intervals[known], 2)
+    trend = scipy.ndimage.gaussian_filter1d(intervals[known], 2)
     intervals[known] = trend + real_share * (intervals[known] - trend)
     return variability(beats[1:] / RATE, intervals)

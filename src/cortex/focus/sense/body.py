@@ -14,7 +14,6 @@ from cortex.focus.sense.quality import Quality, assess
 from cortex.focus.sense.rate import RateTracker, Tuning
 from cortex.focus.sense.sample import Sample
 from cortex.focus.sense.signals import RATE, WINDOW, WINDOW_SECONDS, Floats, band_pass, coverage, resample
-from cortex.focus.sense.tscan import TsCan
 from cortex.focus.sense.waveform import PROJECTIONS, fuse, pos
 from cortex.settings import FocusSettings
 
@@ -59,7 +58,11 @@ class BodySensor:
         blink_shape: BlinkShape | None = None,
     ) -> None:
         self._projection = PROJECTIONS.get(settings.rppg_method, pos)
-        self._tscan = TsCan(settings) if settings.rppg_method == "tscan" else None
+        self._tscan = None
+        if settings.rppg_method == "tscan":
+            from cortex.focus.sense.tscan import TsCan
+
+            self._tscan = TsCan(settings)
         self._open_ear, self._tuning, self._blink_shape = open_ear, tuning or Tuning(), blink_shape or BlinkShape()
         self._restart(-np.inf)
 

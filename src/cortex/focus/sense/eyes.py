@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import signal
 
 from cortex.focus.sense.signals import RATE, TINY, Floats, coverage, resample
 
@@ -103,6 +103,6 @@ def _find_blinks(ears: Floats, start: float, fall: float, rise: float) -> list[B
     around = sliding_window_view(np.pad(ears, (_CLOSING, _OPENING), "edge"), _CLOSING + 1 + _OPENING)
     before, after = around[:, :_CLOSING].max(axis=1), around[:, -_OPENING:].max(axis=1)
     fit = np.minimum((before - ears) / fall, (after - ears) / rise) / (before + TINY)
-    peaks, found = signal.find_peaks(fit.clip(0), height=1, distance=5, prominence=0.5, width=0)
+    peaks, found = scipy.signal.find_peaks(fit.clip(0), height=1, distance=5, prominence=0.5, width=0)
     rows = np.column_stack([start + peaks / RATE, found["widths"] / RATE, 1 - ears[peaks] / (before[peaks] + TINY)])
     return [Blink(*row) for row in rows.tolist()]

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, signal, spatial
+import scipy
 
-from cortex.focus.sense.signals import Floats
+from cortex.focus.sense.signals import TINY, Floats
 
 LEAST_SECONDS = 60
 _LEAST_SECONDS_FOR_LF_HF = 120
-_HERTZ = np.arange(0.0405, 0.4, 0.001)  # the middle of each step
-_LOW_BAND = _HERTZ < 0.15
+_STEP = 0.001
+HERTZ = np.arange(0.0405, 0.4, _STEP)  # the middle of each step
+_LOW_BAND = HERTZ < 0.15
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Hrv:
 def without_artefacts(intervals: Floats) -> Floats:
     """Blank the intervals that a missed, extra or misplaced beat has put far from their neighbours."""
     known = ~np.isnan(intervals)
-    usual = ndimage.median_filter(intervals[known], 11, mode="mirror")
+    usual = scipy.ndimage.median_filter(intervals[known], 11, mode="mirror")
     departure = np.abs(intervals[known] - usual)
     # The limit follows the person's own spread, between 10% and 30% of a beat.
     limit = np.clip(7 * np.median(departure), 0.1 * usual, 0.3 * usual)
@@ -58,15 +59,29 @@ def variability(times: Floats, intervals: Floats) -> Hrv:
 
 
 def _lf_hf(times: Floats, intervals: Floats) -> float | None:
-    """Lomb-Scargle takes the beats where they fall, so holes need no filling."""
-    power = signal.lombscargle(times - times[0], intervals - intervals.mean(), 2 * np.pi * _HERTZ)
+    power = lomb_scargle(times - times[0], intervals - intervals.mean())
     high = power[~_LOW_BAND].sum()
     return float(power[_LOW_BAND].sum() / high) if high > 0 else None
+
+
+def lomb_scargle(times: Floats, values: Floats) -> Floats:
+    """The power at each of HERTZ. It takes the beats where they fall, so holes need no filling.
+
+    The frequencies are evenly spaced, so each one's phasors are the last one's turned by a step, and need no sines.
+    """
+    phasors = np.tile(np.exp(2j * np.pi * _STEP * times), (len(HERTZ), 1))
+    phasors[0] = np.exp(2j * np.pi * HERTZ[0] * times)
+    np.cumprod(phasors, axis=0, out=phasors)
+    doubled = np.einsum("ft,ft->f", phasors, phasors)
+    # Turned by this much, the sines and the cosines are orthogonal.
+    fit = np.einsum("ft,t->f", phasors, values.astype(complex)) * np.exp(-0.5j * np.angle(doubled))
+    count, skew = len(times), np.abs(doubled)
+    return np.asarray(fit.real**2 / (count + skew) + fit.imag**2 / (count - skew + TINY))
 
 
 def _sample_entropy(intervals: Floats) -> float | None:
     """How rarely runs that match for two beats match for a third (Richman and Moorman, 2000)."""
     runs = np.lib.stride_tricks.sliding_window_view(intervals, 3)
     tolerance = 0.2 * intervals.std(ddof=1)
-    two, three = (np.sum(spatial.distance.pdist(runs[:, :length], "chebyshev") <= tolerance) for length in (2, 3))
+    two, three = (np.sum(scipy.spatial.distance.pdist(runs[:, :length], "chebyshev") <= tolerance) for length in (2, 3))
     return float(np.log(two / three)) if three else None

@@ -7,7 +7,7 @@ belief over rates forward, and each window's spectrum is evidence for it.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from cortex.focus.sense.signals import TINY, Floats, local_rms, spectrum
 
@@ -52,7 +52,7 @@ class RateTracker:
         # Blood darkens the skin in step with changing its colour. Only the phase counts, so a flickering lamp,
         # however strong, has no more say than chance.
         likelihood *= np.exp(self._tuning.in_step * np.cos(np.angle(colour * shade.conj())[_BPM]))
-        belief = (ndimage.gaussian_filter1d(self._belief, self._tuning.drift) + _JUMP / len(_BPM)) * likelihood
+        belief = (scipy.ndimage.gaussian_filter1d(self._belief, self._tuning.drift) + _JUMP / len(_BPM)) * likelihood
         self._evidence += (1 - self._tuning.memory) * (float(np.log(belief.sum() / likelihood.mean())) - self._evidence)
         # Sheer power gets some say too: a clean pulse's harmonic stands as high over its floor as the pulse does.
         belief *= (floor[_BPM] * _PLAUSIBLE) ** 0.4
@@ -67,11 +67,11 @@ class RateTracker:
 
     def _noise_floor(self, power: Floats) -> Floats:
         """Motion and light are strongest at low rates, where they would pass for a slow pulse if left unlevelled."""
-        smooth = ndimage.uniform_filter1d(power, 9)
+        smooth = scipy.ndimage.uniform_filter1d(power, 9)
         smooth[:30] = smooth[:40].max()  # what the band-pass took from below
         past = smooth if self._recent_power is None else self._recent_power
         self._recent_power = 0.85 * past + 0.15 * smooth
-        median = ndimage.median_filter(self._recent_power, self._tuning.floor_width, mode="nearest")
+        median = scipy.ndimage.median_filter(self._recent_power, self._tuning.floor_width, mode="nearest")
         never_rising: Floats = np.maximum.accumulate(median[::-1])[::-1]
         return never_rising.clip(0.03)
 

@@ -8,10 +8,8 @@ from statistics import median
 
 from cortex import progress
 from cortex.errors import InputError
-from cortex.focus.sense.frames import FrameReader
 from cortex.focus.sense.sample import Sample
 from cortex.focus.sense.trace import read_trace
-from cortex.focus.sense.video import Video
 from cortex.settings import FocusSettings
 
 _TRACE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -23,6 +21,9 @@ def read_recording(path: Path, settings: FocusSettings, *, show_progress: bool =
         raise InputError(f"{path} is a folder. Name a video or a CSV trace." if path.is_dir() else f"No file {path}.")
     if path.suffix.lower() in _TRACE_SUFFIXES:
         return _checked(read_trace(path), path)
+    from cortex.focus.sense.frames import FrameReader
+    from cortex.focus.sense.video import Video
+
     video, reader = Video(path), FrameReader(settings)
     samples = (replace(reader.read(frame, t), keyframe=keyframe) for t, frame, keyframe in video)
     return _with_progress(samples, f"Reading {path.name}", video.frame_count) if show_progress else samples

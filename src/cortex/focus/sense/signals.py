@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
+import scipy  # it loads a part when that is first used, and commands that sense nothing start a second sooner
 from numpy.typing import NDArray
-from scipy import ndimage, signal
 
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
@@ -39,12 +39,14 @@ def band_pass(window: Floats) -> Floats:
 @cache
 def _band_pass_matrix() -> Floats:
     # Detrending and filtering are linear, so for a fixed length they are one matrix: ten times faster to apply.
-    sections = signal.butter(2, (0.45, 5), "bandpass", fs=RATE, output="sos")
-    return np.array(signal.sosfiltfilt(sections, signal.detrend(np.eye(WINDOW)), padtype="even", padlen=2 * RATE))
+    sections = scipy.signal.butter(2, (0.45, 5), "bandpass", fs=RATE, output="sos")
+    return np.array(
+        scipy.signal.sosfiltfilt(sections, scipy.signal.detrend(np.eye(WINDOW)), padtype="even", padlen=2 * RATE)
+    )
 
 
 def local_rms(values: Floats, seconds: float) -> Floats:
-    rms: Floats = np.sqrt(ndimage.uniform_filter1d(values * values, round(seconds * RATE)).clip(TINY))
+    rms: Floats = np.sqrt(scipy.ndimage.uniform_filter1d(values * values, round(seconds * RATE)).clip(TINY))
     return rms
 
 
@@ -53,7 +55,9 @@ def spectrum(values: Floats, taper: float) -> NDArray[np.complexfloating]:
     return np.fft.rfft(values * _tukey(values.shape[-1], taper), 60 * RATE)
 
 
-_tukey = cache(signal.windows.tukey)
+@cache
+def _tukey(length: int, taper: float) -> Floats:
+    return np.asarray(scipy.signal.windows.tukey(length, taper))
 
 
 def ramp(value: float, zero: float, one: float) -> float:

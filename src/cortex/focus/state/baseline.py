@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 from pydantic import BaseModel, Field, FiniteFloat
-from scipy.stats import median_abs_deviation
 
 from cortex.focus.state.signals import Signals
 
@@ -51,7 +51,7 @@ class Baseline(BaseModel, frozen=True):
         for name, typical in _TYPICAL.items():
             values = [signals[name] for signals in seconds if name in signals]
             if len(values) >= _LEAST_SECONDS:
-                spread = max(typical.least_spread, float(median_abs_deviation(values, scale="normal")))
+                spread = max(typical.least_spread, float(scipy.stats.median_abs_deviation(values, scale="normal")))
                 personal[name] = Usual(centre=float(np.median(values)), spread=spread)
         return cls(personal=personal)
 

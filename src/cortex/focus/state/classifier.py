@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import scipy
 from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
-from scipy import optimize
-from scipy.special import log_softmax, softmax
 
 from cortex import progress
 from cortex.errors import InputError
@@ -46,7 +45,7 @@ class Classifier(BaseModel, frozen=True):
 
     def refine(self, rules: Probabilities, signals: Signals) -> Probabilities:
         """Share out again, half by its own opinion, what the rules gave to the states that it knows or to none."""
-        learned = softmax(_features(signals, self.baseline) @ np.array(self.weights))
+        learned = scipy.special.softmax(_features(signals, self.baseline) @ np.array(self.weights))
         pool = sum(rules[state] for state in (*self.states, State.UNKNOWN))
         opinion = {state: pool * float(share) for state, share in zip(self.states, learned, strict=True)}
         return rules | {state: (rules[state] + share) / 2 for state, share in (opinion | {State.UNKNOWN: 0}).items()}
@@ -76,7 +75,7 @@ def train(file: Path, baseline: Baseline) -> Classifier:
     held_out = np.empty_like(truth)
     for fold in range(_FOLDS):
         held = folds == fold
-        held_out[held] = softmax(features[held] @ _fit(features[~held], truth[~held]), axis=1)
+        held_out[held] = scipy.special.softmax(features[held] @ _fit(features[~held], truth[~held]), axis=1)
     return Classifier(
         states=states,
         baseline=baseline,
@@ -107,10 +106,10 @@ def _fit(features: Floats, truth: Floats) -> Floats:
     shape = features.shape[1], truth.shape[1]
 
     def loss_and_slope(flat: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(features @ flat.reshape(shape), axis=1)
+        logs = scipy.special.log_softmax(features @ flat.reshape(shape), axis=1)
         return float(flat @ flat / 2 - np.sum(truth * logs)), flat + (features.T @ (np.exp(logs) - truth)).ravel()
 
-    best = optimize.minimize(loss_and_slope, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B")
+    best = scipy.optimize.minimize(loss_and_slope, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B")
     return np.reshape(best.x, shape)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from cortex.focus.sense import ramp
 from cortex.focus.state.signals import Signals
@@ -87,7 +87,7 @@ def rule_probabilities(scores: Signals, recovering: float) -> Probabilities:
     calm = _fit(_STEADY, scores) * (1 - max(hyper, hypo)) * _worst_fit(scores, "heart_rate", "rmssd")
     flow = calm * (1 - recovering) * _worst_fit(scores, "active_share")
     fits = [flow, hyper, hypo, calm * recovering, _UNKNOWN_SCORE]
-    return dict(zip(State, softmax(np.array(fits) / _TEMPERATURE).tolist(), strict=True))
+    return dict(zip(State, scipy.special.softmax(np.array(fits) / _TEMPERATURE).tolist(), strict=True))
 
 
 def _fit(cues: Cues, scores: Signals) -> float:
