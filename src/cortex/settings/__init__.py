@@ -1,6 +1,7 @@
 """Settings for all three parts. Each is declared once, with its default and its description."""
 
 from cortex.settings.backends import BackendSettings, LlmSettings
+from cortex.settings.documents import read_yaml
 from cortex.settings.engine import AdaptiveEngineSettings, RouterSettings, SamplingSettings, TurboQuantSettings
 from cortex.settings.focus import FocusSettings
 from cortex.settings.gpu import GpuSettings
@@ -29,4 +30,5 @@ __all__ = [
     "TurboQuantSettings",
     "WorkerSettings",
     "load_settings",
+    "read_yaml",
 ]
