@@ -31,7 +31,8 @@ def test_forget_asks_first(rows, monkeypatch):
 
 
 def test_add_says_what_it_keeps_out_and_how_to_allow_it(rows):
-    assert cortex("forget", "--containing", "-", "--yes", "--json", input="PEARS\n")["records"] == ["r1"]
+    result = cortex("forget", "--containing", "-", "--yes", "--json", input="PEARS\n")
+    assert result["records"] == ["r1"] and "Pears" not in json.dumps(result)
     assert "cortex forget --allow 1" in cortex("add", rows).stderr
     assert "no erasure 2" in cortex("forget", "--allow", 2, expect=2).stderr
     assert cortex("forget", "--allow", 1, "--json") == {"allowed": [1]}

@@ -39,7 +39,8 @@ def forget(sweeper: Sweeper, names: Sequence[str], containing: str | None, confi
             sweeper.clear_questions(needle)
         number = _commit(tape, plan, needle) if plan.versions else None
         sweeper.finish(sweeper.wait_seconds)
-    return replace(account, done=True, erasure=number)
+    files = [replace(each, excerpts=[]) for each in account.files]  # a result may well end up in a log
+    return replace(account, files=files, done=True, erasure=number)
 
 
 def allow(sweeper: Sweeper, erasures: Collection[int] | None) -> list[int]:

@@ -114,5 +114,5 @@ def _is_row(record: Record) -> bool:
 def _traits(record: Record) -> set[str]:
     """Its phrases and sentences, and for a row its words, each after a space."""
     words = _WORD.findall(record.text.casefold()) if _is_row(record) else ()
-    sentences = (mark.text for mark in marks_in(record.text) if "\n" not in mark.text)
+    sentences = (words for _, _, words in marks_in(record.text) if "\n" not in words)
     return {*phrases_in(record.text), *sentences, *(f" {word}" for word in words)}

@@ -6,7 +6,7 @@ They never overlap word by word, or their fingerprints would let a guesser spell
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 from zlib import crc32
 
@@ -14,7 +14,8 @@ from cortex.memory.lock import LOCK
 from cortex.memory.tape import RECORD_BYTES, RECORD_PARAGRAPHS, Damaged, Placement, Record, Tape
 
 _TUNED = LOCK.erasure
-_BREAK = re.compile(r"""(?P<stop>[.!?]["')]*\s+|[。！？]\s*|\n\s*\n\s*)|\n\s*""")
+# It opens with a set of characters, which is searched for several times faster than a choice of patterns.
+_BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)(?P<line>[^\S\n]*+(?!\n))|(?<=[.!?])["')]*+\s++|(?<![.!?])\s*+)""")
 # Besides a space, a few characters end a word, for the sake of base64, hexadecimal, Chinese and Japanese.
 _WORD = re.compile(r"[^\sqQ7,，、的の]*+(?:\s++|.|\Z)")
 _WORDS_IN_A_CUT = 16
@@ -32,29 +33,32 @@ def folded(text: str) -> str:
     return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().split())
 
 
-def marks_in(text: str) -> Iterator[Mark]:
-    """Each phrase, a short one with either neighbour, and each sentence that takes several lines."""
-    before, count = None, 0
+def marks_in(text: str) -> Iterator[tuple[int, int, str]]:
+    """Each phrase, a short one with either neighbour, and each sentence that takes several lines.
+
+    They come as plain tuples, since all text that is added after an erasure passes through here.
+    """
+    short, long = _TUNED.short_characters, _TUNED.long_characters
+    before, count = (0, 0, ""), 0
     sentence_start, lines = 0, 0
-    for phrase, stops in _phrases(text):
-        count += 1
-        if not _is_short(phrase):
-            yield phrase
-        elif before:
-            yield phrase._replace(text=f"{before.text}\n>{phrase.text}")
-        if before and _is_short(before):
-            yield before._replace(text=f"{before.text}\n<{phrase.text}")
-        before, lines = phrase, lines + 1
+    for start, end, words, stops in _phrases(text):
+        if len(words) >= short:
+            yield start, end, words
+        elif count:
+            yield start, end, f"{before[2]}\n>{words}"
+        if count and len(before[2]) < short:
+            yield before[0], before[1], f"{before[2]}\n<{words}"
+        before, count, lines = (start, end, words), count + 1, lines + 1
         if stops:
-            if lines > 1 and phrase.end - sentence_start <= _TUNED.long_characters:
-                yield Mark(sentence_start, phrase.end, folded(text[sentence_start : phrase.end]))
-            sentence_start, lines = phrase.end, 0
-    if before and count == 1 and _is_short(before):
+            if lines > 1 and end - sentence_start <= long:
+                yield sentence_start, end, folded(text[sentence_start:end])
+            sentence_start, lines = end, 0
+    if count == 1 and len(before[2]) < short:
         yield before
 
 
 def phrases_in(text: str) -> set[str]:
-    return {phrase.text for phrase, _ in _phrases(text)}
+    return {words for _, _, words, _ in _phrases(text)}
 
 
 def marks_of(tape: Tape, record: Record, place: Placement) -> list[Mark]:
@@ -87,18 +91,16 @@ def _running_on(tape: Tape, record: Record, place: Placement, step: int) -> str:
     return ""
 
 
-def _is_short(phrase: Mark) -> bool:
-    return bool(len(phrase.text) < _TUNED.short_characters)
-
-
-def _phrases(text: str) -> Iterator[tuple[Mark, bool]]:
-    """What lies between line breaks and sentences' ends, with whether a sentence ends there."""
-    start = 0
-    for end, stops in chain(((each.end(), bool(each["stop"])) for each in _BREAK.finditer(text)), [(len(text), True)]):
-        cuts = _cuts(text, start, end) if end - start > _TUNED.long_characters else ()
-        for low, high in pairwise([start, *cuts, end]):
-            if words := folded(text[low:high]):
-                yield Mark(low, high, words), stops and high == end
+def _phrases(text: str) -> Iterator[tuple[int, int, str, bool]]:
+    """What lies between line breaks and sentences' ends, folded, with whether a sentence ends there."""
+    start, long = 0, _TUNED.long_characters
+    for end, stops in chain(((each.end(), not each.lastindex) for each in _BREAK.finditer(text)), [(len(text), True)]):
+        for cut in _cuts(text, start, end) if end - start > long else ():
+            if cut < end and (words := folded(text[start:cut])):
+                yield start, cut, words, False
+                start = cut
+        if words := folded(text[start:end]):
+            yield start, end, words, stops
         start = end
 
 

@@ -24,7 +24,7 @@ class Affected:
     records: int
     versions: int
     excerpts: list[str]
-    """A few of its erased records: how they begin, or where they hold the text."""
+    """A few of its erased records: how they begin, or where they hold the text. Empty once it is done."""
 
 
 @dataclass(frozen=True)

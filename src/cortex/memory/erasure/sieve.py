@@ -18,6 +18,7 @@ from cortex.memory.tape import RECORD_BYTES, Document, Tape, Unread, Version
 
 _TUNED = LOCK.erasure
 _BATCH = 5000
+_HELD = 50_000  # so few fingerprints are read in a moment, and then most text needs no query
 _MET = """SELECT fingerprint, entry, erasure, role, among, scope FROM fingerprints JOIN tombstones USING (entry)
           WHERE fingerprint IN (SELECT value FROM json_each(:prints))"""
 
@@ -51,6 +52,8 @@ def sifting(intake: Intake, tape: Tape) -> Iterator[None]:
 class Sieve:
     def __init__(self, tape: Tape) -> None:
         self._tape, self._print = tape, Printer(tape)
+        some = {each for (each,) in tape.rows(f"SELECT DISTINCT fingerprint FROM fingerprints LIMIT {_HELD}")}
+        self._all = some if len(some) < _HELD else None
         self._visible: Collection[str] | None = None
         self._erasures: set[int] = set()
         self.caught: dict[str, set[int]] = {}
@@ -107,11 +110,12 @@ class Sieve:
         """The stretches of a text that repeat erased records, and which records those are."""
         hits = defaultdict[int, list[tuple[Mark, _Met]]](list)
         marks = marks_in(text)
-        while batch := [(self._print(mark.text), mark) for mark in islice(marks, _BATCH)]:
-            met = self._look_up([each for each, _ in batch])
-            for each, mark in batch:
-                for row in met.get(each, ()):
-                    hits[row.entry].append((mark, row))
+        while batch := list(islice(marks, _BATCH)):
+            prints = [self._print(words) for _, _, words in batch]
+            if met := self._look_up(prints):
+                for each, mark in zip(prints, batch, strict=True):
+                    for row in met.get(each, ()):
+                        hits[row.entry].append((Mark(*mark), row))
         spans: list[tuple[Mark, bool]] = []
         entries = set()
         for entry, found in hits.items():
@@ -126,10 +130,12 @@ class Sieve:
         return list(_runs(spans)), entries
 
     def _look_up(self, prints: list[int]) -> dict[int, list[_Met]]:
-        met = defaultdict[int, list[_Met]](list)
+        met: dict[int, list[_Met]] = {}
+        if self._all is not None and not (prints := list(self._all.intersection(prints))):
+            return met
         for fingerprint, *row, scope in self._tape.rows(_MET, prints=json.dumps(prints)):
             if self._visible is None or scope in self._visible:
-                met[fingerprint].append(_Met(*row))
+                met.setdefault(fingerprint, []).append(_Met(*row))
         return met
 
 
