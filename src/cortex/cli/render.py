@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cortex.cli.terminal import printable, stdout
-from cortex.memory import Added, Answer, Audit, Calibration, Claim, Hit, Quote, Status, Unseen, matching_words
+from cortex.memory import Added, Answer, Audit, Calibration, Claim, Hit, Quote, Status, Unseen, flowed, matching_words
 from cortex.verify import find_span
 
 _JUDGED = " · a model's judgement, not a proof"
@@ -203,10 +203,6 @@ def _parts(parts: Sequence[str]) -> str:
 def _list(lines: Iterable[str]) -> None:
     if text := "\n".join(f"  {flowed(line)}" for line in lines):
         stdout.print(printable(text), soft_wrap=True)
-
-
-def flowed(text: str) -> str:
-    return " ".join(text.split())
 
 
 def counted(number: int, noun: str) -> str:

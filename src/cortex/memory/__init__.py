@@ -8,6 +8,7 @@ from cortex.memory.ingest import Added
 from cortex.memory.memory import Memory, Status
 from cortex.memory.recall import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, matching_words, plain
 from cortex.memory.recall.dial import Budget
+from cortex.memory.recall.flowing import flowed
 from cortex.memory.recall.judging.submissions import SubmittedClaim, SubmittedConnection
 from cortex.memory.recall.maps.views import (
     Area,
@@ -70,6 +71,7 @@ __all__ = [
     "decrypt",
     "disposable_memory",
     "encrypt",
+    "flowed",
     "has_passphrase",
     "matching_words",
     "plain",
