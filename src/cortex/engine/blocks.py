@@ -11,11 +11,12 @@ from cortex.inference import Message
 OPEN, CLOSE = "[DELEGATE", "[/DELEGATE]"
 LONGEST = 4000  # characters in a block
 
-_HEAD = re.compile(r"\[DELEGATE\s*:\s*([\w:. -]{1,80}?)\s*\]")
+_HEAD = re.compile(r"\[DELEGATE\s*+:\s*+([\w:. -]{1,80}?)\s*+\]")
 # A model that forgets to close a block goes straight on to the next one, or to a result of its own making.
 _END = re.compile(r"(?P<closed>\[/DELEGATE[\w: ]{0,40}\])|(?=\[DELEGATE|\[RESULT\])")
 _RESULT = re.compile(r"\[(RESULT|ERROR)\](.*?)(?:\[/\1\]|\Z)", re.DOTALL)
 _ANSWERED = re.compile(r"(?<=\[/DELEGATE\])((?: \[(?:RESULT|ERROR)\] .*? \[/(?:RESULT|ERROR)\])+)", re.DOTALL)
+_RESULT_END = re.compile(r" \[/(?:RESULT|ERROR)\]")
 _ALIKE = 0.8
 
 
@@ -37,7 +38,10 @@ def reported(result: WorkerResult) -> str:
 
 def as_turns(transcript: str) -> list[Message]:
     """A reply with its results inline, as a model behind an API must get it: the results are the user's turns."""
-    parts = enumerate(_ANSWERED.split(transcript))
+    # No result ends after this. Looking for an end from each opening there would take quadratic time.
+    end = max((found.end() for found in _RESULT_END.finditer(transcript)), default=0)
+    *earlier, last = _ANSWERED.split(transcript[:end])
+    parts = enumerate([*earlier, last + transcript[end:]])
     return [{"role": ("assistant", "user")[n % 2], "content": part.strip()} for n, part in parts if part.strip()]
 
 

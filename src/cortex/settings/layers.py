@@ -4,16 +4,17 @@ import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from cortex.errors import SettingsError
 from cortex.folders import user_folder
 from cortex.settings.backends import BackendSettings, LlmSettings
+from cortex.settings.documents import read_yaml
 from cortex.settings.engine import AdaptiveEngineSettings
 from cortex.settings.focus import FocusSettings
 from cortex.settings.gpu import GpuSettings
@@ -28,6 +29,7 @@ Assignment = tuple[Key, Any, str]  # a key, its value, and where it was set
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MAX_DEPTH = 8
+_MOST_PROBLEMS = 20
 
 
 class Settings(Section):
@@ -66,13 +68,15 @@ def load_settings(config: str | Path | None = None, overrides: Mapping[str, Any]
     try:
         return Settings.model_validate(tree)
     except ValidationError as invalid:
-        raise SettingsError("\n".join(_explain(problem, assignments) for problem in invalid.errors())) from None
+        problems = [_explain(problem, assignments) for problem in invalid.errors()[:_MOST_PROBLEMS]]
+        more = invalid.error_count() - len(problems)
+        raise SettingsError("\n".join(problems + [f"There are {more:,} more."] * bool(more))) from None
 
 
 def _files(config: str | Path | None) -> list[Path]:
     folders = [user_folder("config")]
     if named := config or os.environ.get("CORTEX_CONFIG"):
-        folders.append(Path(named).expanduser())
+        folders.append(Path(os.path.expanduser(named)))  # noqa: PTH111 (it leaves an unknown ~user as it is)
         if not folders[-1].is_dir():
             raise SettingsError(f"The config folder {named} does not exist.")
     files = [folder / name for folder in folders for name in ("settings.yaml", "settings.local.yaml")]
@@ -80,12 +84,7 @@ def _files(config: str | Path | None) -> list[Path]:
 
 
 def _from_yaml(file: Path) -> Iterator[Assignment]:
-    try:
-        tree = yaml.safe_load(file.read_bytes()) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        # YAML's own message quotes the line, which may hold a secret.
-        mark = getattr(error, "problem_mark", None)
-        raise SettingsError(f"{file} is not valid YAML" + (f" at line {mark.line + 1}." if mark else ".")) from None
+    tree = read_yaml(file)
     if not isinstance(tree, dict):
         raise SettingsError(f"{file} must hold `section:` headings with `key: value` lines under them.")
     yield from _flatten(tree, (), str(file))
@@ -98,8 +97,14 @@ def _flatten(tree: Mapping[Any, Any], prefix: Key, origin: str) -> Iterator[Assi
         key = (*prefix, str(name))
         if isinstance(value, dict):
             yield from _flatten(value, key, origin)
-        elif value is not None or not any(known.startswith(".".join(key) + ".") for known in Settings.declared()):
+        elif value is not None or key not in _headings():
             yield key, _expand(value), origin  # a heading with nothing under it sets nothing
+
+
+@cache
+def _headings() -> set[Key]:
+    keys = (tuple(name.split(".")) for name in Settings.declared())
+    return {key[:length] for key in keys for length in range(1, len(key))}
 
 
 def _expand(value: Any) -> Any:
@@ -125,7 +130,7 @@ def _explain(problem: Mapping[str, Any], assignments: list[Assignment]) -> str:
     location = tuple(map(str, problem["loc"]))
     related = (each for each in reversed(assignments) if each[0][: len(location)] == location[: len(each[0])])
     key, value, origin = next(related, (location, None, "the defaults"))
-    name = ".".join(key)
+    name = ".".join(key)[:200]
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, Settings.declared(), n=1)
         return f"Unknown setting {name} in {origin}." + (f" Did you mean {close[0]}?" if close else "")

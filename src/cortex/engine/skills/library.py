@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from cortex.errors import InputError, SettingsError
 from cortex.folders import make_private, user_folder
+from cortex.settings import read_yaml
 
 _NAME = re.compile(r"[a-z0-9_-]{1,64}")
 _NAME_RULE = "A skill's name is up to 64 letters, digits, _ and -."
@@ -55,9 +56,7 @@ def _read(file: Path) -> Skill:
     if not _NAME.fullmatch(file.stem.lower()):
         raise SettingsError(f"Rename {file}. {_NAME_RULE}")
     try:
-        return Skill.model_validate(yaml.safe_load(file.read_bytes()) or {})
+        return Skill.model_validate(read_yaml(file))
     except ValidationError as invalid:
         problems = (f"{'.'.join(map(str, each['loc'])) or 'the file'}: {each['msg']}" for each in invalid.errors()[:5])
         raise SettingsError(f"{file} is not a valid skill ({'; '.join(problems)}).") from None
-    except (yaml.YAMLError, OSError, ValueError, RecursionError) as error:
-        raise SettingsError(f"{file} cannot be read as YAML: {error}") from None
