@@ -1,4 +1,5 @@
 import hashlib
+import re
 
 import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -42,3 +43,15 @@ def test_a_key_that_would_accept_any_message_is_refused():
 def test_hashes_have_the_prefixes_of_the_rfc():
     assert verify.leaf_hash(b"") == hashlib.sha256(b"\0").digest()
     assert verify.node_hash(b"a", b"b") == hashlib.sha256(b"\1ab").digest()
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(["a", "ab", " ", "  ", "\n\n ", "1", ",000", "-", "|", "界"]), max_size=12), st.data())
+def test_a_span_is_the_first_match_that_splits_no_word(parts, data):
+    text = "".join(parts)
+    start = data.draw(st.integers(0, len(text)))
+    needle = text[start : start + data.draw(st.integers(1, 8))]
+    pattern = re.compile(r"\s+".join(map(re.escape, needle.split())))
+    spans = (match.span() for at in range(len(text)) if (match := pattern.match(text, at)))
+    whole = (span for span in spans if not any(verify.splits_a_word(text, end) for end in span))
+    assert verify.find_span(needle, text) == (next(whole, None) if any(map(str.isalnum, needle)) else None)
