@@ -144,7 +144,7 @@ def test_the_older_spelling_of_rope_scaling_is_read(tiny_language_model, save, t
 def test_an_unsupported_model_is_named_with_the_way_out(tiny_language_model, save, monkeypatch, capsys):
     folder = save(tiny_language_model("gpt2"))
     with monkeypatch.context() as without_torch, pytest.raises(ModelError, match=r"GPT2LMHeadModel.*Qwen3.*\[torch\]"):
-        without_torch.setattr(loading, "find_spec", lambda name: None)
+        without_torch.setattr(loading, "has_torch_extra", lambda: False)
         load_decoder(folder)
     assert isinstance(load_decoder(folder), TorchDecoder)
     assert "Using transformers" in capsys.readouterr().err

@@ -82,3 +82,14 @@ def test_unusable_tensors_are_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(ModelError, match="is damaged"):
         Checkpoint(path)
+
+
+@pytest.mark.parametrize("place", [1, 100, -30, -15])
+def test_a_pack_with_a_changed_byte_is_rebuilt(source, place, capsys):
+    builds = []
+    load(source, builds)
+    [pack] = source.parent.rglob("*.pack")
+    content = bytearray(pack.read_bytes())
+    content[place] ^= 1
+    pack.write_bytes(content)
+    assert load(source, builds) == b"abc" and len(builds) == 2 and "damaged" in capsys.readouterr().err

@@ -15,7 +15,7 @@ def backend_for(model: str | None = None, settings: Settings | None = None) -> B
     if not (name if remote else model).strip():
         raise InputError("Name a model: a Hugging Face id, a folder, openai:NAME or anthropic:NAME.")
     if not remote:
-        return LocalBackend(model, settings.adaptive_engine)
+        return LocalBackend(model, settings.adaptive_engine, settings.gpu)
     if service == "openai":
         from cortex.backends.openai import OpenAIBackend
 

@@ -5,23 +5,25 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cortex.backends.protocol import Backend, FinishReason, Pieces, Reply, Request, Usage
-from cortex.settings import AdaptiveEngineSettings
+from cortex.settings import AdaptiveEngineSettings, GpuSettings
 
 if TYPE_CHECKING:
     from cortex.inference import Completion, Decoder, PrefixCache
 
 
 class LocalBackend(Backend):
-    def __init__(self, model: "str | Decoder", settings: AdaptiveEngineSettings | None = None) -> None:
+    def __init__(
+        self, model: "str | Decoder", settings: AdaptiveEngineSettings | None = None, gpu: GpuSettings | None = None
+    ) -> None:
         """A model given by its Hugging Face id or its folder is loaded when it is first needed."""
         self.name = model if isinstance(model, str) else model.name
-        self._model, self._settings = model, settings or AdaptiveEngineSettings()
+        self._model, self._settings, self._gpu = model, settings or AdaptiveEngineSettings(), gpu
 
     @cached_property
     def decoder(self) -> "Decoder":
         from cortex.inference import load_decoder
 
-        return load_decoder(self._model) if isinstance(self._model, str) else self._model
+        return load_decoder(self._model, gpu=self._gpu) if isinstance(self._model, str) else self._model
 
     @cached_property
     def _prefixes(self) -> "PrefixCache":

@@ -29,6 +29,7 @@ def _option(panel: str | None, metavar: str, text: str, *names: str) -> Any:
 
 Model = Annotated[str | None, _option(None, "NAME", "A Hugging Face id, a folder, openai:NAME or anthropic:NAME.")]
 Mode = Annotated[str | None, _option(None, "MODE", "aware (the default), silent, council or direct.", "--mode")]
+Device = Annotated[str | None, _option(None, "NAME", "auto (the default), cpu, cuda, cuda:N or mps.")]
 System = Annotated[str | None, _option(None, "TEXT", "Instructions for the model.")]
 MaxTokens = Annotated[int | None, _option(None, "N", "The longest reply, in tokens.")]
 Temperature = Annotated[float | None, _option("Sampling", "T", "0, the default, always takes the likeliest token.")]
@@ -59,6 +60,7 @@ def run(
     prompt: Annotated[str, typer.Argument(help="What to ask, or - to read it from standard input.")],
     model: Model = None,
     mode: Mode = None,
+    device: Device = None,
     system: System = None,
     max_tokens: MaxTokens = None,
     temperature: Temperature = None,
@@ -80,7 +82,7 @@ def run(
     overrides: Overrides = None,
 ) -> None:
     """Stream a model's reply to one prompt, with the work that it delegates."""
-    settings = _settings(config, overrides, max_tokens, temperature, top_p, top_k, min_p, seed)
+    settings = _settings(config, overrides, device, max_tokens, temperature, top_p, top_k, min_p, seed)
     form = _form(schema, regex, choice)
     prompt = _text(sys.stdin.buffer.read(), "Standard input") if prompt == "-" else prompt
     if not prompt.strip():  # before a download that may take minutes
@@ -101,6 +103,7 @@ def run(
 def chat(
     model: Model = None,
     mode: Mode = None,
+    device: Device = None,
     system: System = None,
     max_tokens: MaxTokens = None,
     temperature: Temperature = None,
@@ -118,7 +121,7 @@ def chat(
     overrides: Overrides = None,
 ) -> None:
     """Talk with a model, a line at a time."""
-    settings = _settings(config, overrides, max_tokens, temperature, top_p, top_k, min_p, seed)
+    settings = _settings(config, overrides, device, max_tokens, temperature, top_p, top_k, min_p, seed)
     page = Trace(trace)
     with _engine(settings, memory, recall, web, model=model, mode=mode, council_size=council_size) as engine:
         _converse(engine, system, page, as_json)
@@ -174,9 +177,10 @@ def _engine(
         yield engine
 
 
-def _settings(config: Path | None, overrides: list[str] | None, *flags: float | None) -> "Settings":
+def _settings(config: Path | None, overrides: list[str] | None, *flags: str | float | None) -> "Settings":
     keys = ["max_tokens", *(f"sampling.{name}" for name in ("temperature", "top_p", "top_k", "min_p", "seed"))]
-    changes = [f"adaptive_engine.{key}={value}" for key, value in zip(keys, flags, strict=True) if value is not None]
+    keys = ["gpu.device", *(f"adaptive_engine.{key}" for key in keys)]
+    changes = [f"{key}={value}" for key, value in zip(keys, flags, strict=True) if value is not None]
     return settings_from(config, [*(overrides or []), *changes])
 
 

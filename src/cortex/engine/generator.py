@@ -59,16 +59,18 @@ class AdaptiveGenerator:
         memory: "Memory | None" = None,
         web: bool | None = None,
         confirm: Callable[[str], bool] | None = None,
+        device: str | None = None,
         settings: Settings | None = None,
     ) -> None:
         """`model` is a transformers model with its `tokenizer`, a Decoder, a Backend, or a model's name.
 
         `memory` switches the recall worker on, and `web` search. Once the memory has been quoted, a query is sent
-        only if `confirm(query)` is true.
+        only if `confirm(query)` is true. `device` is where models that are given by name run.
         """
         if isinstance(tokenizer, str):
             raise InputError('The second argument is a transformers tokenizer. Give a mode by name, as mode="council".')
         settings = settings or load_settings()
+        settings = settings.model_copy(update={"gpu": _changed(settings.gpu, device=device)})
         engine = settings.adaptive_engine
         self.settings = _changed(
             engine,
@@ -225,7 +227,7 @@ def _author(model: Any, tokenizer: Any, settings: Settings, own: AdaptiveEngineS
         model = model.decoder
     if isinstance(model, Backend):
         return RemoteAuthor(model)
-    return LocalAuthor(model if isinstance(model, Decoder) else decoder_for(model, tokenizer), own)
+    return LocalAuthor(model if isinstance(model, Decoder) else decoder_for(model, tokenizer, settings.gpu), own)
 
 
 def _changed(section: Section, **changes: Any) -> Section:

@@ -1,4 +1,4 @@
-"""Neural networks on the CPU, from safetensors, on Cortex's own int8 kernels."""
+"""Neural networks from safetensors: on the CPU, on Cortex's own int8 kernels, or on a GPU."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from cortex.inference.completion import Completion, FinishReason, Token, advance
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
+    from cortex.inference.kernels.compiling import entry_point
+    from cortex.inference.kernels.nearest import Nearest
     from cortex.inference.prefixes import PrefixCache
     from cortex.inference.tokens import compile_tokenizer
 
@@ -23,6 +25,7 @@ __all__ = [
     "Feed",
     "FinishReason",
     "Message",
+    "Nearest",
     "PrefixCache",
     "Sequence",
     "SpanLogits",
@@ -32,13 +35,25 @@ __all__ = [
     "advance",
     "compile_tokenizer",
     "decoder_for",
+    "entry_point",
     "load_decoder",
 ]
+_LAZY = {
+    "chat": ["Message"],
+    "completion": ["Completion", "FinishReason", "Token", "advance"],
+    "constraints": ["Constraint"],
+    "decoder": ["Decoder", "Feed", "Sequence", "Step"],
+    "kernels.compiling": ["entry_point"],
+    "kernels.nearest": ["Nearest"],
+    "prefixes": ["PrefixCache"],
+    "tokens": ["compile_tokenizer"],
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that nobody pays for numba until they need a decoder.
-    for module in ("tokens", "constraints", "chat", "prefixes", "decoder", "completion") if name in __all__ else ():
-        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+    for module, names in _LAZY.items():
+        if name in names:
+            found = globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,7 @@ its own position, and not on how the tokens before it were fed.
 """
 
 import copy
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.inference import turboquant
-from cortex.inference.kernels.pages import BLOCK, PAGE
+from cortex.inference.kernels.pages import BLOCK, PAGE, Layout
 from cortex.inference.turboquant import Tensor
 from cortex.settings import TurboQuantSettings
 
@@ -47,6 +48,14 @@ class Store:
 
     def to_numpy(self, data: Tensor) -> NDArray[Any]:
         return np.asarray(data)
+
+    def compress(self, layout: Layout, blocks: list[Part]) -> Part:
+        """The page for four blocks."""
+        return self.hold(turboquant.compress(layout, [self.to_numpy(block.data) for block in blocks]))
+
+    def guard(self, settings: TurboQuantSettings) -> AbstractContextManager[None]:
+        """Around work on caches of this format. It explains what to change if the device runs out of memory."""
+        return nullcontext()
 
     def matrices(self, block: Tensor) -> tuple[Tensor, Tensor]:
         """Views of the keys and the values in a block, or in a layer of one, as (..., position, channel)."""
@@ -103,8 +112,8 @@ class Cache:
         """Count positions that have been written, and compress what is now due."""
         length, made = self.length + count, []
         for page in range(len(self.pages), self.pages_at(length)):
-            blocks = [self.store.to_numpy(self.blocks[1 + page * _PER_PAGE + n].data) for n in range(_PER_PAGE)]
-            made.append(self.store.hold(turboquant.compress(self.layout, blocks)))
+            blocks = [self.blocks[1 + page * _PER_PAGE + n] for n in range(_PER_PAGE)]
+            made.append(self.store.compress(self.layout, blocks))
         self.length, self.pages = length, self.pages + made
         self.shed(UNDO)
 

@@ -13,7 +13,7 @@ from cortex.errors import InputError
 from cortex.inference.cache import UNDO
 from cortex.inference.chat import TextStream
 from cortex.inference.constraints import Constraint, Guide
-from cortex.inference.decoder import Feed, Floats, Sequence, Step, token_ids
+from cortex.inference.decoder import Drawn, Feed, Floats, Sequence, Step, token_ids
 from cortex.inference.sampling import Sampler
 from cortex.settings import SamplingSettings
 
@@ -58,7 +58,8 @@ class Completion:
         if not isinstance(constraint, Constraint | None):
             raise InputError("Make a constraint with Constraint.json_schema, Constraint.regex or Constraint.choice.")
         decoder.check_fits(sequence.position + len(self.pending))
-        self._left, self._speculate = max_tokens, speculate
+        # A decoder that draws is told what is allowed before the pass, and that is known only for the next token.
+        self._left, self._speculate = max_tokens, speculate and not (constraint and decoder.can_draw)
         self._sample = Sampler(sampling or SamplingSettings())
         self._text = TextStream(tokenizer, [stop] if isinstance(stop, str) else stop)
         self._guide = constraint and Guide(constraint, tokenizer.spec, decoder.words, tokenizer.stop_tokens)
@@ -74,8 +75,11 @@ class Completion:
     def _feed(self, longest: int) -> Feed:
         sequence = self.sequence
         room = sequence.decoder.context - sequence.position - len(self.pending)
-        draft = self._draft(min(longest, room, self._left - 1)) if self._speculate else []
-        return Feed(sequence, self.pending + draft, 1 + len(draft))
+        draft = self._draft(min(longest, room, self._left - 1)) if self._speculate and longest > 0 else []
+        draws = None
+        if sequence.decoder.can_draw:
+            draws = self._sample.draws(1 + len(draft), self._guide.allowed() if self._guide else None)
+        return Feed(sequence, self.pending + draft, 1 + len(draft), draws)
 
     def _draft(self, longest: int) -> list[int]:
         self._history += "".join(map(chr, self.sequence.tokens[len(self._history) :]))
@@ -85,10 +89,13 @@ class Completion:
                 return list(map(ord, history[found + matched :][: max(min(length, longest), 0)]))
         return []
 
-    def _take(self, feed: Feed, step: Step) -> list[Token]:
+    def _take(self, feed: Feed, step: Step | Drawn) -> list[Token]:
         draft, tokens = feed.tokens[len(self.pending) :], []
         for row, guess in enumerate([*draft, None]):
-            chosen = self._sample(self._guide.mask(step.logits[row]) if self._guide else step.logits[row])
+            if isinstance(step, Drawn):
+                chosen = self._sample.accept(int(step.tokens[row]))
+            else:
+                chosen = self._sample(self._guide.mask(step.logits[row]) if self._guide else step.logits[row])
             text = self._write(chosen, position=self.sequence.position - len(draft) + row)
             tokens.append(
                 Token(chosen, text, float(step.logit_entropy[row]), step.attention_entropy[row], step.hidden[row])
@@ -122,6 +129,6 @@ def advance(completions: list[Completion]) -> list[list[Token]]:
     decoder = live[0].sequence.decoder
     # A full batch already keeps the processor busy, so its drafts are shorter.
     feeds = [completion._feed(longest=UNDO // max(len(live), decoder.shared.width) - 1) for completion in live]
-    steps = decoder.step(feeds)
+    steps: list[Step] | list[Drawn] = decoder.draw(feeds) if decoder.can_draw else decoder.step(feeds)
     taken = {each: each._take(feed, step) for each, feed, step in zip(live, feeds, steps, strict=True)}
     return [taken.get(completion, []) for completion in completions]

@@ -70,9 +70,18 @@ class Guide:
     def mask(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
         """The logits, with minus infinity for each token that may not come next."""
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)]
+        self._check()
+        return np.where(allowed, logits, np.float32(-np.inf))
+
+    def allowed(self) -> bytes:
+        """A bit for each token, lowest first, which is set if it may come next."""
+        bits = self._matcher.compute_bitmask()
+        self._check()
+        return bits
+
+    def _check(self) -> None:
         if self._matcher.is_error():
             raise InputError(f"The reply cannot be held to that form: {self._matcher.get_error()[:300]}")
-        return np.where(allowed, logits, np.float32(-np.inf))
 
     def follow(self, token: int) -> bool:
         """Whether the reply is now complete."""

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from cortex.errors import InputError
 from cortex.inference import snapshots
 from cortex.inference.cache import Cache, Store
 from cortex.inference.chat import ChatTokenizer
+from cortex.inference.sampling import Draws
 from cortex.inference.sharing import SharedPasses
 from cortex.settings import TurboQuantSettings
 
@@ -32,12 +33,22 @@ class Step(NamedTuple):
     hidden: Floats  # (rows, size): the last hidden state, after the final norm
 
 
+class Drawn(NamedTuple):
+    """A Step whose logits stayed on the device, which drew a token from each row."""
+
+    tokens: NDArray[np.int64]
+    logit_entropy: Floats
+    attention_entropy: Floats
+    hidden: Floats
+
+
 class Feed(NamedTuple):
     """Tokens to add to a sequence, and for how many of the last ones a row of the Step is wanted."""
 
     sequence: "Sequence"
     tokens: list[int]
     outputs: int = 1
+    draws: Draws | None = None  # for `Decoder.draw`
 
 
 def token_ids(tokens: Iterable[int]) -> list[int]:
@@ -58,6 +69,7 @@ class Decoder(ABC):
     fingerprint: str  # the same for the same weights
     rope = ""  # the same for the same RoPE settings, where they are known
     store: Store
+    can_draw = False
 
     @cached_property
     def shared(self) -> SharedPasses:
@@ -69,27 +81,42 @@ class Decoder(ABC):
 
     def load(self, path: str | Path) -> "Sequence":
         """A sequence that `Sequence.save` wrote."""
-        cache, tokens, skipped = snapshots.read(Path(path), self.fingerprint, self.rope, self.store)
+        with self.store.guard(TurboQuantSettings()):
+            cache, tokens, skipped = snapshots.read(Path(path), self.fingerprint, self.rope, self.store)
         return Sequence(self, cache, tokens, skipped)
 
     def step(self, feeds: list[Feed]) -> list[Step]:
         """Add tokens to several sequences as one batch. Prefill and decoding may be mixed."""
-        feeds = [Feed(sequence, token_ids(tokens), outputs) for sequence, tokens, outputs in feeds]
+        return self._advance([Feed(sequence, token_ids(tokens), outputs) for sequence, tokens, outputs, *_ in feeds])
+
+    def draw(self, feeds: list[Feed]) -> list[Drawn]:
+        """The same, on a decoder that `can_draw`, with each feed's next tokens picked as its `draws` say."""
+        return self._advance(
+            [Feed(sequence, token_ids(tokens), count, draws) for sequence, tokens, count, draws in feeds]
+        )
+
+    def _advance(self, feeds: list[Feed]) -> list[Any]:
         self._check(feeds)
         done, steps = [0] * len(feeds), [list[Step]() for _ in feeds]
         while shares := _next_pass(feeds, done):
-            for share in shares.values():
-                share.sequence.cache.reserve(len(share.tokens))
-            results = self.shared.run(list(shares.values()), self._run)
-            for (number, share), step in zip(shares.items(), results, strict=True):
-                share.sequence.cache.commit(len(share.tokens))
-                share.sequence.tokens += share.tokens
+            for (number, share), step in zip(shares.items(), self._pass_once(list(shares.values())), strict=True):
                 done[number] += len(share.tokens)
                 if share.outputs or done[number] == len(feeds[number].tokens):
                     steps[number].append(step)
         return [
-            parts[0] if len(parts) == 1 else Step(*map(np.concatenate, zip(*parts, strict=True))) for parts in steps
+            parts[0] if len(parts) == 1 else parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+            for parts in steps
         ]
+
+    def _pass_once(self, shares: list[Feed]) -> list[Step]:
+        with self.store.guard(shares[0].sequence.cache.settings):
+            for share in shares:
+                share.sequence.cache.reserve(len(share.tokens))
+            steps = self.shared.run(shares, self._run)
+            for share in shares:
+                share.sequence.cache.commit(len(share.tokens))
+                share.sequence.tokens += share.tokens
+        return steps
 
     def attention(self, sequence: "Sequence", tokens: list[int], layer: int) -> Floats:
         """How much these tokens, if they came next, would attend to each of the sequence's in one layer.
@@ -99,8 +126,9 @@ class Decoder(ABC):
         trial = sequence.fork()
         feed = Feed(trial, tokens[-min(trial.cache.room, PASS_ROWS) :], 0)
         self._check([feed])
-        trial.cache.reserve(len(feed.tokens))
-        return self._attention(feed, layer)[: len(sequence)]
+        with self.store.guard(trial.cache.settings):
+            trial.cache.reserve(len(feed.tokens))
+            return self._attention(feed, layer)[: len(sequence)]
 
     def _attention(self, feed: Feed, layer: int) -> Floats:
         """The mean over heads and new tokens. A model that cannot show its attention favours no position."""
@@ -113,7 +141,7 @@ class Decoder(ABC):
     def _check(self, feeds: list[Feed]) -> None:
         if len({id(feed.sequence) for feed in feeds}) < len(feeds):
             raise InputError("A sequence can be fed only once in a step.")
-        for sequence, tokens, outputs in feeds:
+        for sequence, tokens, outputs, _ in feeds:
             if sequence.decoder is not self:
                 raise InputError("That sequence belongs to another model.")
             if not tokens or not 0 <= outputs <= len(tokens):
@@ -133,11 +161,13 @@ class Decoder(ABC):
 def _next_pass(feeds: list[Feed], done: list[int]) -> dict[int, Feed]:
     """As much of each feed as one pass can take, by its number. The caches of a pass are all of one format."""
     shares, rows, settings = {}, PASS_ROWS, None
-    for number, ((sequence, tokens, outputs), start) in enumerate(zip(feeds, done, strict=True)):
+    for number, ((sequence, tokens, outputs, draws), start) in enumerate(zip(feeds, done, strict=True)):
         count = min(len(tokens) - start, sequence.cache.room, rows)
         if count and settings in (None, sequence.cache.settings):
             wanted = outputs - (len(tokens) - start - count)
-            shares[number] = Feed(sequence, tokens[start : start + count], min(max(wanted, 0), count))
+            if draws and wanted > count:  # earlier passes gave the first outputs
+                draws = draws._replace(uniforms=draws.uniforms[wanted - count :])
+            shares[number] = Feed(sequence, tokens[start : start + count], min(max(wanted, 0), count), draws)
             rows, settings = rows - count, sequence.cache.settings
     return shares
 
@@ -192,11 +222,12 @@ class Sequence:
         if not chosen or chosen[0] < 0 or chosen[-1] >= len(self):
             raise InputError(f"Choose at least one token to keep, from 0 to {len(self) - 1}.")
         cache = Cache(self.cache.store, self.cache.settings)
-        cache.reserve(len(chosen))
-        for layer in range(cache.store.layers):
-            keys, values = self.cache.read(layer)
-            cache.write(layer, keys[:, chosen], values[:, chosen])
-        cache.commit(len(chosen))
+        with cache.store.guard(cache.settings):
+            cache.reserve(len(chosen))
+            for layer in range(cache.store.layers):
+                keys, values = self.cache.read(layer)
+                cache.write(layer, keys[:, chosen], values[:, chosen])
+            cache.commit(len(chosen))
         return Sequence(self.decoder, cache, [self.tokens[index] for index in chosen], self.position - len(chosen))
 
     def save(self, path: str | Path) -> None:

@@ -1,8 +1,9 @@
 """The models that read a pair of texts: to score it, to find an answer's span, or to say whether one follows."""
 
 import math
+import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Self, cast
@@ -10,16 +11,22 @@ from typing import ClassVar, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from cortex import progress
 from cortex.errors import InputError
+from cortex.inference.devices import GpuMemoryError, choose_device
 from cortex.inference.hub import ModelFiles
+from cortex.settings import load_settings
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 
 _BATCH_TOKENS = 2048  # bounds the memory in use, and how long Ctrl-C waits
 _WINDOW_TOKENS, _OVERLAP_TOKENS = 384, 128  # what SQuAD readers are trained on
+# Starting PyTorch takes seconds, and a whole question on the CPU less than one. So `auto` leaves a process that has
+# not started it on the CPU until a model has read this many tokens, which is some ten questions.
+_WORTH_A_GPU = 50_000
 
-_loaded: dict[tuple[type, str, str | None], "_Encoder"] = {}
+_loaded: dict[tuple[type, str, str | None, str], "_Encoder"] = {}
 _loading = threading.Lock()
 
 
@@ -28,25 +35,55 @@ class _Encoder:
     _networks: ClassVar[tuple[str, ...]] = ("Bert", "Roberta")
     _labels: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, device: str = "cpu") -> None:
         # Imported here, so that nobody pays for numba until a model is loaded.
         from cortex.inference import bert, bert_weights, tokens
 
         job = bert_weights.Job(self._task, self._networks, self._labels)
         self._shape, self._arrays = bert_weights.load_pack(files, job)
         weights = bert.Weights(*(self._arrays[name] for name in bert.Weights._fields))
-        self._forward = partial(bert.forward, weights, self._shape.heads, self._shape.epsilon)
+        self._on_cpu = partial(bert.forward, weights, self._shape.heads, self._shape.epsilon)
+        self._network: Callable[[list[Ints], bool], Floats] = self._on_cpu
+        self._files, self._automatic, self._undecided, self._tokens_read = files, device == "auto", device == "auto", 0
+        if not self._automatic:
+            self._move(device)
         markers = "roberta" if self._shape.family == "roberta" else "bert"
         self._tokenizer = tokens.Tokenizer(self._arrays["tokenizer"].tobytes(), markers)
         self._longest = len(weights.positions)
 
     @classmethod
-    def load(cls, model: str, revision: str | None = None) -> Self:
-        """A model by its Hugging Face id or its folder. It is loaded once a process, and threads may share it."""
+    def load(cls, model: str, revision: str | None = None, device: str | None = None) -> Self:
+        """A model by its Hugging Face id or its folder. It is loaded once a process, and threads may share it.
+
+        `device` is as the gpu.device setting, which it defaults to.
+        """
+        key = cls, model, revision, device or load_settings().gpu.device
         with _loading:
-            if (cls, model, revision) not in _loaded:
-                _loaded[cls, model, revision] = cls(ModelFiles(model, revision))
-            return cast(Self, _loaded[cls, model, revision])
+            if key not in _loaded:
+                _loaded[key] = cls(ModelFiles(model, revision), key[-1])
+            return cast(Self, _loaded[key])
+
+    def _move(self, wanted: str) -> None:
+        if (device := choose_device(wanted)) != "cpu":
+            from cortex.inference.torch_encoder import TorchNetwork
+
+            self._network = TorchNetwork(self._files, self._shape.first_position, device)
+
+    def _forward(self, batch: list[Ints], first_only: bool) -> Floats:
+        self._tokens_read += sum(map(len, batch))
+        try:
+            if self._undecided and (self._tokens_read > _WORTH_A_GPU or _torch_is_running()):
+                with _loading:
+                    if self._undecided:
+                        self._undecided = False
+                        self._move("auto")
+            return self._network(batch, first_only)
+        except GpuMemoryError as error:
+            if not self._automatic:
+                raise
+            progress.note(f"{error} Using the processor.")
+            self._network = self._on_cpu
+            return self._on_cpu(batch, first_only)
 
     def _openings(self, pairs: Sequence[tuple[str, str]], limit: int, room: int) -> dict[str, list[int]]:
         """For each first text, the tokens that come before the second, which must be left `room` of `limit`."""
@@ -85,6 +122,10 @@ class _Encoder:
         # einsum stays off BLAS, whose threads would spin on the cores that the kernels need.
         layer = self._arrays[name]
         return cast(Floats, np.einsum("ri,oi->ro", inputs, layer[:, :-1]) + layer[:, -1])
+
+
+def _torch_is_running() -> bool:
+    return "torch" in sys.modules
 
 
 def _batches(sequences: Iterable[Ints]) -> Iterator[list[Ints]]:

@@ -1,6 +1,7 @@
 """What a config.json says about a model of the Llama family, and whether the compiled network can run it."""
 
 import math
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,11 @@ class Architecture:
     windows: list[int]  # for each layer, how many positions a token sees
     frequencies: NDArray[np.float32]  # RoPE's, in radians a position
     amplitude: float  # of its cosines and sines
+
+    @property
+    def rope(self) -> str:
+        """The same for the same RoPE settings."""
+        return f"{zlib.crc32(self.frequencies.tobytes()):08x} {self.amplitude:.6f}"
 
     @classmethod
     def read(cls, name: str, config: dict[str, Any]) -> "Architecture":

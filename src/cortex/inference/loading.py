@@ -2,49 +2,66 @@
 
 import threading
 import weakref
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cortex import progress
 from cortex.errors import ModelError
+from cortex.inference.devices import INSTALL_TORCH, GpuMemoryError, choose_device, has_torch_extra, interprets_kernels
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.llama_config import FAMILY, Architecture, UnsupportedModelError
+from cortex.settings import GpuSettings, load_settings
 
 if TYPE_CHECKING:
     from cortex.inference.decoder import Decoder
 
-_loaded: dict[tuple[str, str | None], "Decoder"] = {}
+_loaded: dict[tuple[str, str | None, GpuSettings], "Decoder"] = {}
 _wrapped: weakref.WeakKeyDictionary[Any, tuple[object, "Decoder"]] = weakref.WeakKeyDictionary()
 _loading = threading.Lock()
 
 
-def load_decoder(model: str | Path, revision: str | None = None) -> "Decoder":
-    """A model by its Hugging Face id or its folder: on Cortex's kernels if they can run it, else on transformers."""
-    folder = Path(model).expanduser()
-    key = str(folder.resolve() if model and folder.is_dir() else model), revision
+def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSettings | None = None) -> "Decoder":
+    """A model by its Hugging Face id or its folder, on the device that `gpu`, or else the user's settings, choose."""
+    folder, gpu = Path(model).expanduser(), gpu or load_settings().gpu
+    device = choose_device(gpu.device)
+    where = gpu.model_copy(update={"device": device})
+    key = str(folder.resolve() if model and folder.is_dir() else model), revision, where
     with _loading:
         if key not in _loaded:
-            _loaded[key] = _load(ModelFiles(str(model), revision))
+            _loaded[key] = _load(ModelFiles(str(model), revision), gpu, device)
         return _loaded[key]
 
 
-def _load(files: ModelFiles) -> "Decoder":
+def _load(files: ModelFiles, gpu: GpuSettings, device: str) -> "Decoder":
+    if device != "cpu" or interprets_kernels(gpu):
+        from cortex.inference.pretrained import load_with_transformers
+
+        try:
+            return load_with_transformers(files, gpu, device)
+        except GpuMemoryError as error:
+            if gpu.device != "auto":
+                raise
+            progress.note(f"{error} Using the processor.")
+    return _load_on_cpu(files)
+
+
+def _load_on_cpu(files: ModelFiles) -> "Decoder":
+    """On Cortex's kernels if they can run it, else on transformers."""
     # The config comes first, so that an unsuitable model is refused before its weights are downloaded.
     config = read_json(*files.fetch(["config.json"]))
     try:
         shape = Architecture.read(files.name, config)
     except UnsupportedModelError as reason:
         problem = f"Cortex's own kernels cannot run {files.name}: {reason}."
-        if not (find_spec("torch") and find_spec("transformers")):
+        if not has_torch_extra():
             raise ModelError(
                 f"{problem} Choose a model of one of these kinds: {', '.join(FAMILY.values())}. "
-                "Or run it on transformers, with `pip install '.[torch]'` in Cortex's folder."
+                f"Or run it on transformers, with {INSTALL_TORCH}."
             ) from None
         progress.note(f"{problem} Using transformers, which is slower.")
         from cortex.inference.pretrained import load_with_transformers
 
-        return load_with_transformers(files)
+        return load_with_transformers(files, GpuSettings(), "cpu")
     from cortex.inference.chat import ChatTokenizer
     from cortex.inference.llama_weights import load_pack
     from cortex.inference.native import NativeDecoder
@@ -53,8 +70,8 @@ def _load(files: ModelFiles) -> "Decoder":
     return NativeDecoder(files.name, shape, load_pack(files, shape), tokenizer)
 
 
-def decoder_for(model: Any, tokenizer: Any) -> "Decoder":
-    """A transformers model, which is left as it is: on Cortex's kernels if it is on the CPU and they can run it."""
+def decoder_for(model: Any, tokenizer: Any, gpu: GpuSettings | None = None) -> "Decoder":
+    """A transformers model, which is left as it is and runs where it is, on Cortex's kernels if they can run it."""
     if not hasattr(model, "named_parameters") or not hasattr(tokenizer, "backend_tokenizer"):
         raise ModelError(
             "Pass a transformers causal language model and its tokenizer, which must be backed by `tokenizers`. "
@@ -62,8 +79,9 @@ def decoder_for(model: Any, tokenizer: Any) -> "Decoder":
         )
     from cortex.inference import pretrained
 
+    gpu = gpu or load_settings().gpu
     with _loading:
-        state = pretrained.state_of(model, tokenizer)
+        state = pretrained.state_of(model, tokenizer), gpu
         if model not in _wrapped or _wrapped[model][0] != state:
-            _wrapped[model] = state, pretrained.wrap(model, tokenizer)
+            _wrapped[model] = state, pretrained.wrap(model, tokenizer, gpu)
         return _wrapped[model][1]

@@ -1,6 +1,5 @@
 """The decoder that runs the Llama family on Cortex's own int8 kernels."""
 
-import zlib
 from itertools import accumulate
 
 import numpy as np
@@ -25,7 +24,7 @@ class NativeDecoder(Decoder):
     def __init__(self, name: str, shape: Architecture, arrays: Arrays, tokenizer: ChatTokenizer) -> None:
         self.name, self.tokenizer, self.words, self.context = name, tokenizer, shape.words, shape.context
         self.fingerprint = arrays["fingerprint"].tobytes().decode()
-        self.rope = f"{zlib.crc32(shape.frequencies.tobytes()):08x} {shape.amplitude:.6f}"
+        self.rope = shape.rope
         self.store = Store(shape.layers, shape.kv_heads, shape.head + -shape.head % WIDTH)
         self._shape = shape
         self._arrays: Arrays = arrays | {"windows": np.array(shape.windows, np.int64)}
@@ -80,7 +79,7 @@ class NativeDecoder(Decoder):
         shape, group = self._shape, self._shape.heads // self._shape.kv_heads
         tokens, positions, slots, homes, addresses, wanted = (list[int]() for _ in range(6))
         tiles = []
-        for sequence, fed, outputs in feeds:
+        for sequence, fed, outputs, _ in feeds:
             cache, top, bottom = sequence.cache, len(tokens), len(tokens) + len(fed)
             places = range(cache.length, cache.length + len(fed))
             tokens += fed

@@ -7,36 +7,24 @@ import copy
 import inspect
 import sys
 import threading
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from transformers import cache_utils
 
 from cortex.errors import ModelError
-from cortex.inference.cache import Cache, Part, Store
+from cortex.inference.cache import Cache
 from cortex.inference.chat import ChatTokenizer
 from cortex.inference.decoder import Decoder, Feed, Floats, Sequence, Step
 from cortex.inference.kernels.vectors import WIDTH
+from cortex.inference.tensors import TensorStore, fingerprint_of
 from cortex.inference.turboquant import Tensor
-from cortex.inference.weights import SAMPLE, fingerprint
 from cortex.settings import TurboQuantSettings
 
 _Layer: Any = cache_utils.DynamicLayer
 _KEYS_AND_VALUES = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
 _LARGEST = torch.finfo(torch.float16).max
-
-
-@dataclass(frozen=True)
-class _TensorStore(Store):
-    def hold(self, data: Tensor) -> Part:
-        tensor = torch.as_tensor(data, device=self.device)
-        return Part(tensor, tensor.data_ptr())
-
-    def to_numpy(self, data: Tensor) -> NDArray[Any]:
-        return np.asarray(data.cpu().numpy())
 
 
 class _CacheLayer(_Layer):  # type: ignore[misc]
@@ -73,8 +61,7 @@ class TorchDecoder(Decoder):
         config = model.config.get_text_config()
         self.name, self.tokenizer = name, tokenizer
         self.context = getattr(config, "max_position_embeddings", None) or sys.maxsize
-        starts = {key: p.detach().flatten()[:SAMPLE] for key, p in model.named_parameters() if not p.is_meta}
-        self.fingerprint = fingerprint({key: start.float().cpu().numpy() for key, start in starts.items()})
+        self.fingerprint = fingerprint_of(dict(model.named_parameters()))
 
         probe = self._forward([0], use_cache=True)
         if getattr(probe, "logits", None) is None or config.is_encoder_decoder:
@@ -85,7 +72,7 @@ class TorchDecoder(Decoder):
         self._cached = bool(layers) and all(type(x) in _KEYS_AND_VALUES and x.is_initialized for x in layers)
         shapes = [part.shape for layer in layers for part in (layer.keys, layer.values)] if self._cached else [(1,) * 4]
         heads, size = (max(shape[axis] for shape in shapes) for axis in (1, 3))
-        self.store = _TensorStore(len(layers) if self._cached else 1, heads, size + -size % WIDTH, torch, model.device)
+        self.store = TensorStore(len(layers) if self._cached else 1, heads, size + -size % WIDTH, torch, model.device)
 
     def start(self, compression: TurboQuantSettings | None = None) -> Sequence:
         return super().start(compression if self._cached else TurboQuantSettings(enabled=False))
@@ -105,7 +92,7 @@ class TorchDecoder(Decoder):
         return np.asarray((weights / weights.sum(-1, keepdim=True).clamp(min=1e-30)).mean((0, 1)).cpu().numpy())
 
     def _pass(self, feed: Feed) -> Any:
-        sequence, tokens, outputs = feed
+        sequence, tokens, outputs, _ = feed
         options: dict[str, Any] = {"use_cache": self._cached}
         if self._cached:
             layers: list[Any] = [_CacheLayer(sequence.cache, number) for number in range(self.store.layers)]
@@ -126,7 +113,7 @@ class TorchDecoder(Decoder):
             return rows[0, ..., rows.shape[-2] - outputs :, :].float()
 
         logits, weights = last(result.logits), getattr(result, "attentions", None) or ()
-        entropies = [torch.special.entr(last(layer)).sum(-1).mean(0).cpu() for layer in weights if layer is not None]
-        attention = torch.stack(entropies, dim=1) if entropies else torch.zeros(outputs, 0)
+        entropies = [torch.special.entr(last(layer)).sum(-1).mean(0) for layer in weights if layer is not None]
+        attention = torch.stack([x.to(logits.device) for x in entropies], 1) if entropies else torch.zeros(outputs, 0)
         parts = logits, torch.special.entr(logits.softmax(-1)).sum(-1), attention, last(result.hidden_states[-1])
         return Step(*(part.cpu().numpy() for part in parts))

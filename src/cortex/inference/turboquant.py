@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,12 +54,33 @@ def compress(layout: Layout, blocks: list[NDArray[np.float16]]) -> NDArray[np.ui
     return page
 
 
+class _Constants(NamedTuple):
+    """What `expand` multiplies by."""
+
+    levels: Tensor
+    keys: Tensor
+    values: Tensor
+    errors: Tensor
+
+
+_constants: dict[tuple[int, str, str], _Constants] = {}
+
+
+def _constants_on(layout: Layout, library: Any, device: Any) -> _Constants:
+    """Kept, because a copy to a GPU makes the host wait. `layout_for` keeps each layout, so its id is never reused."""
+    if (key := (id(layout), library.__name__, str(device))) not in _constants:
+        width, signs = layout.size & -layout.size, layout.signs
+        rotation: Floats = np.kron(np.eye(layout.size // width, dtype=np.float32), hadamard(width))
+        arrays = layout.levels, rotation, rotation * signs[0], (rotation * signs[2]) @ (rotation * signs[1])
+        _constants[key] = _Constants(*(library.asarray(array, device=device) for array in arrays))
+    return _constants[key]
+
+
 def expand(layout: Layout, records: Tensor, library: Any) -> tuple[Tensor, Tensor]:
     """The keys and the values, (..., 64, size), that records of pages stand for. `library` is numpy or torch."""
-    size, outer = layout.size, records.shape[:-1]
-    convert: Callable[..., Tensor] = functools.partial(library.asarray, device=records.device)
-    width = size & -size
-    rotation: Floats = np.kron(np.eye(size // width, dtype=np.float32), hadamard(width))
+    size, outer, device = layout.size, records.shape[:-1], records.device
+    convert: Callable[..., Tensor] = functools.partial(library.asarray, device=device)
+    constants = _constants_on(layout, library, device)
 
     def halves(start: int, count: int) -> Tensor:
         return convert(records[..., start : start + 2 * count].view(library.float16), dtype=library.float32)
@@ -68,15 +89,14 @@ def expand(layout: Layout, records: Tensor, library: Any) -> tuple[Tensor, Tenso
         bits, columns = 1 if number else layout.bits, PAGE if keys else size
         packed = records[..., start + NORMS : start + NORMS + size * PAGE * bits // 8]
         groups = convert(packed, dtype=library.int64).reshape(*outer, -1, 1, columns, bits)
-        words = (groups << convert(8 * np.arange(bits))).sum(-1)
-        codes = (words >> convert(bits * np.arange(GROUP)[:, None])) & 15
-        levels = convert(layout.levels[number])[codes].reshape(*outer, -1, columns)
+        words = (groups << library.arange(0, 8 * bits, 8, device=device)).sum(-1)
+        codes = (words >> library.arange(0, GROUP * bits, bits, device=device)[:, None]) & 15
+        levels = constants.levels[number][codes].reshape(*outer, -1, columns)
         return (levels.swapaxes(-1, -2) if keys else levels) * halves(start, PAGE)[..., None]
 
     keys = stage(layout.key_stage, 0, keys=True)
     if layout.qjl_stage < layout.record:
-        back = (rotation * layout.signs[2]) @ (rotation * layout.signs[1])
-        keys += stage(layout.qjl_stage, 1, keys=True) @ convert(back)
-    keys = keys @ convert(rotation) * halves(layout.key_scale, size)[..., None, :]
-    values = stage(layout.value_stage, 0, keys=False) @ convert(rotation * layout.signs[0])
+        keys += stage(layout.qjl_stage, 1, keys=True) @ constants.errors
+    keys = keys @ constants.keys * halves(layout.key_scale, size)[..., None, :]
+    values = stage(layout.value_stage, 0, keys=False) @ constants.values
     return keys + halves(layout.key_mean, size)[..., None, :], values + halves(0, size)[..., None, :]

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cortex import progress
 from cortex.errors import ModelError
 from cortex.folders import make_private, user_folder
 from cortex.inference.kernels.compiling import source_digest
@@ -27,6 +28,7 @@ SAMPLE = 256
 
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _ENDING = b"cortex pack"
+_SUMMED_AT_ONCE = 2**24  # bytes
 
 
 class Checkpoint:
@@ -89,6 +91,8 @@ def cached_pack(sources: Sequence[Path], build: Builder) -> Arrays:
         with FileLock(make_private(path.parent) / f"{family}.lock"):
             if arrays := _open(path):  # another process built it while we waited
                 return arrays
+            if path.exists():
+                progress.note("A packed model in the cache is damaged, and is being made again.")
             for stale in path.parent.glob(f"{family}-*"):
                 with suppress(PermissionError):  # Windows keeps a file that is still mapped
                     stale.unlink()
@@ -117,18 +121,23 @@ def _digest(value: object) -> str:
 
 
 def _write(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
-    """Arrays, each on a cache line, then their index. It comes last, so a file that was cut short has none."""
+    """Arrays, each on a cache line, then their index and a checksum of both. A file that was cut short has none."""
     partial = path.with_suffix(".partial")
     index: dict[str, tuple[list[int], str, int]] = {}
     try:
-        with partial.open("wb") as file:
+        with partial.open("w+b") as file:
             for name, array in arrays:
                 if name not in index:
                     file.write(bytes(-file.tell() % 64))
                     index[name] = [0, *array.shape[1:]], array.dtype.str, file.tell()
                 index[name][0][0] += len(array)
                 file.write(np.ascontiguousarray(array).data)
-            file.write(b"\n" + json.dumps(index).encode() + _ENDING)
+            file.write(b"\n" + json.dumps(index).encode())
+            file.write(b" " * (-file.tell() % 8))
+            file.flush()
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                checksum = _checksum(content, len(content))
+            file.write(checksum + _ENDING)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -136,14 +145,26 @@ def _write(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _checksum(content: mmap.mmap, length: int) -> bytes:
+    """A plain sum of words, which any one changed byte alters, and which runs as fast as memory is read."""
+    total = 0
+    for start in range(0, length, _SUMMED_AT_ONCE):
+        count = min(_SUMMED_AT_ONCE, length - start)
+        total += int(np.frombuffer(content, "<u8", count // 8, start).sum())
+        if hasattr(mmap, "MADV_DONTNEED"):  # most of a table of embeddings is never read again
+            content.madvise(mmap.MADV_DONTNEED, start, count)
+    return (total % 2**64).to_bytes(8, "little")
+
+
 def _open(path: Path) -> Arrays:
-    """Empty if the pack is missing or incomplete."""
+    """Empty if the pack is missing, incomplete or damaged."""
     try:
         with path.open("rb") as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        if content[-len(_ENDING) :] != _ENDING:
+        end = len(content) - len(_ENDING) - 8
+        if content[end:] != _checksum(content, end) + _ENDING:
             return {}
-        index = json.loads(content[content.rfind(b"\n") : -len(_ENDING)])
+        index = json.loads(content[content.rfind(b"\n", 0, end) : end])
         return {name: np.ndarray(shape, kind, content, offset) for name, (shape, kind, offset) in index.items()}
     except (OSError, ValueError, TypeError):
         return {}

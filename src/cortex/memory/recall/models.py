@@ -14,21 +14,21 @@ if TYPE_CHECKING:
 
 
 class Models:
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
-        self.oracle = Oracle(folder)
+    def __init__(self, folder: Path | None = None, device: str | None = None) -> None:
+        self._folder, self._device = folder, device
+        self.oracle = Oracle(folder, device)
 
     @cached_property
     def reranker(self) -> CrossEncoder:
         from cortex.inference import CrossEncoder  # adding and plain search never pay for numba
 
-        return CrossEncoder.load(*locate(LOCK.models.reranker, self._folder))
+        return CrossEncoder.load(*locate(LOCK.models.reranker, self._folder), self._device)
 
     @cached_property
     def reader(self) -> SpanModel:
         from cortex.inference import SpanModel
 
-        return SpanModel.load(*locate(LOCK.models.reader, self._folder))
+        return SpanModel.load(*locate(LOCK.models.reader, self._folder), self._device)
 
     def reader_basis(self, score: float) -> dict[str, Any]:
         return judgement(LOCK.models.reader, self._folder, score)
