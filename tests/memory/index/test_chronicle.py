@@ -176,6 +176,7 @@ def test_late_arrivals_edits_and_retirements_leave_what_a_rebuild_would(memory, 
 def test_each_record_is_folded_once_however_often_it_is_stopped(memory, write, monkeypatch):
     memory.add(write("a.jsonl", "\n".join(rows(random.Random(0), 60))))
     monkeypatch.setattr(LOCK.chronicle, "batch_characters", 100)
+    monkeypatch.setattr(LOCK.large, "settled", 7)
     fold, calls = updating._fold, []
 
     def stopping(*given):
@@ -191,7 +192,10 @@ def test_each_record_is_folded_once_however_often_it_is_stopped(memory, write, m
     monkeypatch.setattr(updating, "_fold", fold)
     assert 0 < update(memory) < memory.status().records - 20
     assert update(memory) == 0
-    assert contents(memory) == rebuilt(memory)
+    grown = contents(memory)
+    monkeypatch.setattr(LOCK.chronicle, "batch_characters", 10**6)
+    monkeypatch.setattr(LOCK.large, "settled", 10**6)
+    assert grown == rebuilt(memory)
 
 
 def test_a_damaged_chronicle_or_another_tapes_is_made_again(memory, tmp_path):

@@ -6,6 +6,8 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -15,6 +17,7 @@ from cortex.memory.index.chronicle.parties import Party
 from cortex.memory.index.chronicle.sections import DAY, Section, moment_of
 from cortex.memory.index.chronicle.statements import Statement
 from cortex.memory.index.corpus import Corpus
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import open_sqlite
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
@@ -39,6 +42,9 @@ CREATE TABLE statements (
     PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
 CREATE INDEX statements_by_record ON statements (record);
 CREATE INDEX statements_by_rank ON statements (rank, moment) WHERE kind NOT NULL;
+CREATE TABLE unsettled (
+    subject INTEGER, moment INTEGER, record INTEGER, position INTEGER,
+    PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
 CREATE TABLE edits (path TEXT PRIMARY KEY, version INTEGER);
 CREATE INDEX edits_in_order ON edits (version);
 COMMIT;
@@ -160,7 +166,8 @@ class Chronicle:
         if version is not None:
             self._sql.execute("INSERT INTO edits VALUES (?, ?)", [path, version])
 
-    def commit(self, recipe: str, size: int, root: bytes) -> None:
+    def commit(self, recipe: str, size: int, root: bytes, is_last: bool = True) -> None:
+        """Threads are judged again only at an update's last commit, so that a long one goes through each just once."""
         self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?, ?)", self._sections)
         self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 17})", sorted(self._statements))
         # A statement that is alone in its thread was judged rightly as it came, unless others have just left.
@@ -168,12 +175,26 @@ class Chronicle:
                  WHERE (SELECT 1 FROM statements WHERE subject = given.value LIMIT 1 OFFSET 1)"""
         threads = {subject for (subject,) in self._sql.execute(sql, [json.dumps(sorted(self._unsettled))])}
         for subject in sorted(threads | self._thinned):
-            self._refold(subject, deque(sorted(self._unsettled[subject])))
+            places = ((subject, *place) for place in self._unsettled[subject])
+            self._sql.executemany("INSERT OR IGNORE INTO unsettled VALUES (?, ?, ?, ?)", places)
         for batch in (self._sections, self._statements, self._unsettled, self._thinned):
             batch.clear()
+        while is_last and self._settle_some():
+            self._sql.commit()
         self._sql.execute("DELETE FROM progress")
         self._sql.execute("INSERT INTO progress VALUES (?, ?, ?)", [recipe, size, root])
         self._sql.commit()
+
+    def _settle_some(self) -> bool:
+        """Returns whether more may be left."""
+        rows = self._sql.execute(f"SELECT * FROM unsettled ORDER BY 1, 2, 3, 4 LIMIT {LOCK.large.settled}").fetchall()
+        for subject, places in groupby(rows, itemgetter(0)):
+            self._refold(subject, deque(place[1:] for place in places))
+        if rows:
+            self._sql.execute(
+                "DELETE FROM unsettled WHERE (subject, moment, record, position) <= (?, ?, ?, ?)", rows[-1]
+            )
+        return len(rows) == LOCK.large.settled
 
     def _refold(self, subject: int, places: deque[Place]) -> None:
         """Judge afresh from each place that gained or lost a statement, until the carried state has forgotten it."""

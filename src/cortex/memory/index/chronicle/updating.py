@@ -102,7 +102,7 @@ def _follow(chronicle: Chronicle, corpus: Corpus, done: int) -> int:
             chronicle.add(rows)
             folded += 1
             if (waiting := waiting + characters) >= LOCK.chronicle.batch_characters:
-                chronicle.commit(_RECIPE, whole, tape.root(whole))
+                chronicle.commit(_RECIPE, whole, tape.root(whole), is_last=False)
                 advance(max(rows.record - done, 0))
                 waiting, done = 0, max(rows.record, done)
         chronicle.commit(_RECIPE, size, tape.root(size))

@@ -1,5 +1,6 @@
 """The few array idioms that the map is made of."""
 
+import mmap
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Scalar = TypeVar("Scalar", bound=np.generic)
+_WORTH_RELEASING = 128 << 20  # bytes
 _WORTH_SCIPY = 100_000  # rows to sum. A question or a small file does not wait for its import
 
 
@@ -61,6 +63,15 @@ def weighted_sums(table: Floats, rows: Ints, weights: Floats, starts: Ints) -> F
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """So many numbers from each start, end to end."""
     return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+def release(column: NDArray[Any]) -> None:
+    """Unmap the pages of a large stored column. Each row that is read maps 64 KB, which all counts as memory in use."""
+    owner: Any = column
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and len(owner) > _WORTH_RELEASING and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def chunks(items: NDArray[Scalar], size: int) -> Iterator[NDArray[Scalar]]:

@@ -1,7 +1,8 @@
 """The whole map at one moment, as arrays with one row a passage, and the gists above them."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -36,6 +37,32 @@ class Gist(NamedTuple):
         return {*titled, *self.sources, *(record for record, _, _ in (*self.keywords, *self.lines))}
 
 
+class Gists(MutableMapping[int, Gist]):
+    """Each area's gist. They are kept as the pieces of a JSON object, as parsing thousands would delay every answer."""
+
+    def __init__(self, content: bytes = b"{}") -> None:
+        pieces = content.split(b'"')  # the areas are its only strings
+        self._encoded = {int(area): gist.strip(b":, }") for area, gist in zip(pieces[1::2], pieces[2::2], strict=True)}
+
+    def __bytes__(self) -> bytes:
+        return b"{%b}" % b", ".join(b'"%d": %b' % each for each in self._encoded.items())
+
+    def __getitem__(self, area: int) -> Gist:
+        return Gist(*json.loads(self._encoded[area]))
+
+    def __setitem__(self, area: int, gist: Gist) -> None:
+        self._encoded[area] = json.dumps(gist).encode()
+
+    def __delitem__(self, area: int) -> None:
+        del self._encoded[area]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._encoded)
+
+    def __len__(self) -> int:
+        return len(self._encoded)
+
+
 @dataclass(frozen=True)
 class Chart:
     sheet: Sheet
@@ -50,7 +77,7 @@ class Chart:
     """How much of the tape it covers."""
     pins: tuple[Ints, ...] = ()
     """The hypergraph from the hyperedges' side: sorted arrays of a mark, then a row, in 32 bits each."""
-    gists: dict[int, Gist] = field(default_factory=dict)
+    gists: Gists = field(default_factory=Gists)
     sizes: dict[int, int] = field(default_factory=dict)
     """The served passages of each community that has any."""
 

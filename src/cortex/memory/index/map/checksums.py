@@ -9,6 +9,7 @@ from zlib import crc32
 from cortex.memory.lock import LOCK
 
 _CHUNK_BYTES = 1 << 20
+_NOTE_BYTES = 512
 _REMEMBERED = 4  # a file grows, and the sheet's manifest may know more of it than the chart's
 
 
@@ -54,7 +55,8 @@ def note_sound(file: Path, stamp: tuple[int, ...], prefixes: list[Prefix]) -> No
     if prefixes[-1].length > LOCK.large.checked_bytes:
         with suppress(OSError):
             _note_of(file).touch(mode=0o600)
-            _note_of(file).write_text(json.dumps([stamp, prefixes[-_REMEMBERED:]]), encoding="ascii")
+            with _note_of(file).open("r+b") as stream:  # shortening a file has ext4 wait for the disk
+                stream.write(json.dumps([stamp, prefixes[-_REMEMBERED:]]).encode().ljust(_NOTE_BYTES))
 
 
 def _note_of(file: Path) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 from graspologic_native import leiden_csr
 
 from cortex.memory.index.addresses import code_of, region_of
-from cortex.memory.index.map.arrays import Floats, Ints, chunks, groups, totals
+from cortex.memory.index.map.arrays import Floats, Ints, chunks, groups, spaced_out, totals
 from cortex.memory.index.map.chart import Chart
 from cortex.memory.lock import LOCK
 
@@ -107,7 +107,7 @@ def _found(chart: Chart, areas: Ints, founders: Sequence[Ints]) -> None:
     """Make each group a community of the nearest region, or of a new one if it is like none."""
     if not founders:
         return
-    last = {region_of(code): code for code in np.unique(areas[areas > 0]).tolist()}
+    last = {region_of(code): code for code in np.flatnonzero(np.bincount(areas)).tolist() if code}
     middles = _middles(chart, region_of(areas))
     for rows in founders:
         middle = chart.middle(rows)
@@ -136,5 +136,5 @@ def _vote(chart: Chart, areas: Ints, rows: Ints) -> None:
 
 
 def _middles(chart: Chart, codes: Ints) -> dict[int, Floats]:
-    placed = np.flatnonzero((codes > 0) & chart.live)
+    placed = spaced_out(np.flatnonzero((codes > 0) & chart.live), LOCK.large.sampled)
     return {code: chart.middle(placed[places]) for code, places in groups(codes[placed])}

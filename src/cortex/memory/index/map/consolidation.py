@@ -11,7 +11,7 @@ from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.index.addresses import WHOLE, codes_in
 from cortex.memory.index.corpus import KEY_BITS, Corpus, lasting_key
-from cortex.memory.index.map.arrays import Ints, chunks, groups, ranges
+from cortex.memory.index.map.arrays import Ints, chunks, groups, ranges, release
 from cortex.memory.index.map.chart import Chart, live_rows, sizes_of
 from cortex.memory.index.map.communities import divide, join
 from cortex.memory.index.map.embedding import Lexicon
@@ -79,8 +79,9 @@ def _update(corpus: Corpus, may_repartition: bool) -> Update:
     with progress.task("Finding communities"):
         chart = _placed(chart, side, partition, old, is_new)
     chart = replace(chart, sizes=sizes_of(chart, old))
-    chart = replace(chart, gists=raise_tower(corpus, chart, since=old.size if old else 0))
+    chart = replace(chart, gists=raise_tower(corpus, chart, old))
     store.save(chart, web, len(old.areas) if old else 0)
+    release(chart.sheet.vectors)
     return Update(store.chart(), added, is_new)
 
 
@@ -101,7 +102,7 @@ def sketch(corpus: Corpus, passages: list[Passage]) -> Chart:
     chart = Chart(sheet, frame, weave(frame, sheet.vectors, live, _NO_ROWS), _NO_ROWS, _NO_ROWS)
     chart = replace(chart, areas=divide(chart))
     chart = replace(chart, sizes=sizes_of(chart))
-    return replace(chart, gists=raise_tower(corpus, chart, since=corpus.view.size))
+    return replace(chart, gists=raise_tower(corpus, chart))
 
 
 def _read_new(store: Store, corpus: Corpus) -> tuple[Sheet, int]:
@@ -158,7 +159,7 @@ def _woven(store: Store, sheet: Sheet, retired: Ints, old: Chart | None) -> tupl
         start, frame, pins = 0, frame_of(sheet.vectors, live), (pins_of(sheet.marks, 0), np.empty(0, np.uint64))
         name = store.begin_web(frame)
     web = store.extend_web(name, start, weave(frame, sheet.vectors, live, old.web.cells if old else _NO_ROWS))
-    return Chart(sheet, frame, web, retired, _NO_ROWS, pins=pins, gists=old.gists if old else {}), name
+    return Chart(sheet, frame, web, retired, _NO_ROWS, pins=pins), name
 
 
 def _placed(chart: Chart, side: SideTape, partition: Partition, old: Chart | None, is_new: bool) -> Chart:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from itertools import chain, repeat
 from pathlib import Path
@@ -50,6 +50,10 @@ class Lexicon:
         """In how many passages the word's stem occurs."""
         self.marks = np.empty(0, np.uint32)
 
+    @cached_property
+    def _table(self) -> "_Table":
+        return _shared_table()
+
     def bags(self, texts: Iterable[str]) -> Bags:
         """Numbers from an earlier call do not outlast this one."""
         if len(self._numbers) > LOCK.lexicon.remembered_words:
@@ -76,7 +80,9 @@ class Lexicon:
         lengths = self._first_tokens[bags.words + 1] - firsts
         weights = np.sqrt(bags.counts, dtype=np.float32) * self._weights[bags.words]
         starts = np.concatenate([[0], np.cumsum(lengths)])[bags.starts]
-        return weighted_sums(_table(), self._tokens[ranges(firsts, lengths)], np.repeat(weights, lengths), starts)
+        return weighted_sums(
+            self._table.rows, self._tokens[ranges(firsts, lengths)], np.repeat(weights, lengths), starts
+        )
 
     def embed(self, texts: Iterable[str]) -> Floats:
         return unit(self.sums(self.bags(texts)))
@@ -90,6 +96,7 @@ class Lexicon:
         rarity = np.log1p(self.passages / (frequencies + 0.5))
         full = min(_TUNED.full_rarity, math.log1p(max(self.passages, 1) / 1.5))
         tokens, ends = _tokenized(new)
+        self._table.prepare(tokens)
         self._tokens = _put(self._tokens, self._first_tokens[known], tokens)
         self._first_tokens = _put(self._first_tokens, known + 1, self._first_tokens[known] + ends)
         self._weights = _put(self._weights, known, np.clip(rarity / full, 0.01, 1))
@@ -126,9 +133,20 @@ def _opens_a_word(token: int) -> bool:
     return bool(_model()[1].id_to_token(token).startswith(_WORD_START))
 
 
-@cache
-def _table() -> Floats:
-    return _model()[0].astype(np.float32)
+class _Table:
+    """The table in full precision. A row is converted when it is first wanted, as a question wants only a few."""
+
+    def __init__(self) -> None:
+        self.rows = np.empty(_model()[0].shape, np.float32)
+        self._is_missing = np.ones(len(self.rows), np.bool_)
+
+    def prepare(self, tokens: Ints) -> None:
+        missing = np.unique(tokens[self._is_missing[tokens]])
+        self.rows[missing] = _model()[0][missing]
+        self._is_missing[missing] = False
+
+
+_shared_table = cache(_Table)
 
 
 @cache

@@ -22,6 +22,13 @@ def pins_of(marks: Ints, start: int) -> Ints:
     return pins
 
 
+def extents(pins: Ints, marks: Ints) -> tuple[Ints, Ints]:
+    """Where each mark's pins start, and how many there are."""
+    lowest = marks.astype(np.uint64) << np.uint64(32)
+    starts = pins.searchsorted(lowest)
+    return starts, pins.searchsorted(lowest | ROW) - starts
+
+
 def fire(chart: Chart, rows: Ints, levels: Floats, most: int) -> Pulses:
     """The served rows that these point to most strongly, best first. They are a plan of what to read, and no more."""
     layers = [layer(chart, rows, levels) for layer in (_sequence, _meaning, _marks)]
@@ -47,13 +54,11 @@ def _meaning(chart: Chart, rows: Ints, levels: Floats) -> Pulses:
 
 def _marks(chart: Chart, rows: Ints, levels: Floats) -> Pulses:
     """A hyperedge shares what it gets among its other members, and a crowded one passes nothing."""
-    marks = chart.sheet.marks[rows].ravel().astype(np.uint64)
-    lowest = marks << np.uint64(32)
-    starts = [pins.searchsorted(lowest) for pins in chart.pins]
-    counts = [pins.searchsorted(lowest | ROW) - start for pins, start in zip(chart.pins, starts, strict=True)]
-    members = np.sum(counts, axis=0)
+    marks = chart.sheet.marks[rows].ravel()
+    starts, sizes = zip(*(extents(pins, marks) for pins in chart.pins), strict=True)
+    members = np.sum(sizes, axis=0)
     shares = np.repeat(levels, LOCK.sheet.marks) * np.where(marks & 1, _TUNED.link, _TUNED.name)
     shares /= np.maximum(members - 1, 1)
-    counts = [np.where(members <= _TUNED.hub, count, 0) for count in counts]
+    counts = [np.where(members <= _TUNED.hub, size, 0) for size in sizes]
     reached = [pins[ranges(start, count)] & ROW for pins, start, count in zip(chart.pins, starts, counts, strict=True)]
     return np.concatenate(reached).astype(np.int64), np.concatenate([np.repeat(shares, count) for count in counts])

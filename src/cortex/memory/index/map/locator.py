@@ -4,7 +4,7 @@ import numpy as np
 
 from cortex.memory.index.addresses import Address
 from cortex.memory.index.corpus import Corpus, Scores, lasting_key
-from cortex.memory.index.map.arrays import Floats, Ints, largest, ranges, unit
+from cortex.memory.index.map.arrays import Floats, Ints, largest, ranges, release, unit
 from cortex.memory.index.map.chart import Chart
 from cortex.memory.index.map.consolidation import stored
 from cortex.memory.index.map.embedding import Lexicon
@@ -31,6 +31,7 @@ def near(corpus: Corpus, query: str, count: int) -> Scores:
     else:
         rows = among
     cosines = np.einsum("ij,j->i", sheet.vectors[rows], vector / SCALE)
+    release(sheet.vectors)
     found: Scores = {}
     for place in largest(cosines, _TUNED.shortlist).tolist():
         if len(found) == count or cosines[place] < _TUNED.least:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.folders import make_private
-from cortex.memory.index.map.chart import Chart, Gist, sizes_of
+from cortex.memory.index.map.chart import Chart, Gists, sizes_of
 from cortex.memory.index.map.checksums import Prefix, check, known_sound, note_sound, stamp_of
 from cortex.memory.index.map.embedding import DIMENSIONS
 from cortex.memory.index.map.sheet import Sheet
@@ -124,7 +124,7 @@ class Store:
         self._write(folder, {"areas": chart.areas[start:]} | ({} if start else {"pins": chart.pins[0]}), start)
         latest = {"retired": chart.retired, "recent_pins": chart.pins[1], "sizes": np.array([*chart.sizes.items()])}
         self._write(make_private(folder / top), latest)
-        _write_synced(folder / top / _GISTS, gists := json.dumps(chart.gists).encode())
+        _write_synced(folder / top / _GISTS, gists := bytes(chart.gists))
         self._sums[_GISTS] = crc32(gists)
         self._commit("chart", chart.size, rows=len(chart.areas), version=chart.version, web=web, top=top)
         for old in {*self._folder.glob("web-*"), *folder.glob("top-*")} - {folder, folder / top}:
@@ -155,7 +155,6 @@ def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
         check(file, _prefix(file, state))
     rows, web = state["rows"], folder / state["web"]
     top = web / state["top"]
-    gists = {int(area): Gist(*gist) for area, gist in json.loads((top / _GISTS).read_bytes()).items()}
     chart = Chart(
         sheet=_sheet(folder, rows),
         frame=Frame(*(_read(web, name) for name in Frame._fields)),
@@ -165,7 +164,7 @@ def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
         version=state["version"],
         size=state["size"],
         pins=(_read(web, "pins"), _read(top, "recent_pins")),
-        gists=gists,
+        gists=Gists((top / _GISTS).read_bytes()),
     )
     return replace(chart, sizes=dict(_read(top, "sizes").tolist()) if "sizes" in state["sums"] else sizes_of(chart))
 

@@ -14,10 +14,10 @@ from cortex import progress
 from cortex.memory.fences import Span
 from cortex.memory.index import words
 from cortex.memory.index.corpus import KEY_BITS, Corpus, same_document
-from cortex.memory.index.map.arrays import Flags, Floats, Ints, chunks, largest, totals, unit
+from cortex.memory.index.map.arrays import Flags, Floats, Ints, chunks, largest, ranges, release, totals, unit
 from cortex.memory.index.map.chart import Chart
 from cortex.memory.index.map.embedding import Bags, Lexicon
-from cortex.memory.index.map.firing import ROW
+from cortex.memory.index.map.firing import ROW, extents
 from cortex.memory.index.map.sentences import readability, sentences_of
 from cortex.memory.index.map.tower import cited, passages_at
 from cortex.memory.ingest import Passage
@@ -46,19 +46,20 @@ def surprises(corpus: Corpus, chart: Chart, count: int, touching: Ints | None = 
             if len(sides) == 2 and (meeting := _meeting(lexicon, chart, sides, setting)):
                 found.append(meeting)
             advance(1)
+    release(chart.sheet.vectors)
     return list(islice(_varied(sorted(found, key=lambda each: -each.score)), count))
 
 
 def _alike_as_wholes(chart: Chart, touching: Ints | None, wanted: int) -> Ints:
     """Pairs of rows that stand out from their other neighbours, in settings that are far apart and seldom meet."""
     count = len(chart.areas)
-    named, shared = totals(*_sharing_rare_words(chart))
+    named, shared = totals(*_sharing_rare_words(chart, touching))
     kept = np.flatnonzero(_is_eligible(chart, *np.divmod(named, count), touching))
     named, shared = named[kept], shared[kept]
     keys = np.union1d(named[largest(shared, _TUNED.candidates)], _outstanding_neighbours(chart, touching))
     pairs = np.column_stack(np.divmod(keys, count))
-    rare = np.zeros(len(keys))
-    rare[np.isin(keys, named)] = shared[np.isin(named, keys)]
+    places = named.searchsorted(keys)
+    rare = np.append(shared, 0)[places] * (np.append(named, -1)[places] == keys)
     nearness = np.einsum("ij,ij->i", chart.seen(pairs[:, 0]), chart.seen(pairs[:, 1]))
     promise = _standing_out(chart, pairs[:, 0], pairs[:, 1], nearness) + _TUNED.shared * np.minimum(rare, 4)
     runs = chart.runs[pairs].astype(np.int64)
@@ -69,7 +70,8 @@ def _alike_as_wholes(chart: Chart, touching: Ints | None, wanted: int) -> Ints:
 
 def _alike_in_asides(corpus: Corpus, lexicon: Lexicon, chart: Chart, wanted: int, touching: Ints | None) -> Ints:
     oddness = chart.sheet.asides[:, 2] * chart.live
-    rows = largest(oddness.astype(np.float32), _TUNED.asides)
+    rows = np.flatnonzero(oddness) if np.count_nonzero(oddness) > _TUNED.asides else np.arange(len(oddness))
+    rows = rows[largest(oddness[rows].astype(np.float32), _TUNED.asides)]  # it is slow among many equal zeros
     rows = np.sort(rows) if touching is None else np.union1d(rows, touching)
     records = (chart.sheet.keys[rows] >> KEY_BITS).tolist()
     spans = [
@@ -92,9 +94,13 @@ def _paired(chart: Chart, first: Ints, second: Ints) -> Ints:
     return pairs
 
 
-def _sharing_rare_words(chart: Chart) -> tuple[Ints, Floats]:
+def _sharing_rare_words(chart: Chart, touching: Ints | None) -> tuple[Ints, Floats]:
     """Each pair of rows on a small hyperedge, as one number, and its share of that hyperedge."""
-    pins = np.sort(np.concatenate(chart.pins), kind="stable")
+    layers = chart.pins
+    if touching is not None:
+        theirs = np.unique(chart.sheet.marks[touching])
+        layers = tuple(pins[ranges(*extents(pins, theirs))] for pins in layers)
+    pins = np.sort(np.concatenate(layers), kind="stable")
     pins = pins[chart.live[pins & ROW] & (pins >> np.uint64(32) & np.uint64(1) == 0)]
     marks = pins >> np.uint64(32)
     starts = np.flatnonzero(np.diff(marks, prepend=np.uint64(0)))
@@ -109,13 +115,19 @@ def _sharing_rare_words(chart: Chart) -> tuple[Ints, Floats]:
 
 
 def _outstanding_neighbours(chart: Chart, touching: Ints | None) -> Ints:
+    """The rows are taken in parts, whose arrays stay in the cache. Most pairs fall short of the best found so far."""
     rows = np.flatnonzero(chart.live) if touching is None else touching
     reach = 3 if touching is None else LOCK.web.neighbours
-    first, second = np.repeat(rows, reach), chart.web.neighbours[rows, :reach].ravel()
-    margins = _standing_out(chart, first, second, chart.web.nearness[rows, :reach].ravel())
-    kept = np.flatnonzero(_is_eligible(chart, first, second, None))
-    kept = kept[largest(margins[kept], _TUNED.candidates)]
-    return _paired(chart, first[kept], second[kept])
+    pairs, margins = np.empty(0, np.int64), np.empty(0, np.float32)
+    for part in chunks(rows, 65_536):
+        first, second = np.repeat(part, reach), chart.web.neighbours[:, :reach][part].ravel()
+        more = _standing_out(chart, first, second, chart.web.nearness[:, :reach][part].ravel())
+        kept = np.flatnonzero(more > (margins[-1] if len(margins) == _TUNED.candidates else -np.inf))
+        kept = kept[_is_eligible(chart, first[kept], second[kept], None)]
+        pairs, margins = np.append(pairs, _paired(chart, first[kept], second[kept])), np.append(margins, more[kept])
+        best = largest(margins, _TUNED.candidates)
+        pairs, margins = pairs[best], margins[best]
+    return pairs
 
 
 def _standing_out(chart: Chart, first: Ints, second: Ints, nearness: Floats) -> Floats:

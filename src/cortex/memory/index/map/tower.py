@@ -12,7 +12,7 @@ from cortex.memory.fences import Span
 from cortex.memory.index.addresses import WHOLE, is_community, region_of
 from cortex.memory.index.corpus import KEY_BITS, Corpus
 from cortex.memory.index.map.arrays import Floats, Ints, largest, spaced_out
-from cortex.memory.index.map.chart import Chart, Cite, Gist
+from cortex.memory.index.map.chart import Chart, Cite, Gist, Gists
 from cortex.memory.index.map.embedding import Lexicon
 from cortex.memory.index.map.keywords import keywords
 from cortex.memory.index.map.sentences import telling
@@ -25,20 +25,24 @@ _TUNED = LOCK.tower
 _REMEMBERED = 50  # areas whose records are kept in memory together, as neighbours share some
 
 
-def raise_tower(corpus: Corpus, chart: Chart, since: int) -> dict[int, Gist]:
-    """A gist for every area with served passages. The chart's own, as of size `since`, stay if they hold."""
-    sizes = Counter[int]()
+def raise_tower(corpus: Corpus, chart: Chart, old: Chart | None = None) -> Gists:
+    """A gist for every area that has served passages. Those of an earlier chart are kept where they still hold."""
+    sizes = Counter[int](chart.sizes)
     for community, size in chart.sizes.items():
-        sizes.update({community: size, region_of(community): size})
-    retired = set((chart.sheet.keys[chart.retired] >> KEY_BITS).tolist())
-    gists = {
-        area: gist
-        for area, gist in chart.gists.items()
-        if abs(sizes[area] - gist.passages) <= _TUNED.stale * gist.passages and retired.isdisjoint(gist.records())
-    }
-    wanted = sorted(sizes.keys() - gists.keys())
+        sizes[region_of(community)] += size
+    gists = Gists(bytes(old.gists)) if old else Gists()
+    if old:
+        changed = np.setxor1d(old.retired, chart.retired, assume_unique=True)
+        touched = np.unique(np.concatenate([chart.areas[changed], chart.areas[len(old.areas) :]]))
+        retired = set((chart.sheet.keys[changed[~chart.live[changed]]] >> KEY_BITS).tolist())
+        for area in gists.keys() & {*touched.tolist(), *region_of(touched).tolist()}:
+            gist = gists[area]
+            if abs(sizes[area] - gist.passages) > _TUNED.stale * gist.passages or retired & gist.records():
+                del gists[area]
+    wanted = sorted(sizes.keys() - set(gists))
     undivided = {area for area in wanted if not is_community(area) and sizes[area] == sizes[area + 1]}
     wanted = [area for area in wanted if area not in undivided]
+    since = old.size if old else 0 if chart.version else corpus.view.size  # a sketch is never much work
     briefs = (_brief(chart, rows, area) for area, rows in chart.each_with_members(wanted))
     with (
         progress.task("Labelling the map", len(wanted)) as advance,
@@ -47,7 +51,8 @@ def raise_tower(corpus: Corpus, chart: Chart, since: int) -> dict[int, Gist]:
         for area, gist in zip(wanted, written, strict=True):
             gists[area] = gist
             advance(1)
-    return gists | {region: gists[region + 1] for region in undivided}
+    gists.update({region: gists[region + 1] for region in undivided})
+    return gists
 
 
 def write_gist(corpus: Corpus, chart: Chart, rows: Ints, area: int = WHOLE) -> Gist:

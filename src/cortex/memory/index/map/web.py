@@ -90,7 +90,8 @@ def weave(frame: Frame, vectors: Ints, live: Flags, known_cells: Ints) -> Web:
             advance(len(places))
         neighbours = np.repeat(new[:, None], _TUNED.neighbours, axis=1)
         web = Web(codes, probes[:, 0].copy(), neighbours, np.zeros(neighbours.shape, np.float16))
-        members = _members(np.concatenate([known_cells, web.cells]), live, np.unique(probes))
+        probed = np.bincount(probes.ravel(), minlength=len(frame.anchors)) > 0
+        members = _members(np.concatenate([known_cells, web.cells]), live, probed)
         seekers = ((cell, new[places // probes.shape[1]]) for cell, places in groups(probes.ravel()))
         tasks = ((rows, members[cell]) for cell, rows in seekers if cell in members)
         for rows, others, nearness in _in_threads(search_cell, tasks, count):
@@ -99,9 +100,9 @@ def weave(frame: Frame, vectors: Ints, live: Flags, known_cells: Ints) -> Web:
     return web
 
 
-def _members(cells: Ints, live: Flags, wanted: Ints) -> dict[int, Ints]:
+def _members(cells: Ints, live: Flags, wanted: Flags) -> dict[int, Ints]:
     """The served rows of some cells."""
-    rows = np.flatnonzero(live & np.isin(cells, wanted, kind="table")).astype(np.int32)
+    rows = np.flatnonzero(np.concatenate(list(map(wanted.take, chunks(cells, 65_536)))) & live).astype(np.int32)
     return {cell: rows[places] for cell, places in groups(cells[rows])}
 
 

@@ -62,6 +62,8 @@ class Tower:
 
     def area(self, area: int, depth: int = 1, limit: int | None = None) -> Area:
         parts = [self.area(part, depth - 1, limit) for part in self.parts(area)[:limit]] if depth > 1 else []
+        if parts:
+            self.corpus.forget()  # thousands of communities cite a gigabyte of records
         address, community = Address(self.chart.version, area), next(iter(self.parts(area)), area)
         return self.described(address, self.chart.gists[area], parts, self.size(area), community)
 

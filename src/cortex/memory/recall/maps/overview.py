@@ -30,7 +30,7 @@ def overview(corpus: Corpus, topic: str | None) -> Outcome:
 
 def seat(corpus: Corpus, tokens: int) -> Seat | None:
     """The finest complete level that fits. There is none without a map, or for a view of only part of the tape."""
-    chart = stored(corpus) if corpus.view.only is None else None
+    chart = None if corpus.view.is_narrowed else stored(corpus)
     if chart is None or not chart.sizes:
         return None
     tower, room = Tower(corpus, chart), tokens * LOCK.tower.characters_per_token
@@ -50,7 +50,7 @@ def seat(corpus: Corpus, tokens: int) -> Seat | None:
 
 def _of_everything(corpus: Corpus) -> Outcome:
     """A small map that lags is sketched afresh."""
-    chart = stored(corpus) if corpus.view.only is None else None
+    chart = None if corpus.view.is_narrowed else stored(corpus)
     is_usable = chart and (chart.size >= corpus.view.size or len(chart.areas) > LOCK.tower.sketched)
     claims = _leading_lines(corpus, chart) if chart and is_usable else []
     if not claims and (chart := _sketch(corpus)):

@@ -16,7 +16,7 @@ from cortex.memory.tape import SideTape
 
 def pair_coverage(corpus: Corpus) -> PairCoverage | None:
     """None without a map, and for a view of only part of the tape, which the map does not describe."""
-    if corpus.mapped_size() is None or corpus.view.only is not None:
+    if corpus.mapped_size() is None or corpus.view.is_narrowed:
         return None
     from cortex.memory.index.map import stored, verified_pairs
 
