@@ -22,8 +22,8 @@ ROWS = ("lookups", "questions", "surveys", "writes", "files", "protections")
 class Bench:
     def __init__(self, memory: Memory, served: Served, stack: ExitStack, options: Any) -> None:
         self.memory, self.served, self.rounds = memory, served, 3 if options.quick else options.rounds
-        self.megabytes, self.board = options.upload_mb, Scoreboard(f"The server, on {options.memory}")
-        self.tools = {each: stack.enter_context(blocking(served.mcp(each))) for each in ("HTTP", "stdio")}
+        self.megabytes, self.board = options.upload_mb, Scoreboard(f"The server, on {options.memory or 'SQuAD'}")
+        self.tools = {each: stack.enter_context(blocking(served.mcp(each))) for each in options.transports}
         self.passages = [row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")]
         questions = read_jsonl(options.data / "squad2" / "questions.jsonl")
         self.asked = [row["question"] for row in random.Random(1).sample(questions, self.rounds + 1)]
@@ -79,7 +79,7 @@ class Bench:
             return {
                 "Python": lambda: self.memory.remember(**note(), title=f"ours {number}"),
                 "REST": lambda: self.served.call("/api/remember", note() | {"title": f"theirs {number}"}),
-                "MCP over HTTP": lambda: _tool(self.tools["HTTP"], "remember", note()),
+                **{f"MCP over {each}": partial(_tool, call, "remember", note()) for each, call in self.tools.items()},
             }
 
         def retiring(number: int) -> dict[str, Callable[[], object]]:
@@ -146,6 +146,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--memory", type=Path, help="the memory to copy; without it, the SQuAD paragraphs")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--transports", nargs="+", choices=("HTTP", "stdio"), default=("HTTP", "stdio"), help="of MCP")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--upload-mb", type=int, default=100)
     options = parser.parse_args()
