@@ -28,6 +28,7 @@ SAMPLE = 256
 
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _ENDING = b"cortex pack"
+_LAYOUT = 2  # part of a pack's name, so that one in an older layout is not taken for a damaged one
 _SUMMED_AT_ONCE = 2**24  # bytes
 
 
@@ -82,7 +83,7 @@ def cached_pack(sources: Sequence[Path], build: Builder) -> Arrays:
     """
     stamps = [(str(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in sources]
     family = f"{_digest(str(sources[0].parent))}-{TARGET.name}"
-    path = user_folder("cache") / "packs" / f"{family}-{_digest([stamps, source_digest(build)])}.pack"
+    path = user_folder("cache") / "packs" / f"{family}-{_digest([stamps, source_digest(build), _LAYOUT])}.pack"
     if arrays := _open(path):
         return arrays
     from filelock import FileLock
