@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from cortex.cli.render import citation, counted, flowed, quoted, unread
+from cortex.cli.render import citation, counted, quoted, unread
 from cortex.cli.terminal import printable, stdout
-from cortex.memory import Quote, matching_words
+from cortex.memory import Quote, flowed, matching_words
 from cortex.memory.recall.maps.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
 
 

@@ -194,7 +194,7 @@ class Chronicle:
             self._sql.execute(
                 "DELETE FROM unsettled WHERE (subject, moment, record, position) <= (?, ?, ?, ?)", rows[-1]
             )
-        return len(rows) == LOCK.large.settled
+        return bool(len(rows) == LOCK.large.settled)
 
     def _refold(self, subject: int, places: deque[Place]) -> None:
         """Judge afresh from each place that gained or lost a statement, until the carried state has forgotten it."""

@@ -111,15 +111,15 @@ class Chart:
 
 def sizes_of(chart: Chart, old: Chart | None = None) -> dict[int, int]:
     """Counts them. Given an earlier chart of the same partition, it counts only what has changed."""
-    start, sizes = (len(old.areas), Counter(old.sizes)) if old else (0, Counter[int]())
-    for sign, areas in (
-        (1, chart.areas[start:]),
-        (-1, chart.areas[chart.retired]),
-        (1, old.areas[old.retired] if old else []),
-    ):
-        codes, counts = np.unique(areas, return_counts=True)
-        sizes.update(dict(zip(codes.tolist(), (sign * counts).tolist(), strict=True)))
-    return dict(sorted((+sizes).items()))
+    sizes = _tally(chart.areas[len(old.areas) if old else 0 :])
+    if old:
+        sizes += Counter(old.sizes) + _tally(old.areas[old.retired])
+    return dict(sorted((sizes - _tally(chart.areas[chart.retired])).items()))
+
+
+def _tally(areas: Ints) -> Counter[int]:
+    codes, counts = np.unique(areas, return_counts=True)
+    return Counter(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
 
 
 def live_rows(count: int, retired: Ints) -> Flags:

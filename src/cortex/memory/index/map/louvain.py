@@ -31,7 +31,8 @@ def _settled(graph: csr_array, groups: Ints, resolution: float) -> Ints:
     count, degrees = len(groups), graph.sum(axis=1).astype(np.float64)
     ties = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False), graph.data
     scratch = np.zeros(count), np.empty(count, np.int32), np.ones(count, np.bool_)
-    _move(*ties, degrees, resolution / degrees.sum(), groups, np.bincount(groups, degrees, count), *scratch)
+    volumes = np.bincount(groups, degrees, count).astype(np.float64, copy=False)
+    _move(*ties, degrees, resolution / degrees.sum(), groups, volumes, *scratch)
     return np.cumsum(np.bincount(groups) > 0, dtype=np.int32)[groups] - 1
 
 

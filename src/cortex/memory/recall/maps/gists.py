@@ -58,7 +58,7 @@ class Tower:
 
     def place_of(self, passage: Passage) -> Place | None:
         area = area_of(self.chart, passage)
-        return self.place(area) if area in self.chart.gists else None
+        return self.place(area) if area and area in self.chart.gists else None
 
     def area(self, area: int, depth: int = 1, limit: int | None = None) -> Area:
         parts = [self.area(part, depth - 1, limit) for part in self.parts(area)[:limit]] if depth > 1 else []

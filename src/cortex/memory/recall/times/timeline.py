@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from cortex import progress
 from cortex.memory.fences import Span
 from cortex.memory.index import Corpus, terms
 from cortex.memory.index.chronicle import (
@@ -41,7 +43,10 @@ class _Draft(NamedTuple):
 
 def timeline(corpus: Corpus, topic: str | None, limit: int) -> Timeline:
     """At most `limit` deltas, in eras and edits together."""
-    return updated(corpus, partial(_about, corpus, topic, limit) if topic else partial(_whole, corpus, limit))
+    told = updated(corpus, partial(_about, corpus, topic, limit) if topic else partial(_whole, corpus, limit))
+    if damaged := [each for each in corpus.troubles() if each.cause.startswith("damaged")]:
+        progress.note(f"Text of {damaged[0].source} is damaged, and was left out. `cortex audit` lists all damage.")
+    return replace(told, complete=False) if damaged else told
 
 
 def _whole(corpus: Corpus, limit: int, chronicle: Chronicle) -> Timeline:
