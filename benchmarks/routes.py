@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,11 +42,13 @@ class Bench:
         def ways(number: int) -> dict[str, Callable[[], object]]:
             values = given(number)
             rest = (None, "GET") if name == "status" else (values, "POST")
-            return {
+            calls = {
                 "Python": lambda: getattr(self.memory, name)(**values),
                 "REST": partial(self.served.call, f"/api/{name}", *rest),
                 **{f"MCP over {each}": partial(_tool, call, name, values) for each, call in self.tools.items()},
             }
+            interleaved(calls, 1)  # or REST would warm the server's caches for MCP
+            return calls
 
         self.compare(name, ways)
 
@@ -58,11 +60,11 @@ class Bench:
 
     def questions(self) -> None:
         self.operation("ask", lambda n: {"question": self.asked[n]})
-        self.operation("check", lambda n: {"claim": self.sentences[n]})
         claims = [[{"text": sentence, "quotes": [sentence]}] for sentence in self.sentences]
         self.operation("certify", lambda n: {"question": self.asked[n], "claims": claims[n]})
         signed = next(filter(None, (self.memory.certify("What does it say?", each).certificate for each in claims)))
         self.alone("verify", lambda: self.served.call("/api/verify", signed))
+        self.operation("check", lambda n: {"claim": self.sentences[n]})
 
     def surveys(self) -> None:
         self.memory.consolidate()
@@ -158,8 +160,9 @@ def main() -> None:
         if not options.memory:
             memory.add(options.data / "squad2" / "corpus.jsonl")
         bench = Bench(memory, stack.enter_context(served_from(folder)), stack, options)
-        for row in options.rows:
-            getattr(bench, row)()
+        with suppress(KeyboardInterrupt):  # what was measured by then is still shown
+            for row in options.rows:
+                getattr(bench, row)()
     bench.board.finish()
 
 
