@@ -31,7 +31,9 @@ _launching = threading.RLock()  # one stream is captured at a time, and Triton's
 @contextmanager
 def _turn(device: torch.device) -> Iterator[None]:
     """Triton launches on the thread's current device, whatever its arguments' is."""
-    with _launching, torch.inference_mode(), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+    current = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+    # A buffer or a graph that was made in a caller's inference mode could not be written to outside it.
+    with _launching, current, torch.inference_mode(False):
         yield
 
 
@@ -88,7 +90,8 @@ class TritonDecoder(Decoder):
     ) -> None:
         self.name, self.tokenizer, self.words, self.context = name, tokenizer, shape.words, shape.context
         self.fingerprint, self.rope = fingerprint_of(parameters), shape.rope
-        self.network = Network(shape, Weights(parameters, shape, device, weight_bits))
+        with _turn(device):
+            self.network = Network(shape, Weights(parameters, shape, device, weight_bits))
         self.store = DeviceStore(shape.layers, shape.kv_heads, shape.head, torch, self.network.table.device)
         self._graphs = Graphs(self.store.device)
 
