@@ -153,13 +153,14 @@ def main() -> None:
             board.add(f"{what}: add {megabytes:.3g} MB of text", seconds, " s", peer=f"bm25s {peer:.3g} s")
             board.add("  peak memory", peak, " MB", at_most=1500 if name == "huge.txt" else None)
             board.add("  add again", cortex(memory, "add", path)[1], " s")
-            hits, searching, _ = cortex(memory, "search", "Zorvath lighthouse")
+            found, searching, _ = cortex(memory, "search", "Zorvath lighthouse")
+            hit = found["hits"][0]
             answer, asking, _ = cortex(memory, "ask", QUESTION)
-            shown, showing, _ = cortex(memory, "show", hits[0]["record_id"])
+            shown, showing, _ = cortex(memory, "show", hit["record_id"])
             for command, seconds in (("search", searching), ("ask", asking), ("show", showing)):
                 board.add(f"  {command}", seconds, " s")
-            found = sum("Quarrendon" in json.dumps(each) for each in (hits[0], answer, shown))
-            board.add("  of these three, found the fact", found, at_least=3)
+            right = sum("Quarrendon" in json.dumps(each) for each in (hit, answer, shown))
+            board.add("  of these three, found the fact", right, at_least=3)
     board.finish()
 
 

@@ -13,12 +13,12 @@ RECORD_BYTES = 16_384  # reading any of a record decompresses all of it
 RECORD_PARAGRAPHS = 255  # with the label, at most 8 hashes from a piece to its record's root
 
 _PARAGRAPH = re.compile(
-    rb"""(?!\Z) [^\n]*+
+    rb"""(?!\Z) .*+
          (?: \n (?![ \t]*+(?:[-*+]\ |\d++[.)]\ |\#++\ |\||\xe2\x80\xa2  # it ends before an item, a heading or a row,
                             |[ \t\r]*+\n))                            # at a blank line,
                 (?<![.!?]\n) (?<![.!?]\r\n)                           # after a line that ends a sentence,
                 (?![A-Z][\w ]{0,30}+:\ )                              # and before "Code: 4711"
-                [^\n]*+ )*+
+                .*+ )*+
          (?: \n (?:[ \t\r]*+\n)*+ )?
     """,
     re.VERBOSE,
@@ -40,16 +40,19 @@ _FALLBACKS = [
 def cut(text: bytes) -> list[list[bytes]]:
     """Each record's paragraphs. Joined, they are the UTF-8 text exactly."""
     found = _PARAGRAPH.findall(text)
-    if len(text) > PARAGRAPH_BYTES and max(map(len, found)) > PARAGRAPH_BYTES:
-        whole, found = found, []
-        for paragraph in whole:
-            if len(paragraph) > PARAGRAPH_BYTES:
-                found += _parts(paragraph)
-            else:
-                found.append(paragraph)
-    if len(text) <= RECORD_BYTES and len(found) <= RECORD_PARAGRAPHS:
+    if len(text) <= PARAGRAPH_BYTES and len(found) <= RECORD_PARAGRAPHS:
         return [found] if found else []
-    records, first, starts = [], 0, list(accumulate(map(len, found), initial=0))
+    if max(lengths := list(map(len, found))) > PARAGRAPH_BYTES:
+        whole, found, done = found, [], 0
+        for place in [place for place, length in enumerate(lengths) if length > PARAGRAPH_BYTES]:
+            found += whole[done:place]
+            found += _parts(whole[place])
+            done = place + 1
+        found += whole[done:]
+        lengths = list(map(len, found))
+    if len(text) <= RECORD_BYTES and len(found) <= RECORD_PARAGRAPHS:
+        return [found]
+    records, first, starts = [], 0, list(accumulate(lengths, initial=0))
     while first < len(found):
         last = min(bisect_right(starts, starts[first] + RECORD_BYTES) - 1, first + RECORD_PARAGRAPHS)
         records.append(found[first:last])

@@ -126,10 +126,11 @@ class Writer:
         serialised = list(map(serialise, records))
         digests = [scoped_digest(scope, stored) for stored in serialised]
         known = batch.entries_of(digests)
-        for (label, text), pieces, stored, digest in zip(waiting, records, serialised, digests, strict=True):
+        for (label, _), pieces, stored, digest in zip(waiting, records, serialised, digests, strict=True):
             if (entry := known.get(digest)) is None:
                 known[digest] = entry = batch.size
-                salts = batch.add_record(stored, len(pieces), digest, label.id, sum(map(len, text)), scope)
+                text_bytes = len(stored) - 4 * (1 + len(pieces)) - len(pieces[0])  # less the lengths and the label
+                salts = batch.add_record(stored, len(pieces), digest, label.id, text_bytes, scope)
                 self.on_record(Record(entry, label, pieces, salts), version, len(entries))
             entries.append(entry)
         waiting.clear()
