@@ -45,12 +45,12 @@ def _parse(amount: object) -> tuple[float, float]:
     if isinstance(amount, Integral) and not isinstance(amount, bool):
         return int(amount), math.inf
     text = amount.strip()[:80] if isinstance(amount, str) else ""
-    if text.lower() == "all":
+    if text.casefold() == "all":
         return math.inf, math.inf
     if tokens := _TOKENS.fullmatch(text):
         return int(float(re.sub("[,_]", "", tokens[1])) * _MULTIPLES[tokens[2]]), math.inf
     if text and not _TIME.sub("", text):
-        return math.inf, sum(float(number) * _SECONDS[unit.lower()] for number, unit in _TIME.findall(text))
+        return math.inf, sum(float(number) * _SECONDS[unit.casefold()] for number, unit in _TIME.findall(text))
     raise InputError(f"Cannot read the budget {amount!r:.80}. Give tokens (5000, 50k), a time (30s, 2m) or all.")
 
 
