@@ -149,6 +149,15 @@ def test_a_dropped_folder_is_added_and_its_markup_stays_text(page, write):
     assert page.locator(":is(main, dialog) :is(img, script)").count() == 0
 
 
+def test_a_file_goes_in_the_scope_that_is_named(page, server, write):
+    view = go(page, "Files")
+    view.get_by_text("Put what I add in a scope").click()
+    view.get_by_label("Scope").fill("hr")
+    drop(page, write("pay.md", "Wages are paid on Fridays."))
+    expect(view.locator(".facts")).to_contain_text("hr (1)")
+    assert [hit.source for hit in server.memory.within(["hr"]).search("wages")] == ["pay.md"]
+
+
 def test_a_chat_shows_entropy_and_delegations(page):
     view = go(page, "Chat")
     say(page, "What is 17 * 23?")
