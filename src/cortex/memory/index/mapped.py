@@ -8,8 +8,9 @@ from zlib import crc32
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape, Unseen
 
+_EMBEDDING = vars(LOCK.embedding) | {"remembered_words": 250_000}  # it alters no row, but stored maps name it
 # Raise this when the map's files or the way passages are read into them change: the map is then rebuilt.
-_LAYOUT = f"2 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
+_LAYOUT = f"2 {vars(LOCK.passages)} {_EMBEDDING} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
 DAMAGED_MAP = Unseen("the map", "damaged, so nothing is matched by meaning until `cortex consolidate`")
 
 
