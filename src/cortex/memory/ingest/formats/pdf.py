@@ -20,6 +20,7 @@ _PDFIUM = threading.RLock()  # It is not safe in two threads at once, even on di
 _LINE = re.compile(r"([^\s\ufffe\x02](?:[^\r\n\ufffe\x02]*[^\s\ufffe\x02])?)([\ufffe\x02]?)")
 _NOT_LETTERS = re.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _STREAM = re.compile(rb"stream(?<!endstream)\r?\n")
+_DEFLATED = re.compile(rb"/Fl(?:ateDecode)?\b")
 _NEVER_UNPACKED = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile")
 _CHUNK = 1 << 14  # unpacks to at most 17 MB
 _WORD_BULLET = "\uf0b7"
@@ -58,7 +59,7 @@ def _refuse_if_expansive(source: Source) -> None:
         if _NEVER_UNPACKED.search(description):
             continue
         chunks: Iterator[bytes] = iter([data[stream.end() : done]])
-        for _ in range(min(description.count(b"/Fl"), LOCK.formats.nesting)):
+        for _ in range(min(len(_DEFLATED.findall(description)), LOCK.formats.nesting)):
             chunks = _inflated(chunks)
         size = 0
         with suppress(zlib.error):  # It is encrypted, or packed in some other way.
@@ -69,8 +70,12 @@ def _refuse_if_expansive(source: Source) -> None:
 
 
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    inflate = zlib.decompressobj().decompress
-    return (inflate(chunk[at : at + _CHUNK]) for chunk in chunks for at in range(0, len(chunk), _CHUNK))
+    inflater = zlib.decompressobj()
+    for chunk in chunks:
+        for start in range(0, len(chunk), _CHUNK):
+            yield inflater.decompress(chunk[start : start + _CHUNK])
+            if inflater.eof:
+                return
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:
