@@ -19,7 +19,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from hashlib import sha256, sha512
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -479,7 +479,8 @@ def _matches_in(pattern: str, quote: Evidence) -> list[re.Match[str]]:
     """Matches are sought in the whole paragraph, so that a quote cannot be cut to make one."""
     text = quote.context or quote.text
     start, end = (find_span(quote.text, text) or (0, 0)) if quote.context else (0, len(text))
-    inside = (match for match in re.finditer(pattern, text) if start <= match.start() and match.end() <= end)
+    up_to_end = takewhile(lambda match: match.end() <= end, re.finditer(pattern, text))
+    inside = (match for match in up_to_end if start <= match.start())
     return [each for each in inside if not splits_a_word(text, each.start()) and not splits_a_word(text, each.end())]
 
 
@@ -698,10 +699,12 @@ def oracle_objection(claim: str, evidence: Sequence[Evidence]) -> str | None:
         return "has no words"
     exact = re.sub(_INEXACT, " ", claim)
     spelt = {each.value for each in amounts_in(Evidence(exact)) if each.words[0].isalpha() and each.value > 1}
-    if (_numbers(exact) | spelt) - _numbers(known) - _spelt_numbers(known):
+    numbers = _numbers(exact) | spelt
+    if numbers and (unseen := numbers - _numbers(known)) and unseen - _spelt_numbers(known):
         return "has a number that its quotes do not"
-    stems = {word[:4] for word in _words(known)} | {_initials(run) for run in _capitalised(known)}
-    for run in _capitalised(claim, openers=False):
+    names = _capitalised(claim, openers=False)
+    stems = {word[:4] for word in _words(known)} | {_initials(run) for run in _capitalised(known)} if names else set()
+    for run in names:
         if stems.isdisjoint([_initials(run), *(word[:4] for word in _words(run))]) and not re.search(_NATIONALITY, run):
             return "has a name that its quotes do not"
     # A bare "No" answers a question, which the quote may deny in any words.
