@@ -1,6 +1,7 @@
 """The consent ladder: how far focus may go with each kind of action, and how that is earned and lost."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import Self
@@ -82,12 +83,13 @@ class Consent:
     def levels(self, now: float) -> dict[str, Level]:
         with self._store.transaction() as database:
             chosen = dict(database.execute("SELECT name, value FROM choices").fetchall())
-            answers = database.execute("SELECT kind, t, approved FROM consent ORDER BY rowid").fetchall()
+            answers = defaultdict(list)
+            for kind, t, approved in database.execute("SELECT kind, t, approved FROM consent ORDER BY rowid"):
+                answers[kind].append((t, approved))
         levels, highest = {}, Level.REVERSIBLE if self._replay else Level.AUTONOMOUS
         for kind, first in FIRST_LEVELS.items():
-            own = ((t, approved) for answered, t, approved in answers if answered == kind)
             start, ceiling = (Level(chosen.get(f"level {kind}", unset)) for unset in (first, Level.REVERSIBLE))
-            levels[kind] = min(climb(start, ceiling, own, now), highest)
+            levels[kind] = min(climb(start, ceiling, answers[kind], now), highest)
         return levels
 
     def set(self, kind: str, level: Level) -> None:
