@@ -23,10 +23,10 @@ class _BoundedLoader(yaml.SafeLoader):
         self._depth = self._values = 0
         self._sizes: dict[yaml.Node, int] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self._depth >= MAX_DEPTH:
             raise _TooMuch(f"nests deeper than {MAX_DEPTH} levels")
-        before, is_alias = self._values, self.check_event(yaml.AliasEvent)  # type: ignore[no-untyped-call]
+        before, is_alias = self._values, self.check_event(yaml.AliasEvent)
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
