@@ -39,7 +39,7 @@ def views(library):
     """Each way to read a memory that needs no model."""
     name, source = library.names[2], f"files/{library.names[2]}"
     return {
-        "status": lambda memory: as_data(memory.status()) | {"disk_bytes": 0},
+        "status": lambda memory: as_data(memory.status()) | {"disk_bytes": 0, "folder": ""},
         "search": lambda memory: memory.search("the budget of the harbour, the compost and the loan", 60),
         "search for words": lambda memory: [memory.search(word, 1) for word in library.served.values()],
         "search as of": lambda memory: memory.search(codeword(library.names[1]), as_of=library.before_edits),
@@ -69,14 +69,15 @@ def look(library, folder):
 def warm_library(folder):
     """A library with each view's `sound` results. Taking them here loads all that the children will need."""
     library = Library(folder)
-    first = look(library, library.copy())
+    warm = folder / "warm"  # not where the trials are, or they would inherit what has been checked here
+    first = look(library, library.copy(warm))
     assert not any(named or isinstance(result, str) for result, named in first.values()), first
     assert all(_is_true(library, quote) for result, _ in first.values() for quote in _quotes(result))
     # A search index that is made again holds no deleted passages, so it weighs words a little differently.
-    shutil.rmtree(library.copy() / "index" / "lexical")
-    second = look(library, library.folder / "trial")
+    shutil.rmtree(library.copy(warm) / "index" / "lexical")
+    second = look(library, warm)
     library.sound = {name: (first[name][0], second[name][0]) for name in first}
-    with Memory(library.copy()) as memory:
+    with Memory(library.copy(warm)) as memory:
         memory.audit()
     return library
 
