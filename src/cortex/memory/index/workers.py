@@ -40,13 +40,13 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], threads: i
 
 
 def in_processes(
-    reader: Callable[[Corpus], Callable[[Task], Iterable[Result]]], corpus: Corpus, start: int, tasks: Iterable[Task]
+    read: Callable[[Task], Iterable[Result]], corpus: Corpus, start: int, tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:
-    """All that a reader yields for each task. Other processes read, if the tape has enough text after `start`.
+    """All that `read` yields for each task. If the tape has enough text after `start`, other processes share the work.
 
-    They write nothing. A task that one fails is done here, and so raises its error here.
+    Each makes its own `type(read)(corpus)`, and writes nothing. A task that one fails is done, or fails, here.
     """
-    tape, read, count = corpus.view.tape, reader(corpus), min(cores(), _TUNED.most)
+    tape, count = corpus.view.tape, min(cores(), _TUNED.most)
     is_little = tape.text_bytes(start, corpus.view.size, _TUNED.least_bytes) <= _TUNED.least_bytes
     if is_little or count == 1 or is_encrypted(tape.folder.parent.parent):  # the key stays in this process
         for task in tasks:
@@ -64,13 +64,13 @@ def in_processes(
     # The workers are ended first, so that no thread is left waiting for one.
     with closing(in_threads(send, iter(tasks), count)) as done, ExitStack() as workers:
         for _ in range(count):
-            idle.put(workers.enter_context(closing(_Worker(reader, corpus))))
+            idle.put(workers.enter_context(closing(_Worker(type(read), corpus))))
         for task, results in done:
             yield from read(task) if results is None else results
 
 
 class _Worker:
-    def __init__(self, reader: object, corpus: Corpus) -> None:
+    def __init__(self, reader: type, corpus: Corpus) -> None:
         self._unsent: list[object] = [sys.path, (reader, corpus.view.tape.folder, corpus.folder, bool(corpus.searcher))]
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],

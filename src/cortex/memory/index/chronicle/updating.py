@@ -96,7 +96,7 @@ def _follow(chronicle: Chronicle, corpus: Corpus, done: int) -> int:
     batches = iter(lambda: list(islice(due, LOCK.workers.records)), [])
     with (
         progress.task("Putting the text in time order", size - done) as advance,
-        closing(in_processes(_reader, corpus, done, batches)) as found,
+        closing(in_processes(_Reader(corpus), corpus, done, batches)) as found,
     ):
         for rows, characters, whole in found:
             chronicle.add(rows)
@@ -134,14 +134,16 @@ def _settle(chronicle: Chronicle, tape: Tape, version: int, size: int) -> Iterat
         yield from sorted(records - chronicle.folded(records))
 
 
-def _reader(corpus: Corpus) -> Callable[[list[Due]], Iterator[tuple[Rows, int, int]]]:
-    def read(batch: list[Due]) -> Iterator[tuple[Rows, int, int]]:
+class _Reader:
+    def __init__(self, corpus: Corpus) -> None:
+        self._tape = corpus.view.tape
+
+    def __call__(self, batch: list[Due]) -> Iterator[tuple[Rows, int, int]]:
+        """Each record's rows and length, with the size that was due with it."""
         for entry, done in batch:
             with suppress(Damaged):  # `audit` reports it
-                record = corpus.view.tape.record(entry)
-                yield _fold(corpus.view.tape, record), len(record.text), done
-
-    return read
+                record = self._tape.record(entry)
+                yield _fold(self._tape, record), len(record.text), done
 
 
 def _fold(tape: Tape, record: Record) -> Rows:

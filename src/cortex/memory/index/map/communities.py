@@ -107,7 +107,7 @@ def _found(chart: Chart, areas: Ints, founders: Sequence[Ints]) -> None:
     """Make each group a community of the nearest region, or of a new one if it is like none."""
     if not founders:
         return
-    last = {region_of(code): code for code in np.flatnonzero(np.bincount(areas)).tolist() if code}
+    last = {region_of(code): code for code in np.unique(areas).tolist() if code}
     middles = _middles(chart, region_of(areas))
     for rows in founders:
         middle = chart.middle(rows)

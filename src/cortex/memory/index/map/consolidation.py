@@ -56,9 +56,9 @@ def update(corpus: Corpus, may_repartition: bool = True) -> Update:
 
 
 def _update(corpus: Corpus, may_repartition: bool) -> Update:
-    tape, size = corpus.view.tape, corpus.view.size
+    tape, size, lexicon = corpus.view.tape, corpus.view.size, Lexicon(corpus)
     store, side = Store(corpus.folder, tape), SideTape(tape)
-    sheet, added = _read_new(store, corpus)
+    sheet, added = _read_new(store, corpus, lexicon)
     old, partition = store.chart(), side.newest_partition()
     version = partition.version + 1 if partition else 1
     if partition and not (partition.size <= size and tape.root(partition.size) == partition.root):
@@ -79,7 +79,7 @@ def _update(corpus: Corpus, may_repartition: bool) -> Update:
     with progress.task("Finding communities"):
         chart = _placed(chart, side, partition, old, is_new)
     chart = replace(chart, sizes=sizes_of(chart, old))
-    chart = replace(chart, gists=raise_tower(corpus, chart, old))
+    chart = replace(chart, gists=raise_tower(corpus, lexicon, chart, old))
     store.save(chart, web, len(old.areas) if old else 0)
     release(chart.sheet.vectors)
     return Update(store.chart(), added, is_new)
@@ -96,16 +96,17 @@ def is_current(corpus: Corpus) -> bool:
 
 def sketch(corpus: Corpus, passages: list[Passage]) -> Chart:
     """A map of some passages that is kept nowhere, and has no addresses."""
-    sheet = read(Lexicon(corpus), sorted(passages, key=lasting_key))
+    lexicon = Lexicon(corpus)
+    sheet = read(lexicon, sorted(passages, key=lasting_key))
     live = live_rows(len(passages), _NO_ROWS)
     frame = frame_of(sheet.vectors, live)
     chart = Chart(sheet, frame, weave(frame, sheet.vectors, live, _NO_ROWS), _NO_ROWS, _NO_ROWS)
     chart = replace(chart, areas=divide(chart))
     chart = replace(chart, sizes=sizes_of(chart))
-    return replace(chart, gists=raise_tower(corpus, chart))
+    return replace(chart, gists=raise_tower(corpus, lexicon, chart))
 
 
-def _read_new(store: Store, corpus: Corpus) -> tuple[Sheet, int]:
+def _read_new(store: Store, corpus: Corpus, lexicon: Lexicon) -> tuple[Sheet, int]:
     (sheet, start), size = store.sheet(), corpus.view.size
     if start >= size:
         return sheet, 0
@@ -113,7 +114,7 @@ def _read_new(store: Store, corpus: Corpus) -> tuple[Sheet, int]:
     stretches = (range(first, min(first + step, size)) for first in range(start, size, step))
     with (
         progress.task("Reading passages", size - start) as advance,
-        closing(in_processes(_Reader, corpus, start, stretches)) as batches,
+        closing(in_processes(_Reader(corpus, lexicon), corpus, start, stretches)) as batches,
     ):
         for part, end in batches:
             parts.append(part)
@@ -126,8 +127,8 @@ def _read_new(store: Store, corpus: Corpus) -> tuple[Sheet, int]:
 
 
 class _Reader:
-    def __init__(self, corpus: Corpus) -> None:
-        self._tape, self._lexicon = corpus.view.tape, Lexicon(corpus)
+    def __init__(self, corpus: Corpus, lexicon: Lexicon | None = None) -> None:
+        self._tape, self._lexicon = corpus.view.tape, lexicon or Lexicon(corpus)
 
     def __call__(self, entries: range) -> Iterator[tuple[Sheet, int]]:
         """The rows of these entries in batches, each with the size of the tape that is then covered."""

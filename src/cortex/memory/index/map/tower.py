@@ -25,7 +25,7 @@ _TUNED = LOCK.tower
 _REMEMBERED = 50  # areas whose records are kept in memory together, as neighbours share some
 
 
-def raise_tower(corpus: Corpus, chart: Chart, old: Chart | None = None) -> Gists:
+def raise_tower(corpus: Corpus, lexicon: Lexicon, chart: Chart, old: Chart | None = None) -> Gists:
     """A gist for every area that has served passages. Those of an earlier chart are kept where they still hold."""
     sizes = Counter[int](chart.sizes)
     for community, size in chart.sizes.items():
@@ -46,7 +46,7 @@ def raise_tower(corpus: Corpus, chart: Chart, old: Chart | None = None) -> Gists
     briefs = (_brief(chart, rows, area) for area, rows in chart.each_with_members(wanted))
     with (
         progress.task("Labelling the map", len(wanted)) as advance,
-        closing(in_processes(_Writer, corpus, since, briefs)) as written,
+        closing(in_processes(_Writer(corpus, lexicon), corpus, since, briefs)) as written,
     ):
         for area, gist in zip(wanted, written, strict=True):
             gists[area] = gist
@@ -87,8 +87,8 @@ def _brief(chart: Chart, rows: Ints, area: int) -> _Brief:
 
 
 class _Writer:
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._lexicon, self._written = corpus, Lexicon(corpus), 0
+    def __init__(self, corpus: Corpus, lexicon: Lexicon | None = None) -> None:
+        self._corpus, self._lexicon, self._written = corpus, lexicon or Lexicon(corpus), 0
 
     def __call__(self, brief: _Brief) -> Iterator[Gist]:
         self._written += 1
