@@ -178,3 +178,8 @@ def test_constraints_hold_even_a_random_model(decoder, seed):
 def test_a_bad_constraint_is_refused_at_once(make, argument):
     with pytest.raises(InputError):
         getattr(Constraint, make)(argument)
+
+
+def test_a_prompt_that_is_far_too_long_is_refused_by_its_opening(native):
+    with pytest.raises(InputError, match=r"about (49|50),\d00 tokens.* at most 700"):
+        native.tokenizer.encode_chat([{"role": "user", "content": "~" * 50_000}], context=700)

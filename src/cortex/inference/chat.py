@@ -19,6 +19,7 @@ _PLAIN = (
     "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:{% endif %}"
 )
 _LONGEST_TOKEN = 256  # characters
+_USUAL_TOKEN = 8  # characters, which the tokens of prose and code stay well under on average
 _CUT = "\ufdd0cut\ufdd1"  # where text is tokenised in two parts; noncharacters, which real text does not hold
 
 
@@ -79,12 +80,23 @@ class ChatTokenizer:
             raise
         except Exception as error:  # a template is a program, and can fail in any way
             raise ModelError(f"The model's chat template failed ({error}).") from error
+        if context and len(text) > context * _USUAL_TOKEN:
+            self._check_opening(text, context)
         return self._encode(text, wrap=not self._template)
 
     def decode(self, tokens: list[int]) -> str:
         """The text, without special tokens."""
         # A model may have more rows of embeddings than its tokenizer has tokens.
         return str(self._library.decode([token for token in tokens if self._library.id_to_token(token) is not None]))
+
+    def _check_opening(self, text: str, context: int) -> None:
+        """Refuse a text whose opening alone is too long, by more than the few tokens that the cut can add."""
+        opening = text[: context * _USUAL_TOKEN]
+        if (count := len(self._encode(opening, wrap=False))) > context + _LONGEST_TOKEN:
+            raise InputError(
+                f"The prompt takes about {round(count * len(text) / len(opening), -2):,.0f} tokens, and the model "
+                f"reads at most {context:,}. Shorten it, or choose a model with a longer context window."
+            )
 
     def _defuse(self, text: str) -> str:
         return self._special.sub(lambda match: match[0][0] + _CUT + match[0][1:], without_surrogates(text))

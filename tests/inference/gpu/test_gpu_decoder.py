@@ -9,10 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from cortex.engine import AdaptiveGenerator, probe
 from cortex.engine.synapse import Synapse
-from cortex.inference import Completion, Constraint, Feed, advance, decoder_for
+from cortex.inference import Completion, Constraint, Feed, advance, decoder_for, load_decoder
 from cortex.inference.gpu import decoder as gpu_decoder
 from cortex.inference.torch_decoder import TorchDecoder
-from cortex.settings import SamplingSettings, load_settings
+from cortex.settings import GpuSettings, SamplingSettings, load_settings
 
 YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 175, "rope_theta": 5e4}
 
@@ -47,6 +47,15 @@ def test_a_batch_agrees_with_transformers(on_kernels, tokens, kind, changes, tol
         assert error(step.hidden, truth.hidden_states[-1][0, -3:]) < tolerance
         assert error(step.logit_entropy, torch.distributions.Categorical(logits=logits).entropy()) < tolerance
         assert error(step.attention_entropy, torch.special.entr(weights).sum(-1).mean(1).T) < tolerance
+
+
+def test_a_checkpoint_in_bfloat16_is_loaded_onto_the_kernels(tiny_language_model, chat_tokenizer, device, tmp_path):
+    tiny_language_model(num_hidden_layers=1).bfloat16().save_pretrained(tmp_path)
+    chat_tokenizer.save_pretrained(tmp_path)
+    ours = load_decoder(tmp_path, gpu=GpuSettings(device=device.type, kernels=True))
+    native = load_decoder(tmp_path, gpu=GpuSettings(device="cpu"))
+    assert ours.can_draw and not native.can_draw and (ours.fingerprint, ours.rope) == (native.fingerprint, native.rope)
+    assert error(*(each.start().append([5, 6]).logits for each in (ours, native))) < 0.05
 
 
 def test_a_cartridge_moves_both_ways(on_kernels, chat_tokenizer, tokens, tmp_path):

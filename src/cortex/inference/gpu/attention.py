@@ -7,6 +7,9 @@ Queries are the columns of every product, since tensor cores take as few as 8 co
 Scores are in bits: the queries come scaled by log2(e).
 """
 
+# These are in Triton's language, whose types its own compiler checks.
+# mypy: ignore-errors
+
 import triton
 import triton.language as tl
 

@@ -4,6 +4,9 @@ Every option is read from the pass's table, so one graph serves them all. Nothin
 their lowest logit by bisection, and only a row that asks for them pays for it.
 """
 
+# These are in Triton's language, whose types its own compiler checks.
+# mypy: ignore-errors
+
 import triton
 import triton.language as tl
 

@@ -1,49 +1,15 @@
-"""TurboQuant's pages on the device: what kernels know of a layout, and the way from its codes to their levels."""
+"""The way from a page's codes to their levels, in registers."""
 
-from typing import Any, NamedTuple
+# These are in Triton's language, whose types its own compiler checks.
+# mypy: ignore-errors
 
-import numpy as np
-import torch
 import triton
 import triton.language as tl
 
 from cortex.inference.kernels import pages
-from cortex.inference.kernels.int8 import hadamard
 
 BLOCK, PAGE, GROUP, NORMS = map(tl.constexpr, (pages.BLOCK, pages.PAGE, pages.GROUP, pages.NORMS))
-HEAD_SIZES = 32, 64, 128  # that one Hadamard matrix turns whole, and that fit in shared memory
 INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
-
-
-class Format(NamedTuple):
-    """A `Layout` as constants, which each kernel is compiled for."""
-
-    size: int
-    bits: int
-    value_stage: int
-    key_mean: int
-    key_scale: int
-    key_stage: int
-    qjl_stage: int
-    record: int
-    table: tuple[int, ...]
-    qjl_table: tuple[int, ...]
-
-
-class Codebook(NamedTuple):
-    format: Format
-    rotation: torch.Tensor
-    signs: torch.Tensor
-    levels: torch.Tensor
-
-    @classmethod
-    def of(cls, layout: pages.Layout, device: torch.device) -> "Codebook":
-        offsets: Any = [getattr(layout, name) for name in Format._fields[:-2]]
-        # Four words hold a stage's first eight levels as halves: two their low bytes, and two their high ones.
-        tables = np.ascontiguousarray(layout.levels[:, :8].astype("<f2").view(np.uint8).reshape(2, 8, 2).swapaxes(1, 2))
-        form = Format(*offsets, *map(tuple, tables.reshape(2, 16).view("<i4").tolist()))
-        arrays = hadamard(layout.size).astype(np.float16), layout.signs, layout.levels
-        return cls(form, *(torch.tensor(array, device=device) for array in arrays))
 
 
 @triton.jit

@@ -1,5 +1,8 @@
 """The TurboQuant step from four blocks to a page, on the device. kernels/pages.py has the format and the reasons."""
 
+# These are in Triton's language, whose types its own compiler checks.
+# mypy: ignore-errors
+
 import triton
 import triton.language as tl
 

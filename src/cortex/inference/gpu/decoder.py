@@ -16,7 +16,8 @@ from cortex.inference.cache import Part
 from cortex.inference.chat import ChatTokenizer
 from cortex.inference.decoder import Decoder, Drawn, Feed, Floats, Step
 from cortex.inference.gpu import compression
-from cortex.inference.gpu.codes import HEAD_SIZES, INTERPRETED, Codebook
+from cortex.inference.gpu.codebook import HEAD_SIZES, Codebook
+from cortex.inference.gpu.codes import INTERPRETED
 from cortex.inference.gpu.graphs import Graphs
 from cortex.inference.gpu.network import Network
 from cortex.inference.gpu.plan import Launch, plan

@@ -50,7 +50,7 @@ class Member(NamedTuple):
 def _places(record: Any) -> Any:
     """Where each field lies in a record, and the record's `width`, as constants for a kernel."""
     names = [*record._fields, "width"]
-    places = namedtuple(record.__name__, names)(*range(len(names)))  # type: ignore[misc]
+    places: Any = namedtuple(record.__name__, names)(*range(len(names)))
     constant = tl.constexpr(places)
     vars(constant).update(places._asdict())  # Triton's compiler looks inside a constant, and its interpreter on it
     return constant

@@ -3,6 +3,9 @@
 A program takes a `tile` of the `count` rows or vectors. The residual state stays in float32.
 """
 
+# These are in Triton's language, whose types its own compiler checks.
+# mypy: ignore-errors
+
 import triton
 import triton.language as tl
 

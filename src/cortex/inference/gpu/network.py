@@ -6,7 +6,7 @@ from triton import cdiv, next_power_of_2
 
 from cortex.inference.decoder import PASS_ROWS
 from cortex.inference.gpu import attention, choice, layers
-from cortex.inference.gpu.codes import Codebook
+from cortex.inference.gpu.codebook import Codebook
 from cortex.inference.gpu.plan import DRAWS, NARROW, SHARES, WORK, Launch
 from cortex.inference.gpu.weights import Weights
 from cortex.inference.llama_config import Architecture
