@@ -178,8 +178,10 @@ class Tape:
 
     def serving(self, record: int, size: int, every: bool = False) -> list[Placement]:
         """The newest few places where a record is served, or `every` one."""
+        # The row must agree with the index that led to it, or one changed byte there would name another file.
         rows = self.rows(
-            f"""SELECT p.* FROM placements p JOIN versions v ON v.entry = p.version
+            f"""SELECT own.* FROM placements p CROSS JOIN versions v ON v.entry = p.version
+                CROSS JOIN placements own ON (own.version, own.position, +own.record) = (p.version, p.position, :record)
                 WHERE p.record = :record AND {_UNREPLACED} ORDER BY p.version DESC LIMIT {-1 if every else _PLACES}""",
             record=record,
             size=size,
