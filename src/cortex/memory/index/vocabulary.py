@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +23,14 @@ _END_OF_TEXT = b" \xff "  # a word that UTF-8 cannot hold
 _SLACK = 16  # words are read and written eight bytes at a time, so past their ends
 _WORD_BYTES = 16  # room for each word's spelling, on average
 _SPACE = ord(" ")
+_signed: Any = np.int64  # in a kernel, int() would leave an unsigned number unsigned
 
 
 class Vocabulary:
     """Words are numbered from 1 as they are first met. When there is no room for more, all are forgotten."""
+
+    _count: int
+    _scratch: Numbers
 
     def __init__(self) -> None:
         self._seed = secrets.randbits(62) | 1  # so that no file can be written to make its words collide
@@ -48,9 +53,10 @@ class Vocabulary:
         """The number of each word, and of the next new one."""
         if len(text) > len(self._scratch):
             self._scratch = np.empty(2 * len(text), np.uint32)
-        letters = np.frombuffer(text, np.uint8), _eights(text)
-        table = self._slots, self._words, _eights(self._words), self._word_ends
-        found, count = _number_words(*letters, _IN_WORD, self._seed, *table, self._count, self._scratch)
+        letters = np.frombuffer(text, np.uint8), _eights(text), _IN_WORD
+        table = self._seed, self._slots, self._words, _eights(self._words), self._word_ends, self._count
+        arguments = *letters, *table, self._scratch
+        found, count = _number_words(*arguments)
         return self._scratch[:found], count
 
     def _learn(self, terms: list[bytes]) -> None:
@@ -64,7 +70,7 @@ class Vocabulary:
         self._words = np.empty(capacity * _WORD_BYTES + _SLACK, np.uint8)
         self._terms = bytearray(_SLACK)
         self._word_ends, self._term_ends = np.zeros((2, capacity + 3), np.uint32)
-        self._scratch: Numbers = np.empty(0, np.uint32)
+        self._scratch = np.empty(0, np.uint32)
         self._count = 1
         self._number(_END_OF_TEXT + b" " * _SLACK)
         self._learn([b"\n"])
@@ -92,18 +98,18 @@ def _number_words(
     edges, was_inside = 0, 0
     for at in range(len(text)):
         numbers[np.uint64(edges)] = at  # an unsigned index spares numba's check for a negative one
-        inside = np.int64(in_word[text[at]])
+        inside = _signed(in_word[text[at]])
         edges, was_inside = edges + (inside ^ was_inside), inside
     for place in range(edges // 2):
-        start, mixed, offset = np.int64(numbers[2 * place]), 0, 0
-        length = np.int64(numbers[2 * place + 1]) - start
+        start, mixed, offset = _signed(numbers[2 * place]), 0, 0
+        length = _signed(numbers[2 * place + 1]) - start
         while offset < length:
             mixed = (mixed ^ _first(text_eights, start + offset, length - offset)) * seed
             mixed = (mixed ^ mixed >> 32) * seed
             offset += 8
         slot = mixed >> 32 & len(slots) - 1
         while slots[slot]:
-            first = np.int64(ends[slots[slot]])
+            first = _signed(ends[slots[slot]])
             if ends[slots[slot] + 1] - first == length + 1 and _match(text_eights, start, word_eights, first, length):
                 break
             slot = slot + 1 & len(slots) - 1
@@ -121,7 +127,8 @@ def _number_words(
 @kernel
 def _first(eights: Eights, start: int, length: int) -> int:
     """Up to eight bytes from `start`, as one number."""
-    return np.int64(eights[np.uint64(start)]) << 8 * max(8 - length, 0)
+    number: int = _signed(eights[np.uint64(start)])
+    return number << 8 * max(8 - length, 0)
 
 
 @kernel
@@ -137,7 +144,7 @@ def _match(one: Eights, start: int, other: Eights, other_start: int, length: int
 def _spelt_length(numbers: Numbers, ends: Numbers) -> int:
     length = 0
     for number in numbers:
-        length += np.int64(ends[number + 1]) - np.int64(ends[number])
+        length += _signed(ends[number + 1]) - _signed(ends[number])
     return length
 
 
@@ -145,7 +152,7 @@ def _spelt_length(numbers: Numbers, ends: Numbers) -> int:
 def _spell(numbers: Numbers, terms: Eights, ends: Numbers, spelling: Eights) -> None:
     at = 0
     for number in numbers:
-        start = np.int64(ends[number])
+        start = _signed(ends[number])
         length = ends[number + 1] - start
         for offset in range(0, length, 16):
             spelling[np.uint64(at + offset)] = terms[np.uint64(start + offset)]

@@ -33,7 +33,7 @@ def read(source: Source) -> Found:
         return
     if not by_line and len(source.data) > LOCK.formats.piece_bytes:
         text = _without_preamble(unwrapped(source.text))
-        if by_line := _ONE_A_LINE.match(text):  # Its first line filled the opening.
+        if by_line := bool(_ONE_A_LINE.match(text)):  # Its first line filled the opening.
             text = _without_preamble(source.opening())
 
     def values() -> Values:
