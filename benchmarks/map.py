@@ -64,8 +64,9 @@ def measure_speed(board: Scoreboard, options: argparse.Namespace, folder: Path) 
         whole = seconds(memory.consolidate)
         megabytes = sizes[most - 1] / 1e6
         board.add(f"Building the map of {megabytes:.0f} MB", megabytes / whole, " MB/s", at_least=target(1.5))
-        for name, who in (("this process", resource.RUSAGE_SELF), ("its largest worker", resource.RUSAGE_CHILDREN)):
-            board.add(f"  peak memory of {name}", resource.getrusage(who).ru_maxrss / 1000, " MB")
+        board.add(
+            "  peak memory, without its workers", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000, " MB"
+        )
         growth = whole / small * 10 * sizes[tenth - 1] / sizes[most - 1]
         board.add("10× the text costs", growth, "×", at_most=target(12))
         # All of `add` is counted, the tape and the lexical index too: a small addition joins the map inside it.

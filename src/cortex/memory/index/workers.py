@@ -32,11 +32,14 @@ def cores() -> int:
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], threads: int) -> Generator[Result, None, None]:
     """Only a few tasks are begun ahead of the result that is being used."""
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         begun = deque(pool.submit(work, task) for task in islice(tasks, 2 * threads))
         while begun:
             begun.extend(pool.submit(work, task) for task in islice(tasks, 1))
             yield begun.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for them
 
 
 def in_processes(
@@ -61,7 +64,6 @@ def in_processes(
         finally:
             idle.put(worker)
 
-    # The workers are ended first, so that no thread is left waiting for one.
     with closing(in_threads(send, iter(tasks), count)) as done, ExitStack() as workers:
         for _ in range(count):
             idle.put(workers.enter_context(closing(_Worker(type(read), corpus))))
