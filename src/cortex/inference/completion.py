@@ -129,6 +129,6 @@ def advance(completions: list[Completion]) -> list[list[Token]]:
     decoder = live[0].sequence.decoder
     # A full batch already keeps the processor busy, so its drafts are shorter.
     feeds = [completion._feed(longest=UNDO // max(len(live), decoder.shared.width) - 1) for completion in live]
-    steps: list[Step] | list[Drawn] = decoder.draw(feeds) if decoder.can_draw else decoder.step(feeds)
+    steps: Iterable[Step | Drawn] = decoder.draw(feeds) if decoder.can_draw else decoder.step(feeds)
     taken = {each: each._take(feed, step) for each, feed, step in zip(live, feeds, steps, strict=True)}
     return [taken.get(completion, []) for completion in completions]

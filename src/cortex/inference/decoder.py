@@ -104,7 +104,7 @@ class Decoder(ABC):
                 if share.outputs or done[number] == len(feeds[number].tokens):
                     steps[number].append(step)
         return [
-            parts[0] if len(parts) == 1 else parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+            parts[0] if len(parts) == 1 else type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
             for parts in steps
         ]
 

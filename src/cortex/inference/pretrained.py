@@ -59,8 +59,8 @@ def wrap(model: Any, tokenizer: Any, gpu: GpuSettings, device: str | None = None
     target = torch.device(device or model.device)
     if target.type == "cpu" and not interprets_kernels(gpu):
         with suppress(UnsupportedModelError):
-            shape = _shape_of(name, model)
-            return NativeDecoder(name, shape, joined(Packer(_Parameters(model), shape).parts(name)), chat)
+            native = _shape_of(name, model)
+            return NativeDecoder(name, native, joined(Packer(_Parameters(model), native).parts(name)), chat)
         return TorchDecoder(name, model, chat)
     try:
         shape = _shape_for_kernels(name, model, target) if gpu.kernels else None

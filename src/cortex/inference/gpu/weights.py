@@ -89,7 +89,9 @@ class Weights:
             return Linear(matrix, None, bias)
         codes, scales = torch.empty_like(matrix, dtype=torch.int8), matrix.new_empty(len(matrix), dtype=torch.float32)
         rows = _ROUNDED_AT_ONCE // matrix.shape[1]
-        for part, part_codes, part_scales in zip(*(each.split(rows) for each in (matrix, codes, scales)), strict=True):
+        for part, part_codes, part_scales in zip(
+            *(torch.split(each, rows) for each in (matrix, codes, scales)), strict=True
+        ):
             part_scales.copy_(part.abs().amax(1).float().clamp(min=1e-20) / 127)
             part_codes.copy_((part / part_scales[:, None]).round())
         return Linear(codes, scales, bias)
