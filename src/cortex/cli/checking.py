@@ -31,7 +31,7 @@ def verify(
     from cortex.cli.terminal import printable, stdout
 
     proof = _load(consistency) if consistency else None
-    if memory:
+    if memory or scopes:
         with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
             status = opened.status()
             root, key = root or status.root, key or status.key

@@ -20,7 +20,7 @@ _GARBLED = (ValueError, LookupError, TypeError, AttributeError, struct.error)
 def is_sound(folder: Path, commit: bytes, thorough: bool = False) -> bool:
     """Is this `meta.json`, and each file that it lists, as written? Raises FileNotFoundError if a merge has taken one.
 
-    Unless `thorough`, it passes over the largest files of a large index if they were checked today and not touched since.
+    Unless `thorough`, it passes over a large index's largest files if they were checked today and not touched since.
     """
     try:
         segments = json.loads(commit)["segments"]
