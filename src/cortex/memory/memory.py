@@ -83,6 +83,8 @@ class Memory:
     ) -> None:
         """A new memory is encrypted if it has a `passphrase`. With `scopes`, it is as if it held nothing else."""
         self._settings = settings or load_settings()
+        if scopes is not None or self._settings.memory.scopes is not None:  # `__new__` has passed over a subclass
+            raise InputError(f"{type(self).__name__} cannot be limited to scopes. Use Memory itself.")
         self.folder = arguments.folder(path, self._settings)
         if not Memory.exists(self.folder):
             _claim(self.folder)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tantivy import FieldType, Occur, Query, Searcher
 
 from cortex.errors import StorageError
-from cortex.memory.index.lexical import ORDINALS, SCHEMA, is_retired, unpacked
+from cortex.memory.index.lexical import ORDINALS, SCHEMA, is_from_tantivy, is_retired, unpacked
 from cortex.memory.index.mapped import DAMAGED_MAP, has_broken_seal, mapped
 from cortex.memory.index.queries import RETIRED, any_of, every, in_records, narrowed, term, unscored
 from cortex.memory.index.rarities import Rarities
@@ -179,8 +179,7 @@ class Corpus(Rarities):
             addresses = [address for _, address in hits]
             columns: list[Any] = [self.searcher.fast_field_values(name, addresses) for name in ("key", "cut")]
         except BaseException as error:
-            # A Rust panic on corrupt bytes arrives as a BaseException that no module exports.
-            if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            if is_from_tantivy(error):
                 raise IndexDamaged(f"The search index is damaged: {error}") from error
             raise
         rows = sorted(

@@ -60,7 +60,9 @@ class LexicalIndex:
                 if size > tape.size() or bookmark != bookmark_of(tape, size):
                     return None, 0
                 self._opened = commit, searcher, size
-        except (OSError, ValueError):
+        except BaseException as error:
+            if not (isinstance(error, OSError) or is_from_tantivy(error)):
+                raise
             return None, 0
         return self._opened[1:]
 
@@ -80,6 +82,11 @@ class LexicalIndex:
         index.config_reader("manual")
         index.register_tokenizer("words", analyzer)
         return index
+
+
+def is_from_tantivy(error: BaseException) -> bool:
+    """A Rust panic on corrupt bytes arrives as a BaseException that no module exports."""
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
 def context_of(label: Label, source: str) -> str:
