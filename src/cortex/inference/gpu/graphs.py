@@ -7,7 +7,7 @@ import torch
 
 class Graphs:
     def __init__(self, device: torch.device) -> None:
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
         self._replays: dict[Hashable, Callable[[], None]] = {}
 
     def run(self, key: Hashable, launches: Callable[[], None]) -> None:
