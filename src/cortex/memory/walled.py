@@ -1,12 +1,13 @@
 """The Memory that a caller limited to some scopes gets. It reads a wall's tape, and is blind to all the rest."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from cortex import progress
 from cortex.errors import StorageError
@@ -18,16 +19,51 @@ from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
 from cortex.memory.walls import OutOfScope, Scopes, Wall, scope_set
 from cortex.settings import Settings, load_settings
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-# Whatever is in neither list, and is not written out below, is refused. So a new method is closed until it is listed.
-_READINGS = {"search", "check", "certify", "calibrate", "consolidate", "timeline", "map", "connections"}
-_READINGS |= {"show", "original", "consistency_proof", "export_files"}
-_INHERITED = {"exists", "scopes", "add", "add_bytes", "remember", "retire"}
+
+def _behind_the_wall(method: Callable[Concatenate[Memory, P], T]) -> Callable[Concatenate["WalledMemory", P], T]:
+    @wraps(method)
+    def read(self: "WalledMemory", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._inside(lambda memory: method(memory, *args, **kwargs))
+
+    return read
+
+
+def _refused(name: str) -> Any:
+    def refuse(self: "WalledMemory") -> NoReturn:
+        raise OutOfScope(f"`{name}` needs the whole memory, and this caller is limited to {', '.join(self.scopes)}.")
+
+    return property(refuse)
 
 
 class WalledMemory(Memory):
+    """It has no tape, index or storage of its own, so a method of Memory's that is left out here reaches no text.
+
+    The writing methods are inherited, and go through `_write`.
+    """
+
     scopes: Scopes
+
+    calibrate = _behind_the_wall(Memory.calibrate)
+    certify = _behind_the_wall(Memory.certify)
+    check = _behind_the_wall(Memory.check)
+    connections = _behind_the_wall(Memory.connections)
+    consistency_proof = _behind_the_wall(Memory.consistency_proof)
+    consolidate = _behind_the_wall(Memory.consolidate)
+    export_files = _behind_the_wall(Memory.export_files)
+    map = _behind_the_wall(Memory.map)
+    original = _behind_the_wall(Memory.original)
+    search = _behind_the_wall(Memory.search)
+    show = _behind_the_wall(Memory.show)
+    timeline = _behind_the_wall(Memory.timeline)
+
+    allow = _refused("allow")
+    backup = _refused("backup")
+    export = _refused("export")
+    forget = _refused("forget")
+    witnesses = _refused("witnesses")
 
     def __init__(
         self,
@@ -80,10 +116,10 @@ class WalledMemory(Memory):
     def audit(self) -> Audit:
         with _naming_nothing():
             self._wall.check_source()
-        if not (audited := self._inside(Memory.audit)).ok:
-            self._wall.discard()
-            return self._inside(Memory.audit)
-        return audited
+        if (audited := self._inside(Memory.audit)).ok and self._wall.is_true_copy():
+            return audited
+        self._wall.discard()
+        return replace(self._inside(Memory.audit), rebuilt=["scope's copy"])
 
     def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
         caller = progress.current_watcher()
@@ -141,10 +177,14 @@ class _Inside(Memory):
 
 
 class _Untold:
-    """Passes on notes and no bars: the upkeep of the real memory's indexes counts every scope's text."""
+    """Watches the upkeep of the real memory, whose bars count every scope's text and whose damage may be in any."""
 
     def __init__(self, watcher: progress.Watcher) -> None:
-        self.note = watcher.note
+        self._watcher = watcher
+
+    def note(self, message: str) -> None:
+        if not isinstance(sys.exception(), Damaged):
+            self._watcher.note(message)
 
     @contextmanager
     def task(self, description: str, total: int | None, unit: progress.Unit) -> Iterator[progress.Advance]:
@@ -158,25 +198,3 @@ def _naming_nothing() -> Iterator[None]:
         yield
     except Damaged:
         raise Damaged("The memory is damaged. Its owner can find out where with `cortex audit`.") from None
-
-
-def _behind_the_wall(method: Callable[..., T]) -> Callable[..., T]:
-    @wraps(method)
-    def read(self: WalledMemory, *args: Any, **kwargs: Any) -> T:
-        return self._inside(lambda memory: method(memory, *args, **kwargs))
-
-    return read
-
-
-def _refused(name: str) -> property:
-    def refuse(self: WalledMemory) -> NoReturn:
-        raise OutOfScope(f"`{name}` needs the whole memory, and this caller is limited to {', '.join(self.scopes)}.")
-
-    return property(refuse)
-
-
-for _name, _member in vars(Memory).items():
-    if _name in _READINGS:
-        setattr(WalledMemory, _name, _behind_the_wall(_member))
-    elif not (_name.startswith("_") or _name in _INHERITED or _name in vars(WalledMemory)):
-        setattr(WalledMemory, _name, _refused(_name))

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_erasure_reaches_a_wall_that_is_open(memory, walled):
     with Memory(memory.folder) as owner:
         owner.forget("hull")
     assert (texts(walled), walled.status().root) == (["Another larch."], root)
-    assert walled.audit().ok
+    audited = walled.audit()
+    assert (audited.ok, audited.rebuilt) == (True, [])
 
 
 def test_erased_text_does_not_return_in_another_scope(memory, write):
@@ -85,3 +87,32 @@ def test_an_encrypted_memory_keeps_its_walls_off_the_disk(tmp_path):
         walled.remember("The hull is larch.")
         assert (texts(walled), walled.status().encrypted) == (["The hull is larch."], True)
         assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"larch" in file.read_bytes()]
+
+
+def test_each_of_a_memorys_methods_has_been_thought_about(walled):
+    public = {name for name in vars(Memory) if not name.startswith("_")}
+    writing, of_no_memory = {"add", "add_bytes", "remember", "retire"}, {"exists", "import_from"}
+    assert public - vars(type(walled)).keys() == {"scopes", *writing, *of_no_memory}
+
+
+@pytest.mark.parametrize("notes", [[], ["The hull is steel."], ["The hull is larch.", "A planted note."]])
+def test_an_audit_holds_the_wall_against_the_real_tape(memory, tmp_path, notes):
+    memory.remember("The hull is larch.", scope="a")
+    with memory.within(["a"]) as walled:
+        sound = walled.audit()
+    with Memory(tmp_path / "forged") as forged:
+        for note in notes:
+            forged.remember(note, scope="a")
+    shutil.rmtree(wall := next(memory.folder.glob("index/walls/*/tape")))
+    shutil.copytree(tmp_path / "forged" / "tape", wall)
+    with memory.within(["a"]) as walled:
+        assert (sound.rebuilt, walled.audit()) == ([], replace(sound, rebuilt=["scope's copy"]))
+        assert texts(walled) == ["The hull is larch."]
+
+
+def test_a_write_does_not_tell_of_damage_in_another_scope(memory, walled, capsys):
+    spoil(memory.folder / "tape", 0)
+    for caller, is_told in (walled, False), (memory, True):
+        shutil.rmtree(memory.folder / "index" / "lexical")
+        caller.remember("More larch.")
+        assert ("r0 is damaged" in capsys.readouterr().err) == is_told

@@ -4,14 +4,27 @@ import hmac
 import json
 import shutil
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, suppress
 from hashlib import sha256
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from cortex import progress
+from cortex.errors import StorageError
 from cortex.folders import make_private
-from cortex.memory.tape import TAPE_FILE, Tape, entries_in, project, read_entries, replaying, write_lock
+from cortex.memory.tape import (
+    TAPE_FILE,
+    Block,
+    Item,
+    Tape,
+    VersionEntry,
+    entries_in,
+    read_entries,
+    replaying,
+    write_lock,
+)
 from cortex.memory.walls.names import Scopes
 
 
@@ -40,7 +53,7 @@ class Wall:
         """Take in what the real tape has gained. The number given changes if the folder was made anew."""
         while (state := (self._source.size(), self._source.erasures(), self._inode())) != self._checked:
             size, erasures, _ = state
-            with write_lock(make_private(self.folder.parent), self._wait_seconds, self.folder.name):
+            with self._locked():
                 self._copy()
                 inode = self._inode()
             # An erasure may have overtaken the copy, and left it holding erased text.
@@ -54,9 +67,32 @@ class Wall:
         with self._source.snapshot() as source:
             deque(read_entries(source, entries_in(source, self._scopes, 0, source.size())), maxlen=0)
 
+    def is_true_copy(self) -> bool:
+        """A wall that was rewritten or rolled back still matches its own hashes, and no witness sees it."""
+        with self._locked(), self._source.snapshot() as source, suppress(StorageError):
+            if then := self._bookmark_in(source):
+                with closing(Tape(self._tape_file.parent)) as own:
+                    pairs = zip_longest(self._projected(source, then.size), read_entries(own, range(own.size())))
+                    return all(wanted == found for wanted, found in pairs)
+        return False
+
     def discard(self) -> None:
-        with write_lock(make_private(self.folder.parent), self._wait_seconds, self.folder.name):
+        with self._locked():
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _locked(self) -> AbstractContextManager[None]:
+        return write_lock(make_private(self.folder.parent), self._wait_seconds, self.folder.name)
+
+    def _projected(self, source: Tape, size: int, skipping: int = 0) -> Iterator[Item]:
+        """The scopes' entries, renumbered from 0. Their root depends on them alone, and outlasts any erasure."""
+        wanted = entries_in(source, self._scopes, 0, size)
+        numbers = {old: new for new, old in enumerate(wanted)}
+        for item in read_entries(source, wanted[skipping:]):
+            if isinstance(item, VersionEntry):
+                places = [(numbers[record], line) for record, line in item.places]
+                yield item._replace(entry=numbers[item.entry], places=places)
+            else:
+                yield item if isinstance(item, Block) else item._replace(entry=numbers[item.entry])
 
     def _copy(self) -> None:
         with self._source.snapshot() as source:
@@ -72,7 +108,8 @@ class Wall:
                     progress.task("Gathering the scopes' text"),
                     replaying(self._tape_file.parent, self._wait_seconds, key) as replay,
                 ):
-                    project(source, replay, self._scopes)
+                    for item in self._projected(source, size, skipping=replay.size):
+                        replay.append(item)
                 self.has_grown = True
             if then != (done := now._replace(is_done=True)):
                 self._save(done)
