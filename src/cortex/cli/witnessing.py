@@ -101,12 +101,16 @@ def _witnessed(result: "Witnessed") -> None:
 
 
 def _checked(result: "WitnessCheck") -> None:
-    if result.ok:
+    if result.ok and result.erased:
+        _say("Apart from what was erased, the tape has only grown since it was first witnessed.", style="bold yellow")
+    elif result.ok:
         _say("The tape has only grown since it was first witnessed.", style="bold green")
     else:
         _say("The tape does not pass.", style="bold red")
     if not result.audit.ok:
         _say(f"It does not match its own hashes in {len(result.audit.damaged):,} place(s). `cortex audit` names them.")
+    if result.erased:
+        _say(f"Erased entries: {result.erased:,}. A witness vouches for their hashes, and cannot tell who erased them.")
     for each in result.witnesses:
         _say("", each.place, style="bold")
         if each.first_seen:

@@ -207,7 +207,10 @@ def test_the_commands(tmp_path, place):
     assert "has seen 2 entries" in cortex("witness", "add", place).stdout
     assert json.loads(cortex("witness", "now", "--json").stdout)["places"] == [str(place)]
     assert str(place) in cortex("witness", "list").stdout
-    assert "has only grown" in cortex("witness", "check").stdout
+    assert "The tape has only grown" in cortex("witness", "check").stdout
+    cortex("forget", "r0", "--yes")
+    erased = cortex("witness", "check")
+    assert (erased.exit_code, "Erased entries: 2." in erased.stdout) == (0, True)
     assert cortex("witness", "remove", place).exit_code == 0
     assert cortex("witness", "check").exit_code == 2
     forge(tmp_path / "memory", ["Other."], keep_key=True)

@@ -43,6 +43,8 @@ class WitnessCheck:
     audit: Audit
     """Checkpoints bind the hash tree. The audit shows that the text is what the tree says."""
     witnesses: list[Testimony]
+    erased: int
+    """How many entries are only hashes now. No witness can tell who erased them, or vouch for what stands in."""
 
 
 def testimony(witness: Witness, files: list[Path], tape: Tape) -> Testimony:

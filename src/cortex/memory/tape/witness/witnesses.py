@@ -87,7 +87,10 @@ class Witnesses:
         witnesses = self._all() if place is None else [self._known(place, certificate)]
         testimonies = [testimony(witness, witness.files(), self._tape) for witness in witnesses]
         audited = audit(self._tape)
-        return WitnessCheck(audited.ok and not any(each.objections for each in testimonies), audited, testimonies)
+        ok = audited.ok and not any(each.objections for each in testimonies)
+        # Not the audit's count, which leaves out the descriptions of files.
+        erased = self._tape.value("SELECT count(*) FROM tombstones") if self._tape.has_tombstones() else 0
+        return WitnessCheck(ok, audited, testimonies, erased)
 
     def after_write(self) -> None:
         """Never raises, as the write is on the disk already. The next checkpoint covers whatever this one misses."""
