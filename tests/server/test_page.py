@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from playwright.sync_api import expect, sync_playwright
 
 from cortex import verify
+from cortex.server import Tokens
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 VIEWS = ["Ask", "Files", "Map", "Connections", "Timeline", "Chat", "Verify", "Focus"]
@@ -149,13 +150,22 @@ def test_a_dropped_folder_is_added_and_its_markup_stays_text(page, write):
     assert page.locator(":is(main, dialog) :is(img, script)").count() == 0
 
 
-def test_a_file_goes_in_the_scope_that_is_named(page, server, write):
+def test_a_file_goes_in_the_scope_that_is_named_and_another_token_sees_none_of_it(
+    page, server, write, shared_cache, monkeypatch
+):
+    monkeypatch.setenv("CORTEX_HOME", str(shared_cache.parent))  # the server's, where it looks for tokens
     view = go(page, "Files")
     view.get_by_text("Put what I add in a scope").click()
     view.get_by_label("Scope").fill("hr")
     drop(page, write("pay.md", "Wages are paid on Fridays."))
     expect(view.locator(".facts")).to_contain_text("hr (1)")
     assert [hit.source for hit in server.memory.within(["hr"]).search("wages")] == ["pay.md"]
+
+    # Nothing that the owner saw stays in the tab once it has a limited token.
+    page.goto(f"{server.url}/#token={Tokens(server.memory).create(['legal'])[1]}")
+    expect(page.locator("#holdings")).to_contain_text("0 files")
+    expect(page.locator("body")).not_to_contain_text("pay.md")
+    expect(go(page, "Focus")).to_contain_text("limited to scopes")
 
 
 def test_a_chat_shows_entropy_and_delegations(page):

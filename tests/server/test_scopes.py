@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from cortex import Memory
 from cortex.cli.app import app
+from cortex.engine.workers import Task, WorkerPool
 from cortex.errors import CortexError
 from cortex.memory import plain
 from cortex.server import Tokens
@@ -134,7 +135,16 @@ def test_the_comparison_can_fail(worlds):
         worlds(lambda memory, ours: outcome(memory.search, "larch"), seed=0, steps=2)
 
 
-def test_through_rest_mcp_chat_and_the_command_line(worlds, serving):
+def test_through_rest_mcp_chat_and_the_command_line(worlds, serving, monkeypatch):
+    pools = []  # a small model cannot be relied on to call on its recall worker
+    monkeypatch.setattr(
+        "cortex.engine.generator.WorkerPool",
+        lambda *given, **named: pools.append(WorkerPool(*given, **named)) or pools[-1],
+    )
+
+    def recalled():
+        return pools[-1].submit(Task("recall", "What does the safe of the ferry open with?")).result().output
+
     claims = [{"text": each, "quotes": [each]} for each in (SENTENCES[1], "The safe of the ferry opens with 4471.")]
     calls = {
         "search": {"query": "ferry safe", "rerank": True},
@@ -154,6 +164,7 @@ def test_through_rest_mcp_chat_and_the_command_line(worlds, serving):
             chat = {"messages": [{"role": "user", "content": QUESTION}], "max_tokens": 1}
             if memory.status().scopes.get("hidden"):  # which must leave nothing in a cache that others can see
                 client.post("/v1/chat/completions", json=chat | {"model": "cortex-direct"}).raise_for_status()
+                assert "4471" in recalled()
             client.headers["Authorization"] = f"Bearer {secret}"
             replies = {name: client.post(f"/api/{name}", json=body) for name, body in calls.items()}
             replies["verify"] = client.post("/api/verify", json=replies["certify"].json())
@@ -161,6 +172,7 @@ def test_through_rest_mcp_chat_and_the_command_line(worlds, serving):
                 replies[path] = client.get(f"/api/{path}")
             for model in ("cortex-memory", "cortex-direct"):
                 replies[model] = client.post("/v1/chat/completions", json=chat | {"model": model})
+            assert "4471" not in recalled()
             for name, body in (calls | {"status": {}}).items():
                 request = {
                     "jsonrpc": "2.0",

@@ -9,12 +9,19 @@ const POLL_MS = 500;
 export function adoptToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return;
-  sessionStorage.setItem("token", token);
   history.replaceState(null, "", "#/ask");
-  unlocked?.resolve();
+  useToken(token);
+}
+
+/** What the views hold was fetched with the last token, and another may open other scopes. */
+function useToken(token) {
+  sessionStorage.setItem("token", token);
+  if (accepted && accepted !== authorization()) location.reload();
+  else unlocked?.resolve();
 }
 
 const authorization = () => `Bearer ${sessionStorage.getItem("token")?.replace(/[^!-~]/g, "") ?? ""}`;
+let accepted = null;
 let unlocked = null;
 
 /** Asks for the token. Any number of requests may wait for the one dialog. */
@@ -29,9 +36,8 @@ function unlock() {
   dialog.querySelector(".notice").hidden = !sessionStorage.getItem("token");
   dialog.onsubmit = (event) => {
     event.preventDefault();
-    sessionStorage.setItem("token", event.target.token.value);
+    useToken(event.target.token.value);
     event.target.reset();
-    unlocked.resolve();
   };
   dialog.showModal();
   return unlocked.promise;
@@ -47,6 +53,7 @@ export async function request(path, options = {}) {
     if (headers.Authorization === authorization()) await unlock();
     return request(path, options);
   }
+  accepted = headers.Authorization;
   if (!response.ok) throw failure(await response.text(), response.status);
   return response;
 }
