@@ -22,7 +22,8 @@ ROWS = ("lookups", "questions", "surveys", "writes", "files", "protections")
 class Bench:
     def __init__(self, memory: Memory, served: Served, stack: ExitStack, options: Any) -> None:
         self.memory, self.served, self.rounds = memory, served, 3 if options.quick else options.rounds
-        self.megabytes, self.board = options.upload_mb, Scoreboard(f"The server, on {options.memory or 'SQuAD'}")
+        self.megabytes = options.upload_mb or (2 if options.quick else 100)
+        self.board = Scoreboard(f"The server, on {options.memory or 'SQuAD'}")
         self.tools = {each: stack.enter_context(blocking(served.mcp(each))) for each in options.transports}
         self.passages = [row["text"] for row in read_jsonl(options.data / "squad2" / "corpus.jsonl")]
         questions = read_jsonl(options.data / "squad2" / "questions.jsonl")
@@ -150,7 +151,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     parser.add_argument("--transports", nargs="+", choices=("HTTP", "stdio"), default=("HTTP", "stdio"), help="of MCP")
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--upload-mb", type=int, default=100)
+    parser.add_argument("--upload-mb", type=int, help="100, or 2 with --quick")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         folder = Path(scratch, "memory")
