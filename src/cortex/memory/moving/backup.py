@@ -6,9 +6,9 @@ from pathlib import Path
 from cortex import progress
 from cortex.errors import InputError, StorageError
 from cortex.folders import make_private
-from cortex.memory.moving.drafts import new_folder, sync
+from cortex.memory.moving.drafts import new_folder
 from cortex.memory.moving.exporting import Copied
-from cortex.memory.tape import SideTape, Tape, audit, is_encrypted, open_sqlite, plain_errors
+from cortex.memory.tape import SideTape, Tape, audit, is_encrypted, open_sqlite, plain_errors, sync
 
 
 def back_up(memory: Path, tape: Tape, target: Path) -> Copied:

@@ -3,13 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cortex.errors import InputError
 from cortex.folders import make_private
+from cortex.memory.tape import sync
 
 _UNFINISHED = ".cortex-unfinished"
 
@@ -41,15 +42,6 @@ def new_folder(target: Path) -> Iterator[Path]:
                 _check_absent(target / each.name)
                 each.rename(target / each.name)
     sync(place.parent)
-
-
-def sync(path: Path) -> None:
-    with suppress(PermissionError):  # Windows opens no folders
-        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _check_absent(target: Path) -> None:

@@ -8,7 +8,7 @@ from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, project, replaying
 from cortex.memory.tape.side import Partition, SideTape
-from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage
+from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage, sync
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import (
     MALFORMED,
@@ -77,6 +77,7 @@ __all__ = [
     "replaying",
     "served_under",
     "sound_end",
+    "sync",
     "timestamp",
     "unseen_in",
     "write_lock",

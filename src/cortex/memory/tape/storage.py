@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,16 @@ def is_encrypted(folder: Path) -> bool:
 
 def has_passphrase(settings: Settings) -> bool:
     return PASSPHRASE_VARIABLE in os.environ or settings.memory.passphrase_file is not None
+
+
+def sync(path: Path) -> None:
+    """Make a file's content, or the names in a folder, survive a power cut."""
+    with suppress(PermissionError):  # Windows opens no folders
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def open_sqlite(file: Path, *, read_only: bool = False, **options: Any) -> sqlite3.Connection:

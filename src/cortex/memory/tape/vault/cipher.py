@@ -8,7 +8,7 @@ from typing import Any
 import sqlcipher3
 
 from cortex.errors import StorageError
-from cortex.memory.tape.vault.files import sync
+from cortex.memory.tape.storage import sync
 from cortex.memory.tape.vault.keys import Key
 
 # The binding copies sqlite3's errors and does not share them. This lets one `except` serve both kinds of memory.

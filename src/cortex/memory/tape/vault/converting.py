@@ -16,10 +16,10 @@ from cortex import progress
 from cortex.errors import InputError, StorageError
 from cortex.folders import make_private
 from cortex.memory.tape import database
-from cortex.memory.tape.storage import ENCRYPTED, PASSPHRASE_VARIABLE, Locked, connectors, is_encrypted
+from cortex.memory.tape.storage import ENCRYPTED, PASSPHRASE_VARIABLE, Locked, connectors, is_encrypted, sync
 from cortex.memory.tape.store import TAPE_FILE
 from cortex.memory.tape.vault import cipher
-from cortex.memory.tape.vault.files import blank, remove, shred, sync, write_whole
+from cortex.memory.tape.vault.files import blank, remove, shred, write_whole
 from cortex.memory.tape.vault.keys import KEY_FILE, Key, checked
 from cortex.memory.tape.vault.mirror import SEALED, Mirror
 from cortex.memory.tape.vault.room import rooms_in_ram

@@ -5,15 +5,9 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO
 
+from cortex.memory.tape.storage import sync
+
 _ZEROS = bytes(1 << 20)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def write_whole(file: Path, content: bytes) -> None:

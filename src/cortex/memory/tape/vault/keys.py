@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from cortex.errors import InputError, StorageError
 from cortex.memory.lock import LOCK
-from cortex.memory.tape.storage import ENCRYPTED, PASSPHRASE_VARIABLE, Locked
-from cortex.memory.tape.vault.files import sync, write_whole
+from cortex.memory.tape.storage import ENCRYPTED, PASSPHRASE_VARIABLE, Locked, sync
+from cortex.memory.tape.vault.files import write_whole
 from cortex.settings import Settings
 
 KEY_FILE = ENCRYPTED / "key.jsonl"

@@ -18,7 +18,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cortex import progress
 from cortex.folders import make_private
 from cortex.memory.lock import LOCK
-from cortex.memory.tape.vault.files import remove, sync, write_whole
+from cortex.memory.tape.storage import sync
+from cortex.memory.tape.vault.files import remove, write_whole
 from cortex.memory.tape.vault.keys import Key, seal, unseal
 
 SEALED = Path("index", "sealed")
