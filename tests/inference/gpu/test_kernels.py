@@ -94,7 +94,7 @@ def test_attention_over_shared_pages(device, size, kv_heads, group, window, fed,
         torch.testing.assert_close(attention.entropies[0, row], entropies, atol=0.01, rtol=0)
 
 
-@pytest.mark.parametrize(("agents", "depth", "programs"), [(1, 9000, 999), (32, 2000, 99), (190, 700, 999)])
+@pytest.mark.parametrize(("agents", "depth", "programs"), [(1, 9000, 999), (32, 4000, 99), (190, 4000, 999)])
 def test_forks_read_their_prefix_once_for_each_tile_of_them(agents, depth, programs):
     root = grown(empty(Store(1, 1, 32)), *np.ones((2, 1, depth, 32)))
     feeds = [Feed(root.fork(), [0]) for _ in range(agents)]

@@ -24,7 +24,7 @@ SHARES = 8 * PASS_ROWS  # that the rows of a pass may have together, for each he
 NARROW, WIDE = 8, 32  # queries in a tile
 
 _BUCKETS = 1, 2, 4, 8, 16, 32, 64, 128, PASS_ROWS  # the numbers of rows that have graphs
-_WIDE_COST = 2  # a guess at how much longer a wide tile takes than a narrow one
+_WIDE_COST = 3  # about how many times a narrow tile's instructions a wide one compiles to, for each page
 _LEVELS = 3  # a lesson that all share, a prompt that some share, and what is a sequence's own
 _PER_UNIT = PAGE // BLOCK
 
