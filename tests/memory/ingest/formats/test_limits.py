@@ -149,6 +149,16 @@ def test_a_long_name_is_not_repeated_whole():
     assert len(rows[0].label.id) == LOCK.formats.label_characters
 
 
+@pytest.mark.parametrize("padding", [5, 90, 300])
+def test_every_key_of_a_long_path_is_read(padding):
+    keys, record = [f"key{number}{'x' * padding}" for number in range(30)], {"a": 1, "b": 2}
+    for key in keys:
+        record = {key: record}
+    [row] = read("a.jsonl", json.dumps(record).encode())
+    assert all(key in row.text for key in keys)
+    assert row.text.endswith(f"{keys[0][-100:]}.b: 2")
+
+
 def test_repeated_names_count_as_expansion(monkeypatch):
     monkeypatch.setattr(LOCK.formats, "expansion_ceiling_bytes", 10_000)
     *rows, last = read("a.csv", b"%s,%s\n" % (b"a" * 100, b"b" * 100) + b"1,2\n" * 1000)

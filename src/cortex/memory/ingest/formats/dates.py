@@ -156,11 +156,8 @@ def _spelt(value: str) -> str | None:
 
 
 def _written(moment: datetime, iso: str) -> str:
-    if len(iso) == 10:
-        return iso
-    if (
-        len(iso) == 19 and iso[10] == "T" and iso[16] == ":" and iso[11:13] != "24"
-    ):  # the usual form, and as it should be
+    is_usual = len(iso) == 19 and iso[10] == "T" and iso[16] == ":" and iso[11:13] != "24"
+    if is_usual or len(iso) == 10:
         return iso
     return moment.isoformat(timespec="auto" if iso[16:17] == ":" else "minutes")
 

@@ -77,7 +77,10 @@ def flatten(record: Mapping[str, object], prefix: str = "", depth: int = 1) -> F
     for key, value in record.items():
         name = f"{prefix}{key.strip()}"
         if isinstance(value, dict):
-            fields |= flatten(value, f"{shortened(name)}.", depth + 1)
+            inner = flatten(value, f"{shortened(name)}.", depth + 1)
+            if inner and not any(key.strip() in each for each in inner):  # Shortening cut it, so it is said once.
+                fields[shortened(name)] = key.strip()
+            fields |= inner
         elif spelt := value.strip() if isinstance(value, str) else spell(value, depth + 1):
             fields[name] = spelt
     return fields
@@ -96,8 +99,10 @@ def spell(value: object, depth: int = 1) -> str:
 
 def shortened(name: str) -> str:
     """A name that is fit to be repeated many times. Two that differ still do, or one's value would be lost."""
-    most = LOCK.formats.name_characters
-    return name if len(name) <= most else f"{name[: most - 9]}…{crc32(name.encode(errors='replace')):08x}"
+    if len(name) <= (most := LOCK.formats.name_characters):
+        return name
+    start = f"{name[: most // 4]}…{crc32(name.encode(errors='replace')):08x}…"
+    return start + name[len(start) - most :]  # The end says most: the innermost keys, or a question's item.
 
 
 def _check(depth: int) -> None:
