@@ -30,6 +30,7 @@ commands = typer.Typer()
 
 _FILES_SHOWN = 20
 _NAMES = "Record ids, files, folders, notes, SOURCE:LINE, or SOURCE#ID, #PAGE or #MEMBER."
+_CONTAINING = "Erase every row, mail and sentence with this text. With -, ask for the text."
 
 
 @commands.command(rich_help_panel="Protection")
@@ -37,7 +38,8 @@ _NAMES = "Record ids, files, folders, notes, SOURCE:LINE, or SOURCE#ID, #PAGE or
 def forget(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME...]", help=_NAMES)] = None,
     containing: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Erase every record with this text. With -, ask for the text.")
+        str | None,
+        typer.Option(metavar="TEXT", help=_CONTAINING),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and erase nothing.")] = False,
@@ -116,6 +118,8 @@ def _list(plan: Forgotten, console: Console) -> None:
     for file in plan.files[:_FILES_SHOWN]:
         what = f"{_count(file.records, 'record')} in {_count(file.versions, 'version')}"
         fate = f"all of it, with its name ({what})" if file.whole else f"{what}, and its stored original"
+        if file.trimmed:
+            fate += f". Only the lines and sentences with the text go from {_count(file.trimmed, 'served record')}"
         console.print(printable(file.source, "bold") + printable(f": {fate}"), soft_wrap=True)
         for excerpt in file.excerpts:
             console.print(printable(f"    {excerpt}", "dim"), soft_wrap=True)

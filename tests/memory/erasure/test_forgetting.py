@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import random
+import re
 import shutil
 import sqlite3
 import struct
@@ -17,7 +18,7 @@ from cortex.errors import InputError, StorageError
 from cortex.memory import disposable_memory
 from cortex.memory.erasure import sweeping
 from cortex.memory.recall.reasoners.calls import Calls
-from cortex.memory.tape import Busy, SideTape, project, replaying
+from cortex.memory.tape import Busy, SideTape, Writer, project, replaying
 
 SECRET = "The vault under Zanzibarquux opens with the word marmalade."
 
@@ -49,6 +50,12 @@ OTHERS = "The ferry leaves at noon on weekdays.", "The lighthouse is painted eve
 
 def texts(memory, query, **options):
     return " ".join(hit.text for hit in memory.search(query, **options))
+
+
+def served_text(memory):
+    tape = memory._tape
+    places = (place for entry in tape.served(tape.size()).values() for place in tape.placements(entry))
+    return "".join(tape.record(place.record).text for place in places)
 
 
 def record_of(memory, query):
@@ -149,16 +156,69 @@ def test_earlier_versions_go_however_they_were_cut(memory, write, traces):
     assert "station850 " in memory.show(f"log.txt:{line}").text
 
 
-@pytest.mark.parametrize("joint", ["", " ", "\n"])
-def test_text_without_sentences_stays_out(memory, write, traces, joint):
-    words = [random.Random(n).randbytes(6).hex() for n in range(4000)]
-    memory.add(write("dump.txt", joint.join(words)))
-    gone = memory._tape.record(1).text
+@pytest.mark.parametrize("joint", ["", " ", "\n", "\nThe same heartbeat, over and over.\n"], ids=len)
+def test_adding_it_again_brings_back_nothing_and_drops_nothing(memory, write, joint):
+    text = joint.join(random.Random(n).randbytes(6).hex() for n in range(40_000 // (12 + len(joint))))
+    memory.add(folder := (file := write("in/dump.txt", text)).parent)
     memory.forget("r1")
-    memory.add(write("dump.txt", joint.join(["moved", *words])))
-    stored = "".join(memory._tape.record(each).text for each in memory._tape.records_in(memory._tape.size() - 1))
-    assert not any(word in gone and word in stored for word in words)
-    assert sum(word not in gone and word not in stored for word in words) < 200
+    left = served_text(memory)
+    file.unlink()
+    write("in/renamed.txt", f"Moved.\n\n{text}")
+    memory.add(folder)
+    assert served_text(memory) == f"Moved.\n\n{left}"
+
+
+def test_a_sentence_goes_and_the_rest_of_its_file_stays(memory, write, traces):
+    text = f"{prose(0, 300)}It rains. {SECRET} It clears.\n\n- ring Zanzibarquux\n- milk\n- pay Zanzibarquux\n- eggs\n"
+    memory.add(write("diary.txt", text))
+    memory.add(file := write("diary.txt", text := f"A preface.\n\n{text}"))
+    earlier = memory.certify("Does it rain?", [{"text": "It rains.", "quotes": ["It rains."]}]).certificate
+
+    [affected] = memory.forget(containing="zanzibarquux").files
+
+    rest = re.sub(r"The vault .*?\. |- \w+ Zanzibarquux\n", "", text)
+    assert (served_text(memory), affected.whole, affected.trimmed) == (rest, False, 1)
+    assert "eggs" in memory.show(f"diary.txt:{text.count(chr(10))}").text
+    assert memory.consistency_proof(earlier)["root"] == memory.audit().root
+    assert memory.add(file).unchanged == 1
+    memory.add(write("diary.txt", f"{text}- tea\n"))
+    assert served_text(memory) == f"{rest}- tea\n" and not traces(memory, "Zanzibarquux")
+
+    memory.forget(containing="milk")  # which now stands between two gaps
+    assert memory.add(file).unchanged == 1 and not traces(memory, "milk")
+
+
+def test_nothing_is_erased_unless_the_rest_is_stored_too(memory, monkeypatch):
+    memory.remember(note := f"{OTHERS[0]} {SECRET}")
+    monkeypatch.setattr(Writer, "flush", lambda self: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        memory.forget(containing="marmalade")
+    assert served_text(memory) == note and not memory._tape.has_tombstones()
+
+
+def test_a_title_stays_though_the_erased_sentence_has_it(memory, write):
+    memory.add(file := write("a.md", f"# The vault\n\n{SECRET} {OTHERS[0]}"))
+    memory.forget(containing="Zanzibarquux")
+    assert memory.add(file).unchanged == 1
+
+
+def test_a_note_keeps_its_other_sentences_and_loses_its_digest(memory, traces):
+    memory.remember(f"{OTHERS[0]} {SECRET} {OTHERS[1]}")
+    key = memory._tape.version(1).path
+    memory.forget(containing="marmalade")
+    assert served_text(memory) == " ".join(OTHERS) and memory.status().files == 1
+    assert not traces(memory, "Zanzibarquux") and not traces(memory, key.encode())
+
+
+@pytest.mark.parametrize("name", ["a.txt", "rows.csv"])
+def test_a_file_from_which_the_user_took_the_text_out_stays_served(memory, write, traces, name):
+    make = CONTAINERS.get(name, str)
+    memory.add(write(name, make(f"{OTHERS[0]} {OTHERS[1]} {SECRET}")))
+    memory.add(file := write(name, make(rest := " ".join(OTHERS))))
+    memory.forget(containing="Zanzibarquux")
+    assert memory.original(file) == file.read_bytes() and not traces(memory, "Zanzibarquux")
+    memory.add(write(name, f"{make(rest)}\n"))
+    assert served_text(memory).strip() == rest
 
 
 def test_an_edited_row_goes_in_all_its_forms_and_a_deleted_one_stays(memory, write, traces):

@@ -9,7 +9,7 @@ from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.erasure.marks import folded, may_run_on
 from cortex.memory.ingest import path_key, resolved
-from cortex.memory.tape import IN_SCOPE, Damaged, Record, Tape, Version
+from cortex.memory.tape import IN_SCOPE, Damaged, Label, Record, Tape, Version
 
 _PLACE = re.compile(r"(?P<source>.+?)(?::(?P<line>\d{1,12})|#(?P<part>.+))", re.DOTALL)
 _PAGE = 1000
@@ -18,6 +18,9 @@ _PAGE = 1000
 @dataclass
 class Choice:
     records: set[int] = field(default_factory=set)
+    """Those that were named, or that have the text in their label."""
+    holding: set[int] = field(default_factory=set)
+    """Records with the text in their own."""
     files: set[str] = field(default_factory=set)
     """By their keys. All of their versions go, with their names."""
     originals: set[int] = field(default_factory=set)
@@ -48,7 +51,9 @@ def choose_containing(tape: Tape, needle: str, choice: Choice) -> None:
             sql = "SELECT entry FROM records WHERE entry >= :start AND entry < :end"
             for (entry,) in tape.rows(sql, start=start, end=start + _PAGE):
                 try:
-                    choice.records.update(_holding(tape, tape.record(entry), needle))
+                    if _is_in_label((record := tape.record(entry)).label, needle):
+                        choice.records.add(entry)
+                    choice.holding.update(_holding(tape, record, needle))
                 except Damaged:
                     unreadable += 1
             advance(min(_PAGE, size - start))
@@ -136,10 +141,13 @@ def _holds(text: str, needle: str) -> bool:
     return needle in folded(text)
 
 
+def _is_in_label(label: Label, needle: str) -> bool:
+    return _holds("\0".join(filter(None, (label.id, label.title, label.author, label.part, label.thread))), needle)
+
+
 def _holding(tape: Tape, record: Record, needle: str) -> Iterator[int]:
     """This record if it holds the text, and the next too if the text lies across the cut between them."""
-    said = (record.label.id, record.label.title, record.label.author, record.label.part, record.label.thread)
-    if _holds(record.text, needle) or _holds("\0".join(filter(None, said)), needle):
+    if _holds(record.text, needle):
         yield record.entry
     reach = 4 * len(needle) + 200  # spacing may take more room than in the needle
     tail = folded(record.text[-reach:])

@@ -7,7 +7,7 @@ from enum import IntEnum
 from hashlib import blake2b
 
 from cortex.memory.erasure.choosing import keys_holding
-from cortex.memory.erasure.history import beside, readable
+from cortex.memory.erasure.history import beside, readable, served_beside
 from cortex.memory.erasure.marks import Mark, folded, marks_of
 from cortex.memory.erasure.plan import Plan
 from cortex.memory.lock import LOCK
@@ -89,15 +89,22 @@ def _of_records(tape: Tape, plan: Plan, needle: str | None, printer: Printer) ->
         theirs |= prints
         if record.label.extracted:  # "country: France" says nothing of one row if another has it, erased or not
             in_rows.update((place.version, each) for each in prints)
-    kept = readable(tape, beside(tape, plan.records))
+    kept = readable(tape, beside(tape, plan.records) | served_beside(tape, plan.records))
     marks_kept = (mark for each in kept for mark in marks_of(tape, each, tape.last_placement(each.entry, size)))
     shared = theirs.intersection(printer(mark.text) for mark in marks_kept)
 
     for record in readable(tape, plan.records):
         place = tape.last_placement(record.entry, size)
-        if len(record.text) < LOCK.erasure.short_characters and plan.versions[place.version].path.startswith("note-"):
+        cuts = plan.cuts.get(record.entry)
+        length = sum(end - start for start, end in cuts) if cuts else len(record.text)
+        if length < LOCK.erasure.short_characters and plan.versions[place.version].path.startswith("note-"):
             continue  # "PIN: 4711" would be found by trying, and no `add` brings a note back
         marks = [(printer(mark.text), mark) for mark in marks_of(tape, record, place)]
+        if cuts:  # the rest of it is no secret
+            for each, mark in marks:
+                if any(start < mark.end and mark.start < end for start, end in cuts):
+                    yield each, record.entry, Role.SHARED if each in shared else Role.SOUGHT, length
+            continue
         own = {each: mark for each, mark in marks if each not in shared and in_rows[place.version, each] < 2}
         among, sought = covered(own.values()), _sought(record.text, needle, [mark for _, mark in marks])
         # A record of an earlier version was cut elsewhere, and what it shares is the served text on either side.

@@ -13,7 +13,7 @@ from cortex.memory.erasure.fingerprints import fingerprints_of
 from cortex.memory.erasure.marks import folded
 from cortex.memory.erasure.plan import Forgotten, Plan, make_plan
 from cortex.memory.erasure.sweeping import Stage, Sweeper
-from cortex.memory.tape import Tape, bury, make_room_for_erasure, path_in, plain_errors, timestamp, write_lock
+from cortex.memory.tape import Tape, Writer, bury, make_room_for_erasure, path_in, plain_errors, timestamp, write_lock
 
 Confirm = Callable[[Forgotten], bool]
 
@@ -71,20 +71,28 @@ def _alone(sweeper: Sweeper) -> Iterator[Tape]:
 
 @contextmanager
 def _transaction(tape: Tape) -> Iterator[None]:
-    tape.connection.executescript("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+    tape.connection.execute("PRAGMA secure_delete = ON")
+    if not tape.connection.in_transaction:
+        tape.connection.execute("BEGIN IMMEDIATE")
     with tape.connection:
         yield
 
 
 def _commit(tape: Tape, plan: Plan, needle: str | None) -> int:
-    sql = tape.connection
+    """What is left of a trimmed record is appended in the same transaction, so that no kill can lose it."""
+    sql, writer = tape.connection, Writer(tape) if plan.trimmed else None
     with progress.task("Erasing"), _transaction(tape):
         make_room_for_erasure(sql)
         number = tape.erasures() + 1
         sql.execute("INSERT INTO erasures VALUES (?, ?, ?)", (number, timestamp(datetime.now(UTC)), int(Stage.BURIED)))
         for fingerprint, entry, role, among in fingerprints_of(tape, plan, needle):
             sql.execute(_KEEP_FINGERPRINT, (fingerprint, entry, number, int(role), among))
-        bury(tape, plan.records, plan.stand_ins(tape))
+        stand_ins, remains = plan.stand_ins(tape), {entry: [*plan.remaining(tape, entry)] for entry in plan.trimmed}
+        bury(tape, plan.records, stand_ins)
+        if writer:
+            for entry, documents in remains.items():
+                writer.append(stand_ins[entry], "".join(each.text for each in documents).encode(), documents)
+            writer.flush()
         sql.executemany("DELETE FROM stamps WHERE path = ?", ((key,) for key in _stamps(tape, plan)))
     return number
 

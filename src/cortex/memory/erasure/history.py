@@ -40,6 +40,12 @@ def beside(tape: Tape, records: Collection[int]) -> set[int]:
     return {record for (record,) in tape.rows(sql, records=str([*records]))}.difference(records)
 
 
+def served_beside(tape: Tape, records: Collection[int]) -> set[int]:
+    """The other records that their files now serve."""
+    newest = (tape.latest(key, tape.size()) for key in keys_holding(tape, records))
+    return {record for entry in newest if entry is not None for record in tape.records_in(entry)}.difference(records)
+
+
 def readable(tape: Tape, records: Collection[int]) -> Iterator[Record]:
     for number in sorted(records):
         with suppress(Damaged):  # damage elsewhere must not stand in the way of an erasure
@@ -51,6 +57,8 @@ def other_forms(tape: Tape, chosen: set[int]) -> set[int]:
 
     So a signature that ends every mail of an mbox leads to no other mail.
     """
+    if not chosen:
+        return set()
     keys = with_former_names(tape, keys_holding(tape, chosen))
     # Each scope has records of its own for the same file.
     keys = {twin for key in keys for twin in keys_under(tape, key.partition(IN_SCOPE)[0])}

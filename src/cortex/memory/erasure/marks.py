@@ -5,8 +5,9 @@ They never overlap word by word, or their fingerprints would let a guesser spell
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 from zlib import crc32
 
@@ -20,6 +21,8 @@ _BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)(?P<line>[^\S\n]*+(?!\n))|(?<=
 _WORD = re.compile(r"[^\sqQ7,，、的の]*+(?:\s++|.|\Z)")
 _WORDS_IN_A_CUT = 16
 _CONTEXT = 3 * _TUNED.long_characters
+
+Span = tuple[int, int]
 
 
 class Mark(NamedTuple):
@@ -70,6 +73,21 @@ def marks_of(tape: Tape, record: Record, place: Placement) -> list[Mark]:
         for start, end, text in marks_in(before + record.text + after)
         if start < high and end > low and record.text[max(start - low, 0) : end - low].strip()
     ]
+
+
+def phrases_holding(tape: Tape, record: Record, place: Placement, needle: str) -> list[Span]:
+    """The lines and sentences of a record that hold any of a folded text, which may run on into the next record."""
+    before, after = (_running_on(tape, record, place, step) for step in (-1, 1))
+    text, low = before + record.text + after, len(before)
+    phrases = list(_phrases(text))
+    spelt = [words + " " * text[end - 1].isspace() for _, end, words, _ in phrases]
+    ends, spans = list(accumulate(map(len, spelt))), list[Span]()
+    for found in re.finditer(re.escape(needle), "".join(spelt)):
+        first, last = phrases[bisect_right(ends, found.start())], phrases[bisect_left(ends, found.end())]
+        start, end = max(first[0] - low, 0), min(last[1] - low, len(record.text))
+        if start < end:
+            spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
+    return spans
 
 
 def may_run_on(record: Record) -> bool:

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
 from cortex.memory.erasure.choosing import Choice, choose_containing, choose_named, keys_holding, versions_of
 from cortex.memory.erasure.history import other_forms, readable, records_under, with_former_names
-from cortex.memory.tape import ERASED, Document, Record, Tape, Unread, Version
+from cortex.memory.erasure.marks import Span
+from cortex.memory.erasure.trimming import cuts_in, without
+from cortex.memory.tape import ERASED, Document, Tape, Unread, Version
 
 _NAMED_BY_DIGEST = re.compile(r"note-[0-9a-f]{12}|stream:[0-9a-f]{64}")
 _EXCERPTS, _EXCERPT_CHARACTERS = 3, 100
@@ -25,6 +27,8 @@ class Affected:
     versions: int
     excerpts: list[str]
     """A few of its erased records: how they begin, or where they hold the text. Empty once it is done."""
+    trimmed: int = 0
+    """How many of the records lose only the lines and sentences that hold the text. The rest is stored anew."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Plan:
     """Those that lose their header and their original."""
     originals: set[int]
     """Of those, the ones that had the text outside their records."""
+    cuts: dict[int, list[Span]]
+    """Of the records, those that were chosen for these parts alone."""
+    trimmed: dict[int, list[int]]
+    """The served versions that hold any of those, and which."""
 
     def account(self, tape: Tape, needle: str | None) -> Forgotten:
         by_key = defaultdict[str, list[int]](list)
@@ -56,15 +64,14 @@ class Plan:
             going = sorted(self.records & {each for entry in entries for each in tape.records_in(entry)}, reverse=True)
             excerpts = [_excerpt(each.text, needle) for each in readable(tape, going[:_EXCERPTS])]
             kept = sum(not self.versions[entry].gone for entry in entries)
-            files.append(Affected(self.versions[entries[-1]].source, key in self.whole, len(going), kept, excerpts))
+            source, trimmed = self.versions[entries[-1]].source, len(self.trimmed.get(entries[-1], ()))
+            files.append(Affected(source, key in self.whole, len(going), kept, excerpts, trimmed))
         return Forgotten([f"r{each}" for each in sorted(self.records)], files)
 
     def stand_ins(self, tape: Tape) -> dict[int, Version]:
         newest = {version.key: entry for entry, version in self.versions.items() if not version.gone}
         digests = {
-            key: remainder_digest(_remaining(tape, entry, self.records))
-            for key, entry in newest.items()
-            if key not in self.whole
+            key: remainder_digest(self.remaining(tape, entry)) for key, entry in newest.items() if key not in self.whole
         }
         return {
             entry: Version(f"erased:{entry}", "erased", scope=version.scope, gone=True, added_at=version.added_at)
@@ -73,20 +80,38 @@ class Plan:
             for entry, version in self.versions.items()
         }
 
+    def remaining(self, tape: Tape, version: int) -> Iterator[Document]:
+        for place in tape.placements(version):
+            if place.record not in self.records or (version in self.trimmed and place.record in self.cuts):
+                for record in readable(tape, [place.record]):
+                    document = Document(record.text, record.label, place.line)
+                    yield from without(document, self.cuts[record.entry]) if record.entry in self.cuts else [document]
+
 
 def make_plan(tape: Tape, names: Sequence[str], needle: str | None) -> Plan:
     choice = Choice()
     for name in names:
         choose_named(tape, name, choice)
+    records, size = choice.records | other_forms(tape, choice.records), tape.size()
+    cuts: dict[int, list[Span]] = {}
     if needle:
         choose_containing(tape, needle, choice)
-    records = choice.records | (other_forms(tape, choice.records) if choice.records else set())
+        cuts = cuts_in(tape, choice.holding - choice.records - records, needle)
+        found = (choice.records | choice.holding) - records - cuts.keys()
+        # What is served and does not hold the text stays: it may be the very row from which the user took it out.
+        records |= found | {each for each in other_forms(tape, found) - cuts.keys() if not tape.serving(each, size)}
+        choice.records |= found
     # What is left of a file whose every record goes is only its earlier forms.
     emptied = {key for key in keys_holding(tape, choice.records) if _newest_records(tape, key) <= records}
     whole = with_former_names(tape, choice.files | emptied)
     records |= records_under(tape, whole)
-    keys = keys_holding(tape, records) - whole
-    whole |= {key for key in keys if records_under(tape, [key]) <= records}
+    cuts = {record: spans for record, spans in cuts.items() if record not in records}
+    records |= cuts.keys()
+    keys, trimmed = keys_holding(tape, records) - whole, defaultdict[int, list[int]](list)
+    for record in sorted(cuts):
+        for version in {place.version for place in tape.serving(record, size, every=True)}:
+            trimmed[version].append(record)
+    whole |= {key for key in keys if tape.latest(key, size) not in trimmed and records_under(tape, [key]) <= records}
 
     entries = set(choice.originals)
     for key in whole | keys | {tape.version(entry).key for entry in choice.originals}:
@@ -94,7 +119,8 @@ def make_plan(tape: Tape, names: Sequence[str], needle: str | None) -> Plan:
         goes_by_name = key in whole or _NAMED_BY_DIGEST.match(key)
         entries.update(each for each in versions if goes_by_name or not records.isdisjoint(tape.records_in(each)))
     originals = {entry for entry in choice.originals if records.isdisjoint(tape.records_in(entry))}
-    return Plan(records, whole, {entry: tape.version(entry) for entry in sorted(entries)}, originals)
+    losing = {entry: tape.version(entry) for entry in sorted(entries)}
+    return Plan(records, whole, losing, originals, cuts, dict(trimmed))
 
 
 def remainder(version: Version, digest: str) -> Version:
@@ -108,7 +134,7 @@ def remainder(version: Version, digest: str) -> Version:
     return version._replace(sha256=digest, size=0, blocks=(), unread=tuple(map(Unread, causes)))
 
 
-def remainder_digest(texts: Iterable[Document | Record]) -> str:
+def remainder_digest(texts: Iterable[Document]) -> str:
     """Stands for a file's own digest in telling whether it has changed. It is the same however the text is cut."""
     digest, label = sha256(), None
     for each in texts:
@@ -122,11 +148,6 @@ def _excerpt(text: str, needle: str | None) -> str:
     text = " ".join(text.split())
     start = max(text.lower().find(needle or "") - _EXCERPT_CHARACTERS // 3, 0)
     return "…" * bool(start) + text[start : start + _EXCERPT_CHARACTERS]
-
-
-def _remaining(tape: Tape, version: int, erased: set[int]) -> Iterable[Record]:
-    places = (place for place in tape.placements(version) if place.record not in erased)
-    return (record for place in places for record in readable(tape, [place.record]))
 
 
 def _newest_records(tape: Tape, key: str) -> set[int]:

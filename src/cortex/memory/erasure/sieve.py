@@ -5,22 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from cortex import progress
 from cortex.memory.erasure.fingerprints import Printer, Role, covered
+from cortex.memory.erasure.history import readable
 from cortex.memory.erasure.marks import Mark, folded, marks_in
 from cortex.memory.erasure.plan import remainder, remainder_digest
+from cortex.memory.erasure.trimming import Survivors, is_row, without
 from cortex.memory.ingest import Intake
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import RECORD_BYTES, Document, Tape, Unread, Version
 
 _TUNED = LOCK.erasure
 _BATCH = 5000
+_NOW = 2**62
 _HELD = 50_000  # so few fingerprints are read in a moment, and then most text needs no query
 _MET = """SELECT fingerprint, entry, erasure, role, among, scope FROM fingerprints JOIN tombstones USING (entry)
           WHERE fingerprint IN (SELECT value FROM json_each(:prints))"""
+_WITH_UNREAD = "SELECT max(entry) FROM versions WHERE has_unread GROUP BY path"
 
 Contents = Iterable[Document | Unread]
 
@@ -56,6 +61,7 @@ class Sieve:
         self._all = some if len(some) < _HELD else None
         self._visible: Collection[str] | None = None
         self._erasures: set[int] = set()
+        self._survivors = lru_cache(maxsize=1)(self._read_survivors)
         self.caught: dict[str, set[int]] = {}
         """The erasures that applied to each file."""
 
@@ -64,14 +70,14 @@ class Sieve:
     ) -> tuple[Version, bytes, Contents] | None:
         """A file without what was erased from it, and then without its original. None if nothing is left."""
         self._visible, self._erasures = visible, set()
-        is_served = self._tape.latest(version.key, 2**62) is not None
+        is_served = self._tape.latest(version.key, _NOW) is not None
         # As with `retire`, a file that was erased whole returns if the user names it, and not with its folder.
         is_wanted = is_served or version.under == version.path
         met = self._look_up([self._print.path(version.path), self._print.content(version.sha256)])
         applying = [each for found in met.values() for each in found if each.role != Role.BARRED or not is_wanted]
         self._erasures.update(each.erasure for each in applying)
         contents = [] if any(each.role != Role.NO_ORIGINAL for each in applying) else list(contents)
-        kept = [part for each in contents if isinstance(each, Document) for part in self._rest_of(each, version.path)]
+        kept = [part for each in contents if isinstance(each, Document) for part in self._rest_of(each, version)]
         if not self._erasures:
             return version, content, contents
         self.caught[version.source] = self._erasures
@@ -81,10 +87,10 @@ class Sieve:
         version = remainder(version._replace(unread=unread), remainder_digest(kept))
         return version, "".join(each.text for each in kept).encode(), kept
 
-    def _rest_of(self, document: Document, path: str) -> Iterator[Document]:
+    def _rest_of(self, document: Document, version: Version) -> Iterator[Document]:
         text, label = document.text, document.label
-        is_one_record = len(text) <= RECORD_BYTES
-        exact, home = self._print.document(document), self._print.home(path, document)
+        is_one_row = is_row(label, document.line) and len(text) <= RECORD_BYTES
+        exact, home = self._print.document(document), self._print.home(version.path, document)
         named = self._look_up([exact, home])
         if exact in named:
             self._erasures.update(each.erasure for each in named[exact])
@@ -94,17 +100,26 @@ class Sieve:
         if not gaps:
             yield document
             return
-        if label.extracted and is_one_record and (entries & at_home or covered(gaps) > _TUNED.same_share * len(text)):
+        if is_one_row and (entries & at_home or covered(gaps) > _TUNED.same_share * len(text)):
             return  # a row or a mail goes whole, with its label
-        gone = folded(" ".join(text[start:end] for start, end, _ in gaps))
-        label = label._replace(title=None) if label.title and folded(label.title) in gone else label
-        start, line = 0, document.line
-        for end, resume, _ in [*gaps, Mark(len(text), len(text), "")]:
-            if text[start:end].strip():
-                yield replace(document, text=text[start:end], label=label, line=line)
-            if line and not label.extracted:
-                line += text.count("\n", start, resume)
-            start = resume
+        # An erasure saw the text without what earlier ones took, and so a short line had other neighbours.
+        while more := self._gaps(_blanked(text, gaps), at_home)[0]:
+            gaps = list(_runs([(gap, True) for gap in gaps + more]))
+        survivors = self._survivors(version.scope, self._tape.latest(version.key, _NOW))
+        spans = [span for start, end, _ in gaps for span in survivors.spare(text, start, end)]
+        parts, title = list(without(document, spans)), folded(label.title or "")
+        gone = folded(" ".join(text[start:end] for start, end in spans))
+        if title and title in gone and not any(title in folded(part.text) for part in parts):
+            label = label._replace(title=None)
+        yield from (replace(part, label=label) for part in parts)
+
+    def _read_survivors(self, scope: str, served: int | None) -> Survivors:
+        """Of a file's served version. A file that has none may be any of the partly erased ones, renamed."""
+        tape = self._tape
+        entries = [entry for (entry,) in tape.rows(_WITH_UNREAD)] if served is None else [served]
+        versions = ((entry, tape.version(entry)) for entry in entries)
+        partly_erased = (entry for entry, version in versions if version.is_partly_erased and version.scope == scope)
+        return Survivors(readable(tape, {record for entry in partly_erased for record in tape.records_in(entry)}))
 
     def _gaps(self, text: str, at_home: set[int]) -> tuple[list[Mark], set[int]]:
         """The stretches of a text that repeat erased records, and which records those are."""
@@ -137,6 +152,14 @@ class Sieve:
             if self._visible is None or scope in self._visible:
                 met.setdefault(fingerprint, []).append(_Met(*row))
         return met
+
+
+def _blanked(text: str, gaps: list[Mark]) -> str:
+    pieces, done = [], 0
+    for start, end, _ in gaps:
+        pieces += text[done:start], " " * (end - start)
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def _runs(spans: list[tuple[Mark, bool]]) -> Iterator[Mark]:

@@ -13,6 +13,7 @@ from cortex.folders import make_private
 from cortex.memory.tape.storage import open_sqlite
 
 FORMAT_VERSION = 2
+PACK_BYTES = 12_000  # small records are compressed together, which takes a third less space and time
 _FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
 _APPLICATION_ID = int.from_bytes(b"CRTX")
 _ADVICE = dict.fromkeys([sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR], "The disk is full, or failing.")

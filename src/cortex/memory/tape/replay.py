@@ -13,7 +13,6 @@ from cortex.memory.tape.store import Tape
 from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
 from cortex.memory.tape.writer import write_lock
 
-_PACK_BYTES = 12_000
 _COMMIT_ENTRIES = 10_000  # keeps the write-ahead log short
 
 
@@ -89,7 +88,7 @@ class Replay:
         row = self.size, *keys, self._pack_number, len(self._pack), len(stored), record.salts
         self._sql.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         self._pack += stored
-        if len(self._pack) >= _PACK_BYTES:
+        if len(self._pack) >= database.PACK_BYTES:
             self._flush()
 
     def _flush(self) -> None:
