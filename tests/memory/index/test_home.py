@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 
 import pytest
 from hypothesis import given
@@ -65,6 +66,15 @@ def test_a_passage_away_from_home_is_still_found(mixed, large, tmp_path):
         memory.add(mixed.folder.parent / "text")
         memory.remember("Which film director used a zoetrope? Odile did.")
         assert "Odile" in memory.search("which film director used a zoetrope")[0].text
+
+
+def test_an_earlier_searcher_is_let_go(mixed, large):
+    mixed.search(QUESTION)
+    earlier = mixed._corpus(None, None).searcher
+    with Memory(mixed.folder) as reopened:
+        held = sys.getrefcount(earlier)
+        reopened.search(QUESTION)
+    assert sys.getrefcount(earlier) <= 3 < held
 
 
 def test_shelves_run_from_around_what_was_added_down_to_the_file():

@@ -81,6 +81,7 @@ def home_of(corpus: Corpus, words: Sequence[str], matches: Sequence[Match]) -> H
     """Chosen among the shelves that hold the best matches. There is none if no shelf fits well."""
     if not (corpus.searcher and has_homes(corpus)):
         return None
+    _turn_to(corpus.searcher)
     votes: Counter[str] = Counter()
     paths = corpus.view.tape.rows(_PATHS, records=str([match.record for match in matches]))
     for rank, (filed,) in enumerate(paths):
@@ -91,6 +92,13 @@ def home_of(corpus: Corpus, words: Sequence[str], matches: Sequence[Match]) -> H
     shelves = (Shelf(corpus, corpus.searcher, name) for name, _ in votes.most_common(_TUNED.candidates))
     fits = {each: each.fit(known) for each in shelves}
     return Home(fits) if fits and max(fits.values()) >= _TUNED.least_fit else None
+
+
+@lru_cache(maxsize=1)
+def _turn_to(searcher: Searcher) -> None:
+    """Forget what earlier searchers counted. Each that is kept holds its files open, long after they are deleted."""
+    for counts in (_outermost, _size, _share_of_text, _count):
+        counts.cache_clear()
 
 
 def _is_a_part(searcher: Searcher, name: str, fewest: int = 1) -> bool:
