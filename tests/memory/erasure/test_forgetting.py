@@ -160,7 +160,9 @@ def test_earlier_versions_go_however_they_were_cut(memory, write, traces):
 def test_adding_it_again_brings_back_nothing_and_drops_nothing(memory, write, joint):
     text = joint.join(random.Random(n).randbytes(6).hex() for n in range(40_000 // (12 + len(joint))))
     memory.add(folder := (file := write("in/dump.txt", text)).parent)
-    memory.forget("r1")
+    shown = []
+    memory.forget("r1", confirm=lambda plan: not shown.extend(plan.files[0].excerpts))
+    assert re.search(r"… and 1\d,\d{3} more characters$", shown[0])
     left = served_text(memory)
     file.unlink()
     write("in/renamed.txt", f"Moved.\n\n{text}")

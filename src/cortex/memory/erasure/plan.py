@@ -62,7 +62,8 @@ class Plan:
         files = []
         for key, entries in by_key.items():
             going = sorted(self.records & {each for entry in entries for each in tape.records_in(entry)}, reverse=True)
-            excerpts = [_excerpt(each.text, needle) for each in readable(tape, going[:_EXCERPTS])]
+            shown = readable(tape, going[:_EXCERPTS])
+            excerpts = [_excerpt(each.text, needle, each.entry not in self.cuts) for each in shown]
             kept = sum(not self.versions[entry].gone for entry in entries)
             source, trimmed = self.versions[entries[-1]].source, len(self.trimmed.get(entries[-1], ()))
             files.append(Affected(source, key in self.whole, len(going), kept, excerpts, trimmed))
@@ -144,10 +145,13 @@ def remainder_digest(texts: Iterable[Document]) -> str:
     return digest.hexdigest()
 
 
-def _excerpt(text: str, needle: str | None) -> str:
+def _excerpt(text: str, needle: str | None, goes_whole: bool) -> str:
     text = " ".join(text.split())
     start = max(text.lower().find(needle or "") - _EXCERPT_CHARACTERS // 3, 0)
-    return "…" * bool(start) + text[start : start + _EXCERPT_CHARACTERS]
+    excerpt = text[start : start + _EXCERPT_CHARACTERS]
+    # Whoever names one line must see that its whole record goes.
+    more = f"… and {len(text) - len(excerpt):,} more characters" * (goes_whole and excerpt != text)
+    return "…" * bool(start) + excerpt + more
 
 
 def _newest_records(tape: Tape, key: str) -> set[int]:
