@@ -18,7 +18,7 @@ from cortex.errors import InputError, StorageError
 from cortex.memory import disposable_memory
 from cortex.memory.erasure import sweeping
 from cortex.memory.recall.reasoners.calls import Calls
-from cortex.memory.tape import Busy, SideTape, Writer, project, replaying
+from cortex.memory.tape import Busy, SideTape, Writer
 
 SECRET = "The vault under Zanzibarquux opens with the word marmalade."
 
@@ -373,19 +373,15 @@ def test_a_record_goes_from_every_scopes_copy_of_its_file(memory, write, traces)
     assert not traces(memory, "Zanzibarquux")
 
 
-def test_a_scopes_own_tape_keeps_its_root(memory, write, tmp_path):
+def test_a_scopes_own_tape_keeps_its_root(memory, write):
     memory.remember(OTHERS[0])
     memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[1], SECRET)), scope="hr")
     memory.remember("The payroll runs on the ninth.", title="Payroll", scope="hr")
 
-    def root(name):
-        with replaying(tmp_path / name, 0) as replay:
-            project(memory._tape, replay, ["hr"])
-            return replay.size, replay.tape.root(replay.size)
-
-    before = root("before")
+    before = memory.within(["hr"]).status()
     memory.forget("k1", "Payroll")
-    assert root("after") == before and before[0] == 5
+    after = memory.within(["hr"]).status()
+    assert (after.entries, after.root) == (5, before.root)
     assert memory.within(["sales"]).remember(SECRET).added == 1  # or it could probe what another scope erased
     assert memory.remember(SECRET).added == 0
 

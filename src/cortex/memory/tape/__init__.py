@@ -6,7 +6,7 @@ from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import ERASED, IN_SCOPE, SALT_BYTES, Placement, Record, Version, decode_label, path_in
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
-from cortex.memory.tape.replay import Replay, project, replaying
+from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
 from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage, sync
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
@@ -70,7 +70,6 @@ __all__ = [
     "open_storage",
     "path_in",
     "plain_errors",
-    "project",
     "prove_growth",
     "prove_span",
     "read_entries",

@@ -1,7 +1,7 @@
 """Writes a stream of entries onto another tape, with the salts and times that they came with."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import zstandard
 from cortex.memory.tape import database, merkle
 from cortex.memory.tape.entries import Version, decode_label, pack_places, scoped_digest, serialise
 from cortex.memory.tape.store import Tape
-from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry, entries_in, read_entries
+from cortex.memory.tape.stream import Block, Item, RecordEntry, Tombstone, VersionEntry
 from cortex.memory.tape.writer import write_lock
 
 _COMMIT_ENTRIES = 10_000  # keeps the write-ahead log short
@@ -24,21 +24,6 @@ def replaying(folder: Path, wait_seconds: float, signing_key: bytes | None = Non
         tape.keep_signing_key(signing_key or tape.signing_key())
         yield replay
         replay.commit()
-
-
-def project(source: Tape, replay: "Replay", scopes: Collection[str]) -> None:
-    """Bring a tape that holds only these scopes' entries, renumbered from 0, up to date with its source.
-
-    Its root depends on those entries alone, and stays the same when it is made again after an erasure.
-    """
-    with source.snapshot() as frozen:
-        wanted = entries_in(frozen, scopes, 0, frozen.size())
-        numbers = {old: new for new, old in enumerate(wanted)}
-        for item in read_entries(frozen, wanted[replay.size :]):
-            if isinstance(item, VersionEntry):
-                replay.append(item._replace(places=[(numbers[record], line) for record, line in item.places]))
-            else:
-                replay.append(item)
 
 
 class Replay:

@@ -28,7 +28,7 @@ from cortex.settings import Settings
 
 _TAPE = Path("tape", TAPE_FILE)
 _DRAFT = Path("tape", "tape.draft")
-_OURS = (_TAPE, _TAPE.parent, ENCRYPTED, SEALED.parent)
+_OURS = (_TAPE, _TAPE.parent, ENCRYPTED, SEALED.parent, Path(".witnessed"))
 _MARKER = ENCRYPTED / "converting"
 # A release that knows nothing of encryption finds a tape of a far later format, and asks to be upgraded.
 _STUB = f"PRAGMA page_size = 512; PRAGMA application_id = {int.from_bytes(b'CRTX')}; PRAGMA user_version = 1000"
