@@ -317,6 +317,7 @@ class Memory:
 
     def status(self) -> Status:
         view = View(self._tape)
+        view.vouch_for_tables()
         files = (file for part in ("tape", "index") for file in (self.folder / part).rglob("*"))
         return Status(
             folder=str(self.folder),
@@ -389,7 +390,9 @@ class Memory:
         size = self._tape.size_at(arguments.moment(as_of))
         if not size and (first := self._tape.first_added_at()):
             raise InputError(f"This memory was still empty at {as_of}: its first file was added at {first[:19]} UTC.")
-        return View(self._tape, size, paths)
+        view = View(self._tape, size, paths)
+        view.vouch_for_tables()
+        return view
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
         return self._sweeper.settled(partial(self._read_once, work, as_of, paths))
@@ -406,6 +409,7 @@ class Memory:
     def _on_map(self, work: Callable[[Corpus], T]) -> T:
         from cortex.memory.index.map import is_current, update
 
+        View(self._tape).vouch_for_tables()
         if not self._read(is_current, None):
             with self._consolidating(self._settings.memory.writer_wait_seconds):
                 self._read(update, None)

@@ -13,6 +13,7 @@ _PLACE = re.compile(r"(?P<source>.+?)(?::(?P<line>\d{1,12})|#(?P<page>\d{1,12}))
 
 
 def show(view: View, reference: str) -> Quote:
+    view.vouch_for_tables()
     places = [place for record in view.tape.records_named(reference) for place in view.places(record)[:1]]
     if places:
         sources = sorted({view.version(place.version).source for place in places})
@@ -28,6 +29,7 @@ def show(view: View, reference: str) -> Quote:
 
 def find_version(view: View, name: str) -> int:
     """The served version of a file, named by its path or as quotes name it."""
+    view.vouch_for_tables()
     for path in (path_key(resolved(name)), path_key(name)):
         if (entry := view.tape.latest(path, view.size)) is not None:
             return entry
@@ -51,7 +53,8 @@ def _passages_at(view: View, reference: str) -> list[Passage]:
     """The passage at a line with those on either side of it, or the start of a page or a file."""
     place = _PLACE.fullmatch(reference)
     assert place  # every string matches
-    placements = list(view.tape.placements(find_version(view, place["source"])))
+    view.version(entry := find_version(view, place["source"]))  # which checks its lines
+    placements = list(view.tape.placements(entry))
     if place["page"]:
         placements = [each for each in placements if view.tape.record(each.record).label.page == int(place["page"])]
     elif place["line"]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cortex.memory.tape.entries import Placement, Version
 from cortex.memory.tape.store import Tape
-from cortex.memory.tape.vouching import vouched_size, vouched_version
+from cortex.memory.tape.vouching import vouch_for_tables, vouched_size, vouched_version
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,10 @@ class View:
         if entry not in self._versions:
             self._versions[entry] = vouched_version(self.tape, entry)
         return self._versions[entry]
+
+    def vouch_for_tables(self) -> None:
+        """Call this before giving a total, or saying that something is not there."""
+        vouch_for_tables(self.tape)
 
     def unseen(self) -> list[Unseen]:
         versions = (version for version in self.tape.served_with_unread(self.size) if self._covers(version.path))

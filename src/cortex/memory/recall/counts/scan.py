@@ -27,6 +27,7 @@ Judge = Callable[[list[Passage]], Sequence[bool]]
 
 def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     corpus, everything = inquiry.corpus, Frame(inquiry.corpus)
+    corpus.view.vouch_for_tables()
     each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)
     budget = inquiry.meter.budget
     most_literal = max(_TUNED.literal, budget.tokens / max(each_tokens, 1) if budget.is_set else 0)
