@@ -10,7 +10,7 @@ from itertools import islice
 from cortex.memory.index.association import with_learnt, with_meaning
 from cortex.memory.index.bridges import Bridges
 from cortex.memory.index.corpus import Corpus, Scores, best_first
-from cortex.memory.index.home import Home
+from cortex.memory.index.home import Home, has_homes
 from cortex.memory.index.matching import Matcher
 from cortex.memory.index.standing import settle
 from cortex.memory.index.surroundings import in_context
@@ -53,6 +53,8 @@ def _spread(matcher: Matcher, own: Scores) -> Scores:
     for turn in range(min(_TUNED.origins, len(waiting))):
         origin = max(waiting, key=waiting.__getitem__)
         taken[origin] = level = waiting.pop(origin)
+        if turn >= LOCK.home.origins and has_homes(matcher.corpus) and origin not in subjects and origin not in known:
+            continue  # a mere runner-up: in a large memory its ties are dear, and lead everywhere
         met = known.get(origin, set()) | matcher.evidence(origin).keys()
         for passage, pull in _pulls(matcher, origin, met, is_subject=origin in subjects):
             score = level * math.tanh(pull * _TUNED.decay**turn)  # never above the passage that led to it
@@ -73,13 +75,11 @@ def _pulls(matcher: Matcher, origin: Passage, met: set[str], is_subject: bool) -
 
 def _with_hearings(home: Home, direct: Scores, ranked: Scores) -> Scores:
     """The likeliest shelf may be the wrong one, so each that is likely has its best matches among the first hits."""
-    level = min(islice(ranked.values(), LOCK.home.heard_within), default=0.0)
-    direct = settle(direct)
+    level, heard = min(islice(ranked.values(), LOCK.home.heard_within), default=0.0), {}
     for shelf in home.shelves:
-        own = (passage for passage in direct if home.shelf_of(passage) is shelf)
-        for passage in islice(own, LOCK.home.heard):
-            ranked[passage] = max(ranked[passage], level * (1 + direct[passage] * 1e-6))
-    return best_first(ranked)
+        own = (each for each in direct if home.shelf_of(each) is shelf and not each.label.model_written)
+        heard |= {each: max(ranked[each], math.nextafter(level, 1.0)) for each in islice(own, LOCK.home.heard)}
+    return best_first(ranked | heard)
 
 
 def _out_of_one(scores: Scores) -> Scores:

@@ -19,6 +19,8 @@ Fields = tuple[int, int, int, int, str, tuple[str, ...]]
 Step = Fields | int
 """A passage to add, or a record whose passages to delete."""
 
+_ALREADY_ANALYSED = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).build()
+
 
 class Feed:
     """It holds everything back until it knows whether the job is a large one."""
@@ -64,9 +66,9 @@ class Feed:
 
             self._vocabulary = Vocabulary()
             self._vocabulary.analyse([])  # if it must be compiled, the user is told on this thread
-            self._writer = self._index.writer(tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace()).build())
+            self._writer = self._index.writer(LOCK.ingest.large_index_heap_bytes, _ALREADY_ANALYSED)
         else:
-            self._writer = self._index.writer()
+            self._writer = self._index.writer(LOCK.ingest.index_heap_bytes)
         return self._writer
 
     def _pass_on(self, writer: tantivy.IndexWriter) -> None:

@@ -71,9 +71,9 @@ class LexicalIndex:
         self._opened = (None, None, 0)
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def writer(self, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.IndexWriter:
+    def writer(self, heap_bytes: int, analyzer: tantivy.TextAnalyzer = words.ANALYZER) -> tantivy.IndexWriter:
         make_private(self.folder)
-        writer = self._open(analyzer).writer(LOCK.ingest.index_heap_bytes, LOCK.ingest.index_threads)
+        writer = self._open(analyzer).writer(heap_bytes, LOCK.ingest.index_threads)
         writer.garbage_collect_files()  # a killed commit leaves a file whose name the next one needs
         return writer
 
