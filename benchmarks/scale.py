@@ -52,7 +52,7 @@ def bm25s_rate(corpus: list[Path]) -> float:
 
 def searching(folder: Path, queries: list[str]) -> list[float]:
     """The median and the 95th percentile, in milliseconds. No query is asked twice."""
-    with Memory(folder, settings=WITHOUT_LEARNING) as memory:
+    with Memory(folder) as memory:
         memory.search("zebras whispering opera")  # loads whatever a search can need
         times = [1000 * seconds_of(memory.search, query) for query in queries]
     return [statistics.median(times), statistics.quantiles(times, n=20)[-1]]

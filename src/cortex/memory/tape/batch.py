@@ -11,13 +11,13 @@ import zstandard
 
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import merkle
+from cortex.memory.tape.database import PACK_BYTES
 from cortex.memory.tape.entries import SALT_BYTES, Version, pack_places, serialise
 from cortex.memory.tape.hashing import content_roots, plain_content_roots
 from cortex.memory.tape.store import Tape
 from cortex.memory.tape.vouching import sound_end
 from cortex.verify import entry_hash
 
-_PACK_BYTES = 12_000  # small records are compressed together, which takes a third less space and time
 _RANDOM_BYTES = 1 << 15  # asked of the system at once
 _ROWS_AT_ONCE = (100, 10, 1)  # few sizes, so that each statement is prepared once
 _WIDTHS = {"packs": 2, "records": 9, "versions": 8, "placements": 4, "tree": 2, "stamps": 2}
@@ -57,7 +57,7 @@ class Batch:
         place = self._pack_name, len(self._pack), len(stored)
         self._values["records"] += (entry, digest, id, length, scope, *place, salts)
         self._pack += stored
-        if len(self._pack) >= _PACK_BYTES:
+        if len(self._pack) >= PACK_BYTES:
             self._close_pack()
         return salts
 

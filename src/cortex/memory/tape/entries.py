@@ -92,6 +92,26 @@ class Record:
         return self.label.id or f"r{self.entry}"
 
 
+class StoredRecord(Record):
+    """A record as it is read back. Most are read for one passage, so their paragraphs are parted only when asked for."""
+
+    __slots__ = ("_stored",)
+
+    def __init__(self, entry: int, stored: bytes, salts: bytes) -> None:
+        count, label_bytes = struct.unpack_from("<II", stored)
+        text_start = 4 + 4 * count + label_bytes
+        self.entry, self.salts, self._stored = entry, salts, stored
+        self.label = decode_label(stored[text_start - label_bytes : text_start])
+        self.text = stored[text_start:].decode()
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "pieces":
+            self.pieces = deserialise(self._stored)
+        elif name == "paragraphs":
+            self.paragraphs = list(map(bytes.decode, self.pieces[1:]))
+        return object.__getattribute__(self, name)
+
+
 class Version(NamedTuple):
     """One state of one file. It is served until the tape holds a later version with the same path."""
 

@@ -20,9 +20,8 @@ from cortex.memory.tape.entries import (
     GENESIS,
     Placement,
     Record,
+    StoredRecord,
     Version,
-    decode_label,
-    deserialise,
     scoped_digest,
 )
 
@@ -154,8 +153,7 @@ class Tape:
             [(digest, scope, start, length, salts, pack)] = self.rows(sql, it=entry)
             stored = unpack(pack)[start : start + length]
             if scoped_digest(scope, stored) == digest:
-                pieces = deserialise(stored)
-                return Record(entry, decode_label(pieces[0]), pieces, salts)
+                return StoredRecord(entry, stored, salts)
         except (ValueError, TypeError, AttributeError, MemoryError, zstandard.ZstdError):
             pass
         raise Erased(f"Record r{entry} was erased.") if self.is_erased(entry) else damaged(f"Record r{entry}")
