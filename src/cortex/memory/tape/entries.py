@@ -93,7 +93,7 @@ class Record:
 
 
 class StoredRecord(Record):
-    """A record as it is read back. Most are read for one passage, so their paragraphs are parted only when asked for."""
+    """A record as it is read back. Most are read for one passage, so paragraphs are parted only when asked for."""
 
     __slots__ = ("_stored",)
 
@@ -104,7 +104,7 @@ class StoredRecord(Record):
         self.label = decode_label(stored[text_start - label_bytes : text_start])
         self.text = stored[text_start:].decode()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name == "pieces":
             self.pieces = deserialise(self._stored)
         elif name == "paragraphs":
