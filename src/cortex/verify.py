@@ -26,10 +26,11 @@ from typing import Any, NamedTuple
 FORMAT_1 = "cortex-certificate-1"  # verbatim claims only
 FORMAT = "cortex-certificate-2"
 FORMATS = (FORMAT_1, FORMAT)
-MAX_FILE_BYTES = 4_000_000
+MAX_FILE_BYTES = 16_000_000  # a saved answer that lists 100 passages of Chinese, in ASCII escapes, can take 11 MB
 MAX_DEPTH = 64
 MAX_TEXT = 20_000  # characters in a claim with its basis, or in a quote's paragraphs: a whole record has 16,384
 MAX_WORK = 8_000_000  # characters to compare. A short connection can send the checks through two long claims again
+FREE_CONNECTIONS = 40  # as many as a reasoner may submit. Only further ones count their claims again
 
 Json = dict[str, Any]
 
@@ -114,7 +115,8 @@ def verify_claims(certificate: Json) -> None:
 
 def _check_limits(claims: Sequence[Json], connections: Sequence[Json]) -> None:
     """Within these, the time that the checks take grows only as the text does."""
-    groups = [[each] for each in claims] + [[tie, claims[tie["first"]], claims[tie["second"]]] for tie in connections]
+    groups = [[each] for each in [*claims, *connections[:FREE_CONNECTIONS]]]
+    groups += [[tie, claims[tie["first"]], claims[tie["second"]]] for tie in connections[FREE_CONNECTIONS:]]
     work = 0
     for group in groups:
         texts = [len(each["text"]) + len(str(each.get("basis", ""))) for each in group]

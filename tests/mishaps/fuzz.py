@@ -232,7 +232,7 @@ def _beyond_limits(folder):
     cases = [
         ("limit is 1,000", partial(memory.ask, "why " * 5_000_000)),
         ("limit is 1,000", partial(memory.search, "why " * 5_000_000)),
-        ("larger than 4,000,000", endless),
+        ("larger than 16,000,000", endless),
         ("nests deeper than 64", partial(certificate, "[" * 3_000_000)),
         ("nests deeper than 64", partial(certificate, small | {"plan": reduce(lambda a, _: [a], range(200), 0)})),
         ("over 20,000", partial(certificate, forgeries.forge("boat " * 100_000, boat))),
