@@ -72,6 +72,7 @@ def test_a_misspelt_variable_is_named(monkeypatch):
 
 def test_empty_headings_and_other_encodings_change_nothing(write):
     assert load_settings(write("c/settings.yaml", "memory:\nbackends:\n".encode("utf-16")).parent) == Settings()
+    assert load_settings(write("d/settings.yaml", "adaptive_engine.router:\n").parent) == Settings()
 
 
 def test_every_setting_is_described():

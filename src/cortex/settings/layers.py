@@ -97,14 +97,13 @@ def _flatten(tree: Mapping[Any, Any], prefix: Key, origin: str) -> Iterator[Assi
         key = (*prefix, str(name))
         if isinstance(value, dict):
             yield from _flatten(value, key, origin)
-        elif value is not None or key not in _headings():
+        elif value is not None or ".".join(key) not in _headings():
             yield key, _expand(value), origin  # a heading with nothing under it sets nothing
 
 
 @cache
-def _headings() -> set[Key]:
-    keys = (tuple(name.split(".")) for name in Settings.declared())
-    return {key[:length] for key in keys for length in range(1, len(key))}
+def _headings() -> set[str]:
+    return {name[:dot] for name in Settings.declared() for dot, character in enumerate(name) if character == "."}
 
 
 def _expand(value: Any) -> Any:
