@@ -97,8 +97,13 @@ def run(library, store, trials, seed=0, prepare=lambda: None, damage=flip):
 
 
 def as_if_large():
-    """Leave only the checks that a memory of any size has."""
+    """Leave only the checks that a tape has once it is too large to be read whole."""
     LOCK.vouching.whole_bytes = 0
+
+
+def as_if_huge():
+    """Leave only the checks that a tape of any size has."""
+    LOCK.vouching.whole_bytes = LOCK.vouching.checked_entries = 0
 
 
 def _judge(library, folder, sound, is_index, prepare):

@@ -18,8 +18,9 @@ _GARBLED = (ValueError, LookupError, TypeError, AttributeError, struct.error)
 
 
 def is_sound(folder: Path, commit: bytes, thorough: bool = False) -> bool:
-    """Is this `meta.json`, and each file that it lists, as written? Raises FileNotFoundError if a merge has taken one.
+    """Is this `meta.json`, and each file that it lists, as written?
 
+    Raises FileNotFoundError if one is missing, which need not be damage: a merge or an erasure may have taken it.
     Unless `thorough`, it passes over a large index's largest files if they were checked today and not touched since.
     """
     try:
@@ -35,10 +36,6 @@ def is_sound(folder: Path, commit: bytes, thorough: bool = False) -> bool:
         if due != known:
             _write_ledger(folder, due)
         return all(_has_its_documents(_files(folder, each)[1], each["max_doc"]) for each in segments)
-    except FileNotFoundError:
-        if (folder / "meta.json").read_bytes() != commit:
-            raise
-        return False
     except _GARBLED:
         return False
 

@@ -1,5 +1,6 @@
 """Checks what a reader is about to trust. SQLite does not notice a changed byte, and `audit` comes too late."""
 
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from cortex.errors import StorageError
@@ -25,8 +26,9 @@ class _Vouched:
         self.is_small = tape.file.stat().st_size <= _TUNED.whole_bytes
         self.size = -1
         self.versions: set[int] = set()
-        if self.is_small and (tape.rows("PRAGMA integrity_check(1)") != [("ok",)] or tape.rows(_MISFILED)):
-            raise damaged("The tape's table of contents")
+        self.tables = self.is_small
+        if self.is_small:
+            _check_structure(tape, "1")  # all of it, up to the first finding
 
 
 _vouched = WeakKeyDictionary[Tape, _Vouched]()
@@ -37,6 +39,13 @@ def vouched_size(tape: Tape) -> int:
     if (size := tape.size()) != vouched.size:
         size = vouched.size = sound_end(tape)
     return size
+
+
+def vouch_for_tables(tape: Tape) -> None:
+    """Check the tables that say what is served. A total, or an absence, has no digest that would show their damage."""
+    if not (vouched := _of(tape)).tables and tape.size() <= _TUNED.checked_entries:
+        _check_structure(tape, "versions", "placements", "records")
+        vouched.tables = True
 
 
 def sound_end(tape: Tape) -> int:
@@ -52,13 +61,12 @@ def sound_end(tape: Tape) -> int:
 
 def vouched_version(tape: Tape, entry: int) -> Version:
     """A file's description, checked against its leaf, which covers the lines of its records too."""
-    vouched, version = _of(tape), tape.version(entry)
-    if entry not in vouched.versions:
-        if not _is_sound(tape, entry, version, vouched.is_small):
-            raise damaged(f"Entry {entry}, a file's description,")
-        if len(vouched.versions) >= _REMEMBERED_VERSIONS:
-            vouched.versions.clear()
-        vouched.versions.add(entry)
+    if entry in (vouched := _of(tape)).versions:
+        return tape.version(entry)
+    version = _sound_version(tape, entry, vouched.is_small)
+    if len(vouched.versions) >= _REMEMBERED_VERSIONS:
+        vouched.versions.clear()
+    vouched.versions.add(entry)
     return version
 
 
@@ -68,22 +76,28 @@ def _of(tape: Tape) -> _Vouched:
     return _vouched[tape]
 
 
+def _check_structure(tape: Tape, *parts: str) -> None:
+    if any(tape.rows(f"PRAGMA integrity_check({part})") != [("ok",)] for part in parts) or tape.rows(_MISFILED):
+        raise damaged("The tape's table of contents")
+
+
 def _check_peak(tape: Tape, last: int, height: int) -> None:
     if not height:  # a tape ends with a version
-        if not _is_sound(tape, last, tape.version(last), is_small=False):
-            raise damaged("The end of the tape")
+        _sound_version(tape, last, is_small=False)
         return
     below = (tape.node(merkle.node_number(leaf, height - 1)) for leaf in (last - (1 << height - 1), last))
     if node_hash(*below) != tape.node(number := merkle.node_number(last, height)):
         raise damaged(f"Node {number} of the hash tree")
 
 
-def _is_sound(tape: Tape, entry: int, version: Version, is_small: bool) -> bool:
+def _sound_version(tape: Tape, entry: int, is_small: bool) -> Version:
     columns = "SELECT path, added_at, sha256, gone, has_unread FROM versions WHERE entry = :entry"
     beyond = "SELECT 1 FROM placements WHERE version = :entry AND position >= :most LIMIT 1"
-    try:
-        if is_small or not tape.rows(beyond, entry=entry, most=_TUNED.hashed_records):
-            checked_entry(tape, entry)
-        return tape.rows(columns, entry=entry) == [version.search_keys()]
-    except (StorageError, *MALFORMED):
-        return False
+    for _ in range(2):  # an erasure may commit between these reads
+        with suppress(StorageError, *MALFORMED):
+            version = tape.version(entry)
+            if is_small or not tape.rows(beyond, entry=entry, most=_TUNED.hashed_records):
+                checked_entry(tape, entry)
+            if tape.rows(columns, entry=entry) == [version.search_keys()]:
+                return version
+    raise damaged(f"Entry {entry}, a file's description,")
