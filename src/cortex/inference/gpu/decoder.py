@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import triton
 
 from cortex.inference.cache import Part
 from cortex.inference.chat import ChatTokenizer
@@ -70,10 +71,16 @@ def check_supported(shape: Architecture, device: torch.device) -> None:
         raise UnsupportedModelError(f"its heads have {shape.head} channels, and not one of {HEAD_SIZES}")
     if (device.type == "cpu") != INTERPRETED.value:
         raise UnsupportedModelError("TRITON_INTERPRET=1 is for the CPU alone, and the kernels need it there")
-    if device.type != "cpu" and (
-        device.type != "cuda" or torch.version.hip or torch.cuda.get_device_capability(device)[0] < 8
-    ):
+    if device.type == "cpu":
+        return
+    if device.type != "cuda" or torch.version.hip or torch.cuda.get_device_capability(device)[0] < 8:
         raise UnsupportedModelError("they need an NVIDIA GPU of compute capability 8.0 or more")
+    try:
+        triton.runtime.driver.active.get_current_target()  # builds Triton's link to the driver
+    except Exception as error:  # from the search for a compiler, the compiler itself, or the loader
+        raise UnsupportedModelError(
+            f"Triton, which needs a C compiler and Python's headers, cannot start ({str(error)[:200]})"
+        ) from error
 
 
 class TritonDecoder(Decoder):
