@@ -16,6 +16,7 @@ from cortex.inference import (
     load_decoder,
     loading,
     pretrained,
+    torch_decoder,
     torch_encoder,
 )
 from cortex.inference.devices import GpuMemoryError
@@ -79,6 +80,9 @@ def test_a_model_that_does_not_fit_names_a_setting_that_would(folder, as_gpu, mo
             load_decoder(folder, gpu=GpuSettings(device="cuda"))
     assert isinstance(load_decoder(folder, gpu=GpuSettings(device="auto")), NativeDecoder)
     assert "Using the processor" in capsys.readouterr().err
+    assert load_decoder(folder, gpu=GpuSettings()) is load_decoder(folder, gpu=GpuSettings())
+    with pytest.raises(GpuMemoryError):  # what fell back to the CPU does not stand in for a named GPU
+        load_decoder(folder, gpu=GpuSettings(device="cuda"))
 
 
 @pytest.mark.parametrize(
@@ -95,6 +99,23 @@ def test_a_cache_that_does_not_fit_names_one_and_loses_nothing(
         patch.setattr(torch, "zeros", full)
         sequence.append([5])
     assert np.array_equal(sequence.append([5]).logits, expected)
+
+
+def test_deep_in_a_prompt_only_the_outputs_keep_their_attention(native, tiny_language_model, tokens, monkeypatch):
+    decoder, kept = TorchDecoder("tiny", tiny_language_model(), native.tokenizer), []
+    (whole := decoder.start()).append(tokens[:120], outputs=0)
+    split, expected, forward = whole.fork(), whole.append(tokens[120:160], 2), decoder._forward
+
+    def counted(tokens, **options):
+        kept.append(len(tokens) * options["output_attentions"])
+        return forward(tokens, **options)
+
+    monkeypatch.setattr(decoder, "_forward", counted)
+    monkeypatch.setattr(torch_decoder, "_MOST_WEIGHTS", 1000)
+    found = split.append(tokens[120:160], 2)
+    assert kept == [0, 2] and split.tokens == whole.tokens
+    for ours, theirs in zip([*found, *split.append([5])], [*expected, *whole.append([5])], strict=True):
+        assert ours == pytest.approx(theirs, abs=0.01)
 
 
 def test_the_reranker_and_the_reader_agree_with_transformers(tiny_model, as_gpu):
@@ -127,3 +148,15 @@ def test_an_encoder_moves_to_a_found_gpu_once_it_is_worth_it_and_back_if_that_is
     assert isinstance(model._network, torch_encoder.TorchNetwork)
     model._network._model = full
     assert np.array_equal(model.score(PAIRS), on_cpu)
+
+
+def test_an_encoder_that_transformers_cannot_load_stays_on_the_cpu(tiny_model, as_gpu, monkeypatch, capsys):
+    def refuse(*arguments, **options):
+        raise KeyError("bert")
+
+    files = ModelFiles(str(tiny_model("BertForSequenceClassification")[0]))
+    monkeypatch.setattr(torch_encoder.transformers.AutoModel, "from_pretrained", refuse)
+    assert np.array_equal(CrossEncoder(files, "auto").score(PAIRS), CrossEncoder(files, "cpu").score(PAIRS))
+    assert "Using the processor" in capsys.readouterr().err
+    with pytest.raises(ModelError, match="transformers cannot load"):
+        CrossEncoder(files, "cuda")

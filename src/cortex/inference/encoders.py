@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex import progress
-from cortex.errors import InputError
-from cortex.inference.devices import GpuMemoryError, choose_device
+from cortex.errors import InputError, ModelError
+from cortex.inference.devices import choose_device
 from cortex.inference.hub import ModelFiles
 from cortex.settings import load_settings
 
@@ -78,7 +78,7 @@ class _Encoder:
                         self._undecided = False
                         self._move("auto")
             return self._network(batch, first_only)
-        except GpuMemoryError as error:
+        except ModelError as error:  # the GPU is full, or transformers cannot load what the CPU's network could
             if not self._automatic:
                 raise
             progress.note(f"{error} Using the processor.")

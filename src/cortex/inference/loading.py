@@ -26,23 +26,22 @@ def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSetting
     device = choose_device(gpu.device)
     where = gpu.model_copy(update={"device": device})
     key = str(folder.resolve() if model and folder.is_dir() else model), revision, where
+    fallback = *key[:2], gpu  # what `auto` put on the CPU for want of room must not answer for a named GPU
     with _loading:
-        if key not in _loaded:
-            _loaded[key] = _load(ModelFiles(str(model), revision), gpu, device)
-        return _loaded[key]
+        if found := _loaded.get(key) or _loaded.get(fallback):
+            return found
+        files = ModelFiles(str(model), revision)
+        if device != "cpu" or interprets_kernels(gpu):
+            from cortex.inference.pretrained import load_with_transformers
 
-
-def _load(files: ModelFiles, gpu: GpuSettings, device: str) -> "Decoder":
-    if device != "cpu" or interprets_kernels(gpu):
-        from cortex.inference.pretrained import load_with_transformers
-
-        try:
-            return load_with_transformers(files, gpu, device)
-        except GpuMemoryError as error:
-            if gpu.device != "auto":
-                raise
-            progress.note(f"{error} Using the processor.")
-    return _load_on_cpu(files)
+            try:
+                return _loaded.setdefault(key, load_with_transformers(files, gpu, device))
+            except GpuMemoryError as error:
+                if gpu.device != "auto":
+                    raise
+                progress.note(f"{error} Using the processor.")
+                key = fallback
+        return _loaded.setdefault(key, _load_on_cpu(files))
 
 
 def _load_on_cpu(files: ModelFiles) -> "Decoder":

@@ -1,6 +1,7 @@
 """From transformers' objects to a decoder. Importing this imports PyTorch."""
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -26,6 +27,8 @@ from cortex.settings import GpuSettings
 
 _PLAIN_TYPES = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 _HEADROOM = 2**29  # bytes of the GPU that a model must leave for its buffers and a first cache
+
+_in_transformers = threading.RLock()
 
 
 class _Parameters:
@@ -127,17 +130,20 @@ def _is_plain(model: Any) -> bool:
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Without the progress bars and the reports that transformers prints as it loads."""
+def loading(name: str, kind: str) -> Iterator[None]:
+    """Without transformers' progress bars and reports. One at a time: a load changes PyTorch's default dtype."""
     logging: Any = transformers.logging
-    level = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda factory, args, options: factory(*args, **options | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        logging.set_tqdm_hook(hook)
+    with _in_transformers:
+        level = logging.get_verbosity()
+        logging.set_verbosity_error()
+        hook = logging.set_tqdm_hook(lambda factory, args, options: factory(*args, **options | {"disable": True}))
+        try:
+            yield
+        except Exception as error:  # transformers raises many kinds
+            raise ModelError(f"transformers cannot load {name} as {kind}: {str(error)[:300]}") from error
+        finally:
+            logging.set_verbosity(level)
+            logging.set_tqdm_hook(hook)
 
 
 def _foreign(hook: Any) -> bool:
@@ -152,14 +158,11 @@ def load_with_transformers(files: ModelFiles, gpu: GpuSettings, device: str) -> 
         files.optional(name)
     files.weights()
     options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    try:
-        with quiet():
-            tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder, **options)
-            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                files.folder, use_safetensors=True, output_loading_info=True, **options
-            )
-    except Exception as error:  # transformers raises many kinds
-        raise ModelError(f"transformers cannot load {files.name} as a language model: {str(error)[:300]}") from error
+    with loading(files.name, "a language model"):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder, **options)
+        loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            files.folder, use_safetensors=True, output_loading_info=True, **options
+        )
     model, report = loaded
     if report["missing_keys"]:
         raise ModelError(f"{files.name} is not a whole language model: it lacks {min(report['missing_keys'])}.")

@@ -25,6 +25,7 @@ from cortex.settings import TurboQuantSettings
 _Layer: Any = cache_utils.DynamicLayer
 _KEYS_AND_VALUES = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
 _LARGEST = torch.finfo(torch.float16).max
+_MOST_WEIGHTS = 2**25  # of attention, that a pass may keep for tokens that give no output
 
 
 class _CacheLayer(_Layer):  # type: ignore[misc]
@@ -73,6 +74,7 @@ class TorchDecoder(Decoder):
         shapes = [part.shape for layer in layers for part in (layer.keys, layer.values)] if self._cached else [(1,) * 4]
         heads, size = (max(shape[axis] for shape in shapes) for axis in (1, 3))
         self.store = TensorStore(len(layers) if self._cached else 1, heads, size + -size % WIDTH, torch, model.device)
+        self._all_heads = self.store.layers * (getattr(config, "num_attention_heads", None) or heads)
 
     def start(self, compression: TurboQuantSettings | None = None) -> Sequence:
         return super().start(compression if self._cached else TurboQuantSettings(enabled=False))
@@ -106,8 +108,22 @@ class TorchDecoder(Decoder):
             options["logits_to_keep"] = max(outputs, 1)
         return self._forward(tokens, output_attentions=outputs > 0, output_hidden_states=True, **options)
 
+    def _read_ahead(self, feed: Feed) -> Feed:
+        """Read the tokens that give no output in a pass of their own, and give the rest.
+
+        A pass that shows its attention keeps every token's in every layer, which can take more than the cache itself.
+        """
+        sequence, count = feed.sequence, len(feed.tokens) - feed.outputs
+        if not (self._cached and feed.outputs and count * len(sequence) * self._all_heads > _MOST_WEIGHTS):
+            return feed
+        self._pass(Feed(sequence, feed.tokens[:count], 0))
+        ahead = copy.copy(sequence)  # on the same blocks, which a fork would not write to
+        ahead.cache, ahead.tokens = copy.copy(sequence.cache), sequence.tokens + feed.tokens[:count]
+        ahead.cache.length += count
+        return Feed(ahead, feed.tokens[count:], feed.outputs)
+
     def _run_one(self, feed: Feed) -> Step:
-        result, outputs = self._pass(feed), feed.outputs
+        result, outputs = self._pass(self._read_ahead(feed)), feed.outputs
 
         def last(rows: Tensor) -> Tensor:
             return rows[0, ..., rows.shape[-2] - outputs :, :].float()

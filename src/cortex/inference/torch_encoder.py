@@ -10,14 +10,14 @@ import transformers
 from numpy.typing import NDArray
 
 from cortex.inference.hub import ModelFiles
-from cortex.inference.pretrained import quiet
+from cortex.inference.pretrained import loading
 from cortex.inference.tensors import out_of_memory
 
 
 class TorchNetwork:
     def __init__(self, files: ModelFiles, first_position: int, device: str) -> None:
         self._name, self._first_position, self._device = files.name, first_position, device
-        with quiet():  # about the last layers, which are left out on purpose
+        with loading(files.name, "an encoder"):  # it would report the last layers, which are left out on purpose
             model = transformers.AutoModel.from_pretrained(
                 files.folder, dtype=torch.float32, use_safetensors=True, local_files_only=True, trust_remote_code=False
             )
