@@ -16,11 +16,13 @@ from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.recall import Answer
 from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
-from cortex.memory.walls import OutOfScope, Scopes, Wall, scope_set
+from cortex.memory.walls import Edition, OutOfScope, Scopes, Wall, scope_set
 from cortex.settings import Settings, load_settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_TRIES = 6
 
 
 def _behind_the_wall(method: Callable[Concatenate[Memory, P], T]) -> Callable[Concatenate["WalledMemory", P], T]:
@@ -89,12 +91,12 @@ class WalledMemory(Memory):
         self._whole, self.scopes, self._owns_it = whole, scopes, owns_it
         self.folder, self._settings = whole.folder, whole._settings
         self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
-        self._opened: tuple[int, _Inside] | None = None
+        self._opened: _Inside | None = None
         self._opening = threading.Lock()
 
     def close(self) -> None:
         if self._opened:
-            self._opened[1].close()
+            self._opened.close()
         if self._owns_it:
             self._whole.close()
 
@@ -135,7 +137,7 @@ class WalledMemory(Memory):
         return added
 
     def _inside(self, work: Callable[[Memory], T]) -> T:
-        attempt = partial(self._whole._sweeper.settled, lambda: work(self._current()))
+        attempt = partial(self._whole._sweeper.settled, partial(self._undisturbed, work))
         try:
             return attempt()
         except (Busy, Erased):
@@ -144,36 +146,54 @@ class WalledMemory(Memory):
             self._wall.discard()
             return attempt()
 
-    def _current(self) -> Memory:
+    def _undisturbed(self, work: Callable[[Memory], T]) -> T:
+        """An erasure deletes the walls without their locks, and so does each reader that it overtakes."""
+        for tries_left in reversed(range(_TRIES)):
+            edition = None
+            try:
+                edition, inside = self._current()
+                result = work(inside)
+                if self._wall.inode() == edition.inode and inside.holds(edition):
+                    return result
+            except (Busy, Damaged):
+                raise
+            except (StorageError, FileNotFoundError):
+                if not tries_left or (edition and self._wall.inode() == edition.inode):
+                    raise
+        raise Busy("The memory is being rebuilt. Try again in a moment.")
+
+    def _current(self) -> tuple[Edition, "_Inside"]:
         with self._opening, _naming_nothing():
-            identity = self._wall.catch_up()
-            if not self._opened or self._opened[0] != identity:
+            edition = self._wall.catch_up()
+            if not (self._opened and self._opened.holds(edition)):
                 # The former one is not closed, since another thread may still be reading it.
-                self._opened = identity, _Inside(self._wall.folder, whole=self._whole)
-            inside = self._opened[1]
+                self._opened = _Inside(self._wall.folder, whole=self._whole, edition=edition)
+            inside = self._opened
             has_grown, self._wall.has_grown = self._wall.has_grown, False
+            if has_grown:  # under the lock, or the next thread would search a half-made index
+                inside._read(lambda corpus: None, None)
         if has_grown:
-            inside.take_in()
-        return inside
+            inside._join_map()
+        return edition, inside
 
 
 class _Inside(Memory):
     """The wall's folder, opened as the ordinary memory that it is. It shares nothing but the small encoders."""
 
-    def __init__(self, folder: Path, *, whole: Memory) -> None:
+    def __init__(self, folder: Path, *, whole: Memory, edition: Edition) -> None:
         storage = Storage(folder)
         storage.encrypted, storage.scratch = whole._storage.encrypted, whole._storage.scratch
-        self.folder, self._settings = folder, whole._settings
+        self.folder, self._settings, self._edition = folder, whole._settings, edition
         self._open(storage, whole._models)
+
+    def holds(self, edition: Edition) -> bool:
+        """The size shows up a wall that was deleted just as it was opened, and whose inode has been used again."""
+        is_same = (self._edition.inode, self._edition.erasures) == (edition.inode, edition.erasures)
+        return is_same and self._tape.size() >= edition.size
 
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""
         return Added()
-
-    def take_in(self) -> None:
-        """Do for the indexes what a write to this memory would have done."""
-        self._read(lambda corpus: None, None)
-        self._join_map()
 
 
 class _Untold:

@@ -9,6 +9,7 @@ import pytest
 
 from cortex import Memory, verify
 from cortex.errors import StorageError
+from cortex.memory.walls import Wall
 
 
 def texts(memory):
@@ -106,8 +107,23 @@ def test_an_audit_holds_the_wall_against_the_real_tape(memory, tmp_path, notes):
     shutil.rmtree(wall := next(memory.folder.glob("index/walls/*/tape")))
     shutil.copytree(tmp_path / "forged" / "tape", wall)
     with memory.within(["a"]) as walled:
-        assert (sound.rebuilt, walled.audit()) == ([], replace(sound, rebuilt=["scope's copy"]))
+        rebuilt = ["scope's copy"] if len(notes) == 1 else []  # one of another size is not even opened
+        assert (sound.rebuilt, walled.audit()) == ([], replace(sound, rebuilt=rebuilt))
         assert texts(walled) == ["The hull is larch."]
+
+
+@pytest.mark.parametrize("step", ["_save", "catch_up"])
+def test_a_wall_that_is_deleted_while_in_use_is_made_again(memory, walled, monkeypatch, step):
+    usual, deletions = getattr(Wall, step), [shutil.rmtree] * 2
+
+    def then_deleted(wall, *given):
+        result = usual(wall, *given)
+        if deletions:
+            deletions.pop()(memory.folder / "index" / "walls")
+        return result
+
+    monkeypatch.setattr(Wall, step, then_deleted)
+    assert texts(walled) == ["The hull is larch."]
 
 
 def test_a_write_does_not_tell_of_damage_in_another_scope(memory, walled, capsys):

@@ -2,6 +2,6 @@
 
 from cortex.memory.walls.filing import add_paths, count_by_scope
 from cortex.memory.walls.names import OutOfScope, Scopes, scope_for_writing, scope_set
-from cortex.memory.walls.wall import Wall
+from cortex.memory.walls.wall import Edition, Wall
 
-__all__ = ["OutOfScope", "Scopes", "Wall", "add_paths", "count_by_scope", "scope_for_writing", "scope_set"]
+__all__ = ["Edition", "OutOfScope", "Scopes", "Wall", "add_paths", "count_by_scope", "scope_for_writing", "scope_set"]
