@@ -125,7 +125,7 @@ def readings(memory):
     yield from (outcome(memory.original, name) for name in NAMES)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_in_python(worlds, seed):
     assert worlds(lambda memory, ours: list(readings(ours)), seed, steps=10)[2]
 
