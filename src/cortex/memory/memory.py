@@ -286,6 +286,7 @@ class Memory:
         from cortex.memory.recall.times.timeline import timeline
 
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit, "limit")
+        View(self._tape).vouch_for_tables()
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
     def map(self, topic: str | None = None, *, limit: int = 60, depth: int = 1) -> Map:
