@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 from typer.testing import CliRunner
 
 from cortex.cli.app import app
@@ -99,6 +101,30 @@ def test_a_cache_that_does_not_fit_names_one_and_loses_nothing(
         patch.setattr(torch, "zeros", full)
         sequence.append([5])
     assert np.array_equal(sequence.append([5]).logits, expected)
+
+
+class FarAway(TorchDispatchMode):
+    """Makes the meta device as strict as a GPU: no host tensor may meet one of its own, but a copy can be fetched."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        tensors = [each for each in tree_leaves((arguments, options)) if torch.is_tensor(each)]
+        assert len({each.device for each in tensors if each.dim()}) <= 1, f"{operation} mixes devices"
+        if tensors and tensors[0].is_meta and options.get("device") == torch.device("cpu"):
+            return torch.zeros(tensors[0].shape, dtype=options.get("dtype") or tensors[0].dtype)
+        if operation is torch.ops.aten._local_scalar_dense.default and tensors[0].is_meta:
+            return False
+        return operation(*arguments, **options)
+
+
+def test_plain_pytorch_keeps_the_hosts_tensors_and_the_devices_apart(tiny_language_model, chat_tokenizer, tmp_path):
+    model = tiny_language_model(num_hidden_layers=1).bfloat16()
+    with FarAway():
+        decoder = pretrained.wrap(model, chat_tokenizer, GpuSettings(), "meta")
+        (sequence := decoder.start(TurboQuantSettings(qjl=True))).append(range(115), outputs=0)
+        sequence.save(tmp_path / "saved")
+        loaded = decoder.load(tmp_path / "saved")
+        assert loaded.cache.pages[0].data.is_meta and decoder.attention(loaded, [5], 0).shape == (115,)
+        assert loaded.keep(range(9)).append([5]).logits.shape == (1, decoder.words)
 
 
 def test_deep_in_a_prompt_only_the_outputs_keep_their_attention(native, tiny_language_model, tokens, monkeypatch):

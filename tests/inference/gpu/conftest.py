@@ -1,7 +1,10 @@
 """The kernels run in Triton's interpreter. With TRITON_INTERPRET=0, the same tests run on a real GPU."""
 
 import os
+import sys
 from importlib.util import find_spec
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -10,6 +13,22 @@ from cortex.settings import GpuSettings
 collect_ignore_glob = [] if find_spec("triton") else ["test_*.py"]
 
 SMALL = {"hidden_size": 64, "head_dim": 32, "num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_size": 96}
+COMPILE = Path(__file__).parents[3] / "benchmarks" / "gpu_compile.py", "--quick", "--targets", "89"
+
+
+@pytest.fixture(scope="session")
+def compiler():
+    variables = os.environ | {"TRITON_INTERPRET": "0"}
+    with Popen([sys.executable, *COMPILE], env=variables, text=True, stdout=PIPE, stderr=PIPE) as process:
+        yield process
+        process.kill()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def head_start(request):
+    """The interpreter keeps one core busy, so the compiler takes another, if its test is among those chosen."""
+    if any("compiler" in test.fixturenames for test in request.session.items):
+        request.getfixturevalue("compiler")
 
 
 @pytest.fixture(scope="session")
