@@ -4,9 +4,11 @@ The tape notes how far each erasure has come, so any process can finish one that
 """
 
 import json
+import secrets
 import shutil
 import sqlite3
 import struct
+import time
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from enum import IntEnum
@@ -122,8 +124,11 @@ class Sweeper:
 
 def _remove(path: Path) -> None:
     """A link is followed, since whoever moved an index to another disk has the text there."""
-    for attempt in reversed(range(5)):
+    for attempt in reversed(range(20)):
         try:
+            with suppress(FileNotFoundError):  # another process is removing it too
+                if path.is_dir() and not (path.is_symlink() or path.suffix == ".erased"):
+                    path = path.rename(path.with_name(f"{secrets.token_hex(8)}.erased"))  # readers cannot refill it now
             if path.is_dir():
                 shutil.rmtree(path.resolve())
             path.unlink(missing_ok=True)
@@ -131,6 +136,7 @@ def _remove(path: Path) -> None:
         except OSError as error:  # a reader may be adding a file to it, or removing one
             if not attempt:
                 raise StorageError(f"{path} may hold erased text, and cannot be deleted: {error}.") from error
+            time.sleep(0.01)
 
 
 def _clear_side(tape: Tape) -> None:

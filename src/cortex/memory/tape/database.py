@@ -17,6 +17,10 @@ PACK_BYTES = 12_000  # small records are compressed together, which takes a thir
 _FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
 _APPLICATION_ID = int.from_bytes(b"CRTX")
 _ADVICE = dict.fromkeys([sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR], "The disk is full, or failing.")
+_ADVICE |= dict.fromkeys(
+    [sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN], "Its folder must be writable, even to read."
+)
+_ADVICE |= dict.fromkeys([sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED], "Another process holds it. Try again.")
 
 # Erasure aside, rows are only ever inserted, except in `stamps`: a cache of what the file system said.
 _SCHEMA = """

@@ -169,11 +169,6 @@ class Placement(NamedTuple):
     line: int | None
 
 
-def version_pieces(header: bytes, placements: Iterable[Placement]) -> list[bytes]:
-    """What is hashed for a version: its header, then its records and their lines, in order."""
-    return [header, pack_places(each[2:] for each in placements)]
-
-
 def pack_places(places: Iterable[tuple[int, int | None]]) -> bytes:
     return b"".join([_PLACE.pack(record, line or 0) for record, line in places])
 

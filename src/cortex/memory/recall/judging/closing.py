@@ -25,10 +25,6 @@ def close_statement(text: str, spans: Sequence[Span], models: Models) -> ClosedC
     return judge_statement(text, spans, models).claim
 
 
-def close_statements(proposals: Sequence[Proposal], models: Models) -> list[ClosedClaim | None]:
-    return [close_statement(text, spans, models) for text, spans in proposals]
-
-
 def stances(statement: str, texts: Sequence[str | Span], models: Models) -> list[Stance]:
     """The oracle's word on each text, with no rule before it. A span is read with its title and speaker."""
     premises = (premise([text], statement) if isinstance(text, Span) else text for text in texts)
