@@ -3,6 +3,9 @@
 # These are in Triton's language, whose types its own compiler checks.
 # mypy: ignore-errors
 
+from dataclasses import replace
+
+import numpy as np
 import triton
 import triton.language as tl
 
@@ -19,18 +22,21 @@ def pointer(address, kind: tl.constexpr):
 
 
 @triton.jit
-def _pick(low, high, choices):
-    """Four of the eight bytes of two words, by the low four nibbles of `choices`, each of which is under 8."""
-    if INTERPRETED:
-        both = low.to(tl.int64) & 0xFFFFFFFF | high.to(tl.int64) << 32
-        picked = both >> (choices & 7) * 8 & 255
-        for byte in tl.static_range(1, 4):
-            picked |= (both >> (choices >> 4 * byte & 7) * 8 & 255) << 8 * byte
-        return picked.to(tl.int32)
-    else:  # noqa: RET505
-        return tl.inline_asm_elementwise(
-            "prmt.b32 $0, $1, $2, $3;", "=r,r,r,r", [low, high, choices], tl.int32, True, 1
-        )
+def _prmt(low, high, choices):
+    """Four of the eight bytes of two words, by the low four nibbles of `choices`, each of which must be under 8."""
+    return tl.inline_asm_elementwise("prmt.b32 $0, $1, $2, $3;", "=r,r,r,r", [low, high, choices], tl.int32, True, 1)
+
+
+def _prmt_on_host(low, high, choices):
+    """For the interpreter, which runs no assembly. As in PTX, a nibble from 8 up gives its byte's sign eight times."""
+    both = np.ascontiguousarray(np.stack([low.handle.data, high.handle.data], -1)).view(np.int8)
+    nibbles = choices.handle.data[..., None] >> np.arange(0, 16, 4)
+    picked = np.take_along_axis(both, nibbles & 7, -1)
+    picked = np.ascontiguousarray(np.where(nibbles & 8, picked >> 7, picked))
+    return tl.tensor(replace(choices.handle, data=picked.view(np.int32)[..., 0]), choices.type)
+
+
+_pick = _prmt_on_host if INTERPRETED else _prmt
 
 
 @triton.jit
