@@ -92,14 +92,19 @@ def on_kernels(model: Any, device: str, weight_bits: int) -> TritonDecoder:
     return TritonDecoder("random", shape_of(model), parameters, tokenizer, torch.device(device), weight_bits)
 
 
-def read_rate(scale: Scale) -> float:
-    """Bytes a second of a plain scan, far larger than any cache. It is the limit that this device really has."""
+def read_rates(scale: Scale) -> tuple[float, float]:
+    """Bytes a second: the limit that the memory's clock and bus set, and what a plain scan reaches."""
     values = torch.ones(2**28 if scale.device == "cuda" else 64, device=scale.device)
-    return values.nbytes * scale.repeats / race(scale, {"scan": replayed(scale, values.sum)})["scan"]
+    scan = values.nbytes * scale.repeats / race(scale, {"scan": replayed(scale, values.sum)})["scan"]
+    if scale.device != "cuda":
+        return scan, scan
+    card = torch.cuda.get_device_properties(values.device)
+    rated = 2 * 1e3 * card.memory_clock_rate * card.memory_bus_width / 8  # two transfers a cycle; kHz; bits
+    return max(rated, scan), scan
 
 
 def measure_replies(board: Scoreboard, scale: Scale, name: str, weight_bits: int) -> None:
-    limit, model = read_rate(scale), random_model(name, scale.device, scale.dtype)
+    (limit, scan), model = read_rates(scale), random_model(name, scale.device, scale.dtype)
     prompt = np.random.default_rng(0).integers(256, size=scale.prompt).tolist()
     inputs = torch.tensor([prompt], device=scale.device)
 
@@ -124,10 +129,11 @@ def measure_replies(board: Scoreboard, scale: Scale, name: str, weight_bits: int
     # Both round to 16 bits at every layer, and a deep random model magnifies that. A fault gives 100% or more.
     check("The decoder", torch.tensor(decoder.start().append(prompt[:20]).logits[0]), truth, 0.3)
     ours = per_token({"ours": complete})["ours"]
-    rates = f"{1 / ours:.0f} tokens a second, against {1 / theirs:.0f}"
+    rates = f"{1 / ours:.0f} tokens a second on {weight_bits}-bit weights, against {1 / theirs:.0f} on 16"
     board.add(f"{name}: batch 1 with entropy, over transformers", theirs / ours, "×", peer=rates, at_least=3)
     share, target = 100 * decoder.network.weights.nbytes / ours / limit, 65 if name == scale.timed[-1] else None
-    board.add(f"{name}: of the bandwidth limit", share, "%", peer=f"a scan: {limit / 1e9:.0f} GB/s", at_least=target)
+    reach = f"a scan: {scan / limit:.0%} of {limit / 1e9:.0f} GB/s"
+    board.add(f"{name}: of the bandwidth limit", share, "%", peer=reach, at_least=target)
     measure_council(board, scale, name, decoder)
 
 
