@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
-_TEXT = "\n".join(file.read_text(encoding="utf-8") for file in sorted(Path(__file__).parent.glob("*.lock")))
+_TEXT = Path(__file__).with_name("cortex.lock").read_text(encoding="utf-8")
 
 LOCK = SimpleNamespace(**{name: SimpleNamespace(**section) for name, section in tomllib.loads(_TEXT).items()})
 LOCK_DIGEST = hashlib.sha256(_TEXT.encode()).hexdigest()

@@ -314,7 +314,10 @@ class Memory:
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:
         """A file exactly as it was added, named by its path or as quotes name it."""
-        return b"".join(self._tape.original(recall.find_version(self._view(as_of), os.fspath(source))))
+        name = os.fspath(source)
+        return self._sweeper.settled(
+            lambda: b"".join(self._tape.original(recall.find_version(self._view(as_of), name)))
+        )
 
     def status(self) -> Status:
         view = View(self._tape)

@@ -155,7 +155,7 @@ class Sieve:
 
 
 def _blanked(text: str, gaps: list[Mark]) -> str:
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start, end, _ in gaps:
         pieces += text[done:start], " " * (end - start)
         done = end

@@ -75,7 +75,7 @@ def _pulls(matcher: Matcher, origin: Passage, met: set[str], is_subject: bool) -
 
 def _with_hearings(home: Home, direct: Scores, ranked: Scores) -> Scores:
     """The likeliest shelf may be the wrong one, so each that is likely has its best matches among the first hits."""
-    level, heard = min(islice(ranked.values(), LOCK.home.heard_within), default=0.0), {}
+    level, heard = min(islice(ranked.values(), LOCK.home.heard_within), default=0.0), Scores()
     for shelf in home.shelves:
         own = (each for each in direct if home.shelf_of(each) is shelf and not each.label.model_written)
         heard |= {each: max(ranked[each], math.nextafter(level, 1.0)) for each in islice(own, LOCK.home.heard)}

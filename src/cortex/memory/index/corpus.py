@@ -185,7 +185,7 @@ class Corpus(Rarities):
         rows = sorted(
             (-score, key, cut) for (score, _), key, cut in zip(hits, *columns, strict=True) if key is not None
         )
-        return [Match(-negated, *divmod(key, ORDINALS), cut) for negated, key, cut in rows]
+        return [Match(-negated, key // ORDINALS, key % ORDINALS, cut) for negated, key, cut in rows]
 
     def frequency(self, word: str, field: str = "text") -> int:
         if (word, field) not in self._frequencies:

@@ -84,8 +84,8 @@ class Follower:
             serving = tape.serving(number, size)
             places = serving or [tape.last_placement(number, size)]
             try:
-                versions = [tape.version(place.version) for place in places]
-                self._add(tape.record(number), versions, places[0].position, retired=not serving)
+                files = [tape.version(place.version) for place in places]
+                self._add(tape.record(number), files, places[0].position, retired=not serving)
             except Damaged as error:  # it must not keep the rest from being searched
                 if not (self._named_damage or isinstance(error, Erased)):
                     self._named_damage = True

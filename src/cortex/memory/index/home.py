@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import Any
 
 from tantivy import Searcher
 
@@ -30,13 +31,14 @@ class Shelf:
     def __init__(self, corpus: Corpus, searcher: Searcher, name: str) -> None:
         self._corpus, self._searcher, self.name = corpus, searcher, name
         self.query = term(name, "shelves")
-        self.total = corpus.frequency(name, "shelves") + _TUNED.prior
+        self.total: int = corpus.frequency(name, "shelves") + _TUNED.prior
 
     def share(self, word: str) -> float:
         """How many of its passages have a term, from 0 to 1."""
         if not (anywhere := self._corpus.frequency(word)):
             return 0
-        return (_count(self._searcher, self.name, word) + _TUNED.prior * anywhere / self._corpus.total) / self.total
+        mixed_in: float = _TUNED.prior * anywhere / self._corpus.total
+        return (_count(self._searcher, self.name, word) + mixed_in) / self.total
 
     def fit(self, words: Collection[str]) -> float:
         """How much likelier these terms are in a line of this shelf than of the whole memory, as a logarithm."""
@@ -129,4 +131,5 @@ def _share_of_text(searcher: Searcher, name: str) -> float:
 
 @lru_cache(maxsize=8192)
 def _count(searcher: Searcher, name: str, word: str) -> int:
-    return searcher.search(every(term(name, "shelves"), term(word)), 1, order_by_field="key").count
+    found: Any = searcher.search(every(term(name, "shelves"), term(word)), 1, order_by_field="key")  # scores nothing
+    return int(found.count)

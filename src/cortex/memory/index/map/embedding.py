@@ -122,7 +122,7 @@ def _tokenized(spellings: list[str]) -> tuple[Ints, Ints]:
     """The words' tokens, and where each word's end. Words are cut together: no token here spans a space."""
     tokenizer = _model()[1]
     lines = [" ".join(spellings[start : start + _LINE]) for start in range(0, len(spellings), _LINE)]
-    encoded = tokenizer.encode_batch_fast(lines, add_special_tokens=False)
+    encoded = tokenizer.encode_batch(lines, add_special_tokens=False)
     tokens = np.fromiter(chain.from_iterable(each.ids for each in encoded), np.int32)
     opens = np.fromiter(map(_opens_a_word, tokens.tolist()), np.bool_, len(tokens))
     return tokens, np.append(np.flatnonzero(opens)[1:], len(tokens))

@@ -8,7 +8,7 @@ from cortex.errors import StorageError
 if sys.platform == "win32":
     raise StorageError("An encrypted memory keeps its indexes in a folder in RAM, and Windows has none.")
 if not find_spec("sqlcipher3"):
-    raise StorageError("An encrypted memory needs SQLCipher: pip install 'one-cortex[encryption]'")
+    raise StorageError('An encrypted memory needs SQLCipher. In Cortex\'s folder, run: pip install ".[encryption]"')
 
 from cortex.memory.tape.vault.converting import backing_up, change_passphrase, decrypt, encrypt
 from cortex.memory.tape.vault.keys import checked, find_passphrase, read_passphrase

@@ -69,8 +69,8 @@ def testimony(witness: Witness, files: list[Path], tape: Tape) -> Testimony:
     objections = [Objection(kind, first[kind], count) for kind, count in counts.items()]
     if not files:
         objections.append(Objection("no_checkpoint", f"There is no checkpoint in {witness.folder}.", 0))
-    span = (_spelt(min(times)), _spelt(max(times))) if times else (None, None)
-    return Testimony(witness.place, len(files), vouched_for, *span, objections)
+    first_seen, last_seen = (_spelt(min(times)), _spelt(max(times))) if times else (None, None)
+    return Testimony(witness.place, len(files), vouched_for, first_seen, last_seen, objections)
 
 
 def _faults(then: Checkpoint, seen: str, now: Checkpoint, tape: Tape) -> list[tuple[Kind, str]]:
