@@ -99,7 +99,8 @@ def read(lexicon: Lexicon, passages: Sequence[Passage], before: Passage | None =
 
 
 def _title_of(passage: Passage) -> str:
-    return "" if passage.label.extracted else _stem(passage.source)
+    is_nameless = passage.source == passage.version.path  # a note that is called by its hash
+    return "" if passage.label.extracted or is_nameless else _stem(passage.source)
 
 
 @lru_cache(maxsize=1)
