@@ -34,6 +34,8 @@ def seconds_of(work: Callable[..., object], *given: object) -> float:
 
 def ingest(folder: Path, corpus: list[Path]) -> Figures:
     shutil.rmtree(folder, ignore_errors=True)
+    for file in (file for each in corpus for file in each.rglob("*") if file.is_file()):
+        file.read_bytes()  # so that every size finds its files in the system's cache, as bm25s has its text in memory
     with Memory(folder) as memory:
         seconds, status = seconds_of(memory.add, *corpus), memory.status()
     return {
@@ -148,7 +150,7 @@ def report(board: Scoreboard, sizes: dict[int, Figures]) -> None:
     top, is_full = sizes[max(sizes)], sizes.keys() == {7, 8, 9}
 
     def add(measure: str, name: str, unit: str, **target: float) -> None:
-        smaller = ", ".join(f"{each[name]:.3g} at 1e{size}" for size, each in sizes.items() if each is not top)
+        smaller = ", ".join(f"{each[name]:.4g} at 1e{size}" for size, each in sizes.items() if each is not top)
         board.add(measure, top[name], unit, peer=smaller, **target if is_full else {})
 
     add("Text", "text", " MB")

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from cortex.memory.index import names, words
 from cortex.memory.index.corpus import same_document
+from cortex.memory.index.home import has_homes
 from cortex.memory.index.matching import Evidence, Matcher
 from cortex.memory.index.queries import in_records
 from cortex.memory.ingest import Passage
@@ -20,7 +21,11 @@ def in_context(matcher: Matcher) -> dict[Passage, Evidence]:
     matches = sorted(matcher.matches, key=matcher.score, reverse=True)
     found = {passage: matcher.evidence(passage) for passage in matches}
     lenders = matches[: _TUNED.lenders]
-    for passage, lent in chain(_from_neighbours(matcher, lenders), _from_documents(matcher, lenders)):
+    neighbourly = lenders
+    if has_homes(matcher.corpus):  # what a long runner-up lends is too little to count among so many, and dear to fetch
+        short = LOCK.passages.enough_characters
+        neighbourly = [each for rank, each in enumerate(lenders) if rank < LOCK.home.lenders or len(each.text) < short]
+    for passage, lent in chain(_from_neighbours(matcher, neighbourly), _from_documents(matcher, lenders)):
         held = found.get(passage) or matcher.evidence(passage)
         found[passage] = held | {term: weight for term, weight in lent.items() if weight > held.get(term, 0.0)}
     return found

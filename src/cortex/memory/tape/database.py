@@ -77,6 +77,7 @@ def connect(file: Path) -> sqlite3.Connection:
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4000000"
         )
+        connection.execute("PRAGMA cache_size = -16000")  # holds the upper levels of a large tape's b-trees
         return connection
 
 
