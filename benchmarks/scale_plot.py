@@ -13,7 +13,7 @@ PANELS = {
 
 
 def plot(sizes: dict[int, dict[str, float]], file: Path) -> None:
-    figure, tokens = Figure(figsize=(10, 3.4), layout="constrained"), [10.0**exponent for exponent in sizes]
+    figure, tokens = Figure(figsize=(10, 3.9), layout="constrained"), [10.0**exponent for exponent in sizes]
     for axes, (title, lines) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
         for name, label in lines.items():
             if all(name in each for each in sizes.values()):
@@ -22,8 +22,8 @@ def plot(sizes: dict[int, dict[str, float]], file: Path) -> None:
         if "memory" in title:
             axes.set_ylim(bottom=0)
         else:
-            axes.set(yscale="log", ylim=(10, None))
+            axes.set(yscale="log", ylim=(5, None))
             axes.yaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(frameon=False, fontsize=9, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2))
     figure.savefig(file, dpi=110)
