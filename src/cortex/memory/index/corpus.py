@@ -73,7 +73,6 @@ class Corpus(Rarities):
         self.is_lagging = indexed < view.size
         self.total = searcher.num_docs if searcher else 0
         self._opened: dict[int, _Opened | None] = {}
-        self._places: dict[int, Placement | None] = {}
         self._unseen: list[Unseen] = []
         self._frequencies: dict[tuple[str, str], int] = {}
         self._records_at: dict[tuple[int, int], int | None] = {}
@@ -82,24 +81,16 @@ class Corpus(Rarities):
         """A record's passages. The tape has the last word: there are none if it is retired or damaged."""
         return opened.passages() if (opened := self._open(record)) else []
 
-    def version_of(self, record: int) -> Version | None:
-        """The file that serves a record."""
-        try:
-            if record not in self._places:
-                self._places[record] = self._best_place(record)
-            return self.view.version(place.version) if (place := self._places[record]) else None
-        except Damaged:
-            self._report_damage(record)
-            return None
-
     def _open(self, record: int) -> _Opened | None:
         if record not in self._opened:
-            self._opened[record] = None
-            if (version := self.version_of(record)) and (place := self._places[record]):
-                try:
+            self._opened[record], source = None, "a file"
+            try:
+                if place := self._best_place(record):
+                    version = self.view.version(place.version)
+                    source = version.source
                     self._opened[record] = _Opened(self.view.tape.record(record), place, version)
-                except Damaged:
-                    self._report_damage(record, version.source)
+            except Damaged:
+                self._report_damage(record, source)
         return self._opened[record]
 
     def _report_damage(self, record: int, source: str = "a file") -> None:
@@ -114,9 +105,8 @@ class Corpus(Rarities):
 
     def forget(self, records: Iterable[int] | None = None) -> None:
         """Let go of these records' passages, or of all, as a walk over the whole corpus must."""
-        for record in list(self._places if records is None else records):
+        for record in list(self._opened if records is None else records):
             self._opened.pop(record, None)
-            self._places.pop(record, None)
 
     def copies(self, passage: Passage, versions: Collection[int]) -> Iterator[Passage]:
         """The same passage as it stands in those of these other files that also hold it."""
