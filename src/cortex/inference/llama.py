@@ -1,4 +1,4 @@
-"""The Llama network, which is also Mistral's and Qwen's: one compiled call takes rows of any sequences to logits.
+"""The Llama network, and its relatives': one compiled call takes rows of any sequences to logits.
 
 Threads share a product by its outputs, so each weight is read once a pass. Every thread quantises the product's
 inputs for itself, which is quicker than waiting for another to do it.
@@ -41,6 +41,7 @@ class Weights(NamedTuple):
     unembed: Packed  # has no layer axis
     unembed_bias: Floats
     windows: Longs
+    rotary: Longs  # 1 for each layer that applies RoPE
 
 
 class Sizes(NamedTuple):
@@ -155,7 +156,7 @@ def _place(weights: Weights, sizes: Sizes, size: int, layer: int, kv_head: int, 
                 gains = weights.head_norms[2 * layer + (member == group) :]
                 _norm(qkv, row, left, gains, sizes.head, sizes.epsilon, qkv)
             low, high = qkv[row, left:], qkv[row, left + half :]
-            for pair in range(half):
+            for pair in range(half * weights.rotary[layer]):
                 cosine, sine = batch.turns[row, 0, pair], batch.turns[row, 1, pair]
                 low[pair], high[pair] = low[pair] * cosine - high[pair] * sine, high[pair] * cosine + low[pair] * sine
         record = batch.homes[row] + (layer * sizes.kv_heads + kv_head) * 4 * BLOCK * size

@@ -3,19 +3,35 @@
 import math
 import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cortex.errors import ModelError
 
-FAMILY = {"llama": "Llama", "mistral": "Mistral", "qwen2": "Qwen2", "qwen3": "Qwen3"}
+FAMILY = {
+    "granite": "Granite",
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "qwen2": "Qwen2",
+    "qwen3": "Qwen3",
+    "smollm3": "SmolLM3",
+}
 _SCALINGS = ("default", "dynamic", "linear", "llama3", "yarn")  # dynamic scales only past the context window
 
 
 class UnsupportedModelError(ModelError):
     """A model that only transformers can run. The message is the reason alone."""
+
+
+class Multipliers(NamedTuple):
+    """The four factors by which Granite differs from Llama. They are folded into the weights."""
+
+    embeddings: float = 1.0
+    queries: float = 1.0  # on top of the usual 1 / sqrt(head)
+    residuals: float = 1.0
+    logits: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,8 @@ class Architecture:
     windows: list[int]  # for each layer, how many positions a token sees
     frequencies: NDArray[np.float32]  # RoPE's, in radians a position
     amplitude: float  # of its cosines and sines
+    rotary: list[bool]  # for each layer, whether it applies RoPE
+    multipliers: Multipliers
 
     @property
     def rope(self) -> str:
@@ -91,7 +109,29 @@ class Architecture:
             windows=_windows(config, layers, context),
             frequencies=frequencies.astype(np.float32),
             amplitude=amplitude,
+            rotary=_rotary(config, layers),
+            multipliers=_multipliers(config, head) if kind == "granite" else Multipliers(),
         )
+
+
+def _multipliers(config: dict[str, Any], head: int) -> Multipliers:
+    return Multipliers(
+        embeddings=float(config.get("embedding_multiplier", 1)),
+        queries=float(config.get("attention_multiplier", 1)) * math.sqrt(head),
+        residuals=float(config.get("residual_multiplier", 1)),
+        logits=1 / float(config.get("logits_scaling", 1)),
+    )
+
+
+def _rotary(config: dict[str, Any], layers: int) -> list[bool]:
+    if config["model_type"] != "smollm3":
+        return [True] * layers
+    # Despite its name, this list has a 1 for each layer that does apply RoPE.
+    if listed := config.get("no_rope_layers"):
+        if len(listed) < layers:
+            raise ValueError("no_rope_layers is shorter than the model")
+        return list(map(bool, listed[:layers]))
+    return [(layer + 1) % config.get("no_rope_layer_interval", 4) != 0 for layer in range(layers)]
 
 
 def _windows(config: dict[str, Any], layers: int, context: int) -> list[int]:

@@ -79,10 +79,11 @@ class Packer:
             words, part_scales = pack_table(table[start : start + _WORDS_AT_ONCE])
             scales.append(part_scales)
             yield "words", words
-        yield "word_scales", np.concatenate(scales)
+        yield "word_scales", np.concatenate(scales) * shape.multipliers.embeddings
         if not shape.tied or "lm_head.weight" in self._tensors:
             table = self._read("lm_head.weight", shape.words, shape.hidden)
-        yield from (("unembed", _pack(table[start : start + _WORDS_AT_ONCE])) for start in starts)
+        for start in starts:
+            yield "unembed", _pack(table[start : start + _WORDS_AT_ONCE] * shape.multipliers.logits)
         yield "unembed_bias", _pad(np.zeros(shape.words, np.float32), 0, PANEL)
 
     def _norms(self, layers: list[str]) -> Parts:
@@ -94,10 +95,11 @@ class Packer:
         norms = [self._read(f"{name}.weight", shape.head) for name in names]
         yield "head_norms", _pad(np.array(norms, np.float32).reshape(-1, shape.head), 1, WIDTH)
 
-    def _linear(self, name: str, outputs: int, inputs: int) -> tuple[Floats, Floats]:
+    def _linear(self, name: str, outputs: int, inputs: int, factor: float = 1.0) -> tuple[Floats, Floats]:
         biased = f"{name}.bias" in self._tensors
         bias = self._read(f"{name}.bias", outputs) if biased else np.zeros(outputs, np.float32)
-        return self._read(f"{name}.weight", outputs, inputs), bias
+        matrix = self._read(f"{name}.weight", outputs, inputs)
+        return (matrix, bias) if factor == 1 else (matrix * factor, bias * factor)
 
     def _pad_heads(self, values: Floats) -> Floats:
         """Pad each head along the first axis."""
@@ -106,13 +108,18 @@ class Packer:
 
     def _qkv(self, layer: str) -> tuple[Floats, ...]:
         shape = self._shape
-        counts = {"q": shape.heads, "k": shape.kv_heads, "v": shape.kv_heads}
-        parts = [self._linear(f"{layer}.self_attn.{x}_proj", n * shape.head, shape.hidden) for x, n in counts.items()]
+        queries, keys = shape.heads * shape.head, shape.kv_heads * shape.head
+        parts = [
+            self._linear(f"{layer}.self_attn.q_proj", queries, shape.hidden, shape.multipliers.queries),
+            self._linear(f"{layer}.self_attn.k_proj", keys, shape.hidden),
+            self._linear(f"{layer}.self_attn.v_proj", keys, shape.hidden),
+        ]
         return tuple(self._pad_heads(np.concatenate(kind)) for kind in zip(*parts, strict=True))
 
     def _merge(self, layer: str) -> tuple[Floats, ...]:
         shape = self._shape
-        matrix, bias = self._linear(f"{layer}.self_attn.o_proj", shape.hidden, shape.heads * shape.head)
+        inputs, factor = shape.heads * shape.head, shape.multipliers.residuals
+        matrix, bias = self._linear(f"{layer}.self_attn.o_proj", shape.hidden, inputs, factor)
         return self._pad_heads(matrix.T).T, bias
 
     def _up(self, layer: str) -> tuple[Floats, ...]:
@@ -125,4 +132,5 @@ class Packer:
         return tuple(map(interleave, zip(*parts, strict=True)))
 
     def _down(self, layer: str) -> tuple[Floats, ...]:
-        return self._linear(f"{layer}.mlp.down_proj", self._shape.hidden, self._shape.inner)
+        shape = self._shape
+        return self._linear(f"{layer}.mlp.down_proj", shape.hidden, shape.inner, shape.multipliers.residuals)

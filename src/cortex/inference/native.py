@@ -27,7 +27,10 @@ class NativeDecoder(Decoder):
         self.rope = shape.rope
         self.store = Store(shape.layers, shape.kv_heads, shape.head + -shape.head % WIDTH)
         self._shape = shape
-        self._arrays: Arrays = arrays | {"windows": np.array(shape.windows, np.int64)}
+        self._arrays: Arrays = arrays | {
+            "windows": np.array(shape.windows, np.int64),
+            "rotary": np.array(shape.rotary, np.int64),
+        }
         for array in self._arrays.values():
             array.flags.writeable = False  # as those from a file are, so that one compiled network serves both
         self._weights = llama.Weights(*(self._arrays[field] for field in llama.Weights._fields))
