@@ -32,6 +32,14 @@ def home(tmp_path_factory, shared_cache, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def coarseness():
+    """How many times the error of a product exceeds that of full int8 codes. AVX2's weights have seven bits."""
+    from cortex.inference.kernels.target import TARGET
+
+    return 1.7 if TARGET.short_sums else 1.0
+
+
 @pytest.fixture
 def write(tmp_path):
     """Writes a file under the test's folder, and returns its path."""

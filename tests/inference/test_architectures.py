@@ -15,6 +15,7 @@ from cortex.settings import TurboQuantSettings
 EXACT = TurboQuantSettings(enabled=False)
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 TRAINED = {"original_max_position_embeddings": 175, "rope_theta": 5e4}
+GRANITE = {"embedding_multiplier": 12, "residual_multiplier": 0.22, "attention_multiplier": 0.1, "logits_scaling": 8}
 NATIVE = {
     "smollm": ("llama", {"tie_word_embeddings": True, "hidden_size": 192, "num_attention_heads": 6}),
     "llama 3": ("llama", {"rope_parameters": LLAMA3 | TRAINED}),
@@ -26,6 +27,8 @@ NATIVE = {
     "qwen2": ("qwen2", {"use_sliding_window": True, "sliding_window": 90, "max_window_layers": 1}),
     "yarn": ("qwen2", {"rope_parameters": {"rope_type": "yarn", "factor": 4.0} | TRAINED}),
     "qwen3": ("qwen3", {"head_dim": 128}),
+    "granite": ("granite", GRANITE),
+    "smollm3": ("smollm3", {"no_rope_layer_interval": 2, "pad_token_id": None}),
 }
 OTHERS = {
     "gpt2": {},
@@ -53,17 +56,17 @@ def compare(decoder, model, tokens, tolerance):
 
 
 @pytest.mark.parametrize("name", NATIVE)
-def test_the_native_decoder_agrees_with_transformers(name, tiny_language_model, chat_tokenizer, tokens):
+def test_the_native_decoder_agrees_with_transformers(name, tiny_language_model, chat_tokenizer, tokens, coarseness):
     model = tiny_language_model(NATIVE[name][0], **NATIVE[name][1])
     decoder = decoder_for(model, chat_tokenizer)
     assert isinstance(decoder, NativeDecoder)
-    compare(decoder, model, tokens[:230], tolerance=0.04)
+    compare(decoder, model, tokens[:230], tolerance=0.04 * coarseness)
 
 
 @pytest.mark.parametrize("name", ["odd sizes", "small heads", "qwen2", "qwen3"])
 @pytest.mark.parametrize("scheme", [{"bits": 4}, {"bits": 3, "qjl": True}, {"bits": 2, "levels": "uniform"}])
 def test_reading_codes_is_like_reading_what_they_stand_for(
-    name, scheme, tiny_language_model, chat_tokenizer, tokens, tmp_path
+    name, scheme, tiny_language_model, chat_tokenizer, tokens, tmp_path, coarseness
 ):
     model = tiny_language_model(NATIVE[name][0], **NATIVE[name][1])
     native = decoder_for(model, chat_tokenizer)
@@ -71,7 +74,10 @@ def test_reading_codes_is_like_reading_what_they_stand_for(
     sequence.append(tokens[:310])
     sequence.save(tmp_path / "saved")
     expanded = TorchDecoder("twin", model, native.tokenizer).load(tmp_path / "saved")
-    assert error(sequence.append(tokens[310:330], 20).logits, expanded.append(tokens[310:330], 20).logits) < 0.03
+    assert (
+        error(sequence.append(tokens[310:330], 20).logits, expanded.append(tokens[310:330], 20).logits)
+        < 0.03 * coarseness
+    )
 
 
 @pytest.mark.parametrize("kind", OTHERS)
@@ -132,13 +138,13 @@ def test_a_sharded_folder_loads_once_with_its_template_and_stop_tokens(
     )
 
 
-def test_the_older_spelling_of_rope_scaling_is_read(tiny_language_model, save, tokens):
+def test_the_older_spelling_of_rope_scaling_is_read(tiny_language_model, save, tokens, coarseness):
     model = tiny_language_model(rope_parameters=LLAMA3 | TRAINED)
     path = save(model) / "config.json"
     config = json.loads(path.read_text())
     scaling = config.pop("rope_parameters")
     path.write_text(json.dumps(config | {"rope_theta": scaling.pop("rope_theta"), "rope_scaling": scaling}))
-    compare(load_decoder(path.parent), model, tokens[:100], tolerance=0.04)
+    compare(load_decoder(path.parent), model, tokens[:100], tolerance=0.04 * coarseness)
 
 
 def test_an_unsupported_model_is_named_with_the_way_out(tiny_language_model, save, monkeypatch, capsys):

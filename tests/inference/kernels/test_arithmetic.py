@@ -58,33 +58,39 @@ def test_the_instruction_set_is_the_one_asked_for():
     st.integers(1, 11),
     st.sampled_from(int8.BLOCKS),
 )
-def test_a_product_is_close_to_exact_and_its_rows_are_independent(seed, rows, outputs, blocks, block):
+def test_a_product_is_close_to_exact_and_its_rows_are_independent(coarseness, seed, rows, outputs, blocks, block):
     random = np.random.default_rng(seed)
     inputs = random.standard_normal((rows, blocks * block), np.float32) * 10 ** random.uniform(-3, 3, (rows, 1))
     inputs, weights = inputs.astype(np.float32), random.standard_normal((outputs, blocks * block), np.float32)
     bias = random.standard_normal(outputs, np.float32)
     result = product(inputs, weights, block, bias)
     typical = np.linalg.norm(inputs, axis=1, keepdims=True)
-    assert (np.abs(result - (inputs @ weights.T + bias)) < 0.06 * typical).all()
+    assert (np.abs(result - (inputs @ weights.T + bias)) < 0.06 * coarseness * typical).all()
     row = random.integers(rows)
     assert (product(inputs[row : row + 1], weights, block, bias) == result[row]).all()
 
 
 @pytest.mark.parametrize("block", int8.BLOCKS)
-def test_the_largest_codes_do_not_saturate(block):
-    # A lone value turns into a block in which every code is 127 or -127.
+def test_the_largest_codes_do_not_saturate(block, coarseness):
+    # A lone value turns into a block in which every code is as large as it may be.
     spikes = np.concatenate([np.eye(block), -np.eye(block)]).astype(np.float32)
-    assert product(spikes, spikes, block) == pytest.approx(spikes @ spikes.T, abs=0.005)
+    assert product(spikes, spikes, block) == pytest.approx(spikes @ spikes.T, abs=0.005 * coarseness**2)
 
 
-def test_an_outlier_does_not_round_its_neighbours_away():
+@given(seeds, st.sampled_from(int8.BLOCKS))
+def test_a_row_times_itself_does_not_overflow(seed, block):
+    rows = np.random.default_rng(seed).standard_normal((8, block), np.float32)
+    assert product(rows, rows, block).diagonal() == pytest.approx(np.square(rows).sum(axis=1), rel=0.02)
+
+
+def test_an_outlier_does_not_round_its_neighbours_away(coarseness):
     random = np.random.default_rng(0)
     inputs, weights = random.standard_normal((2, 64, 128), np.float32)
     inputs[:, 5] = 60
     weights[:, 5] = 0
     exact = inputs @ weights.T
     # Rounding the inputs as they stand, in steps of 60 / 127, would leave an error of 0.14.
-    assert np.linalg.norm(product(inputs, weights, 128) - exact) < 0.06 * np.linalg.norm(exact)
+    assert np.linalg.norm(product(inputs, weights, int8.BLOCKS[0]) - exact) < 0.06 * coarseness * np.linalg.norm(exact)
 
 
 def test_zeros_stay_zeros():

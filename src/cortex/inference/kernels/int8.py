@@ -9,6 +9,10 @@ one output. A dot-product instruction against 4 broadcast activations then advan
 and no horizontal sum is needed. A block ends with its 64 scales, as bfloat16.
 
 Activations, (rows, blocks, bytes): a block's codes, then its float32 scale, then the int32 that sums start from.
+
+AVX2 can only sum pairs of bytes into 16 bits, and widening those costs a second multiplication. So there a lane keeps
+two 16-bit sums, each over half of a block's inputs. By Cauchy-Schwarz a sum is at most the product of the lengths of
+its two halves, and the scales keep that product under 2**15. The offset of the weights may wrap around, as it cancels.
 """
 
 import functools
@@ -17,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.inference.kernels.compiling import kernel
-from cortex.inference.kernels.emit import F32, I8, I32, I64, Array, Emitter, Value, emitted, vector
+from cortex.inference.kernels.emit import F32, I8, I16, I32, I64, Array, Emitter, Value, emitted, vector
 from cortex.inference.kernels.target import TARGET
 from cortex.inference.kernels.vectors import FLOATS, INTS, ROUNDER, WIDTH, turn_lanes
 
@@ -25,11 +29,13 @@ Floats = NDArray[np.float32]
 Packed = NDArray[np.uint8]
 Quantised = NDArray[np.int8]
 
-BLOCKS = (128, 64, 32)
+BLOCKS = (64, 32) if TARGET.short_sums else (128, 64, 32)  # a longer 16-bit sum would need coarser codes
 PANEL = 64
 TRAILER = 8  # the bytes after a block of activations
-# VNNI wants one side unsigned. Sums start from -128 * sum(activations), which cancels this.
-WEIGHT_OFFSET = 128 if TARGET.vnni else 0
+# x86 wants one side unsigned. Sums start from -offset * sum(activations), which cancels this.
+WEIGHT_OFFSET = 128 if TARGET.vnni else 64 if TARGET.short_sums else 0
+_LARGEST_WEIGHT = 63 if TARGET.short_sums else 127  # so that AVX2's sum of a pair cannot saturate
+_WEIGHTS_LENGTH, _INPUTS_LENGTH = 146, 216  # of half a block. Rounding adds under 3, and 149 * 219 < 2**15
 
 
 def aligned_floats(*shape: int) -> Floats:
@@ -56,10 +62,14 @@ def pack(matrix: Floats, block: int) -> Packed:
     outputs, inputs = matrix.shape
     padded = np.pad(matrix, ((0, -outputs % PANEL), (0, 0)))
     turned = (padded.reshape(-1, block) @ (hadamard(block) / block)).reshape(-1, PANEL, inputs // block, block)
+    least = np.abs(turned).max(-1) / np.float32(_LARGEST_WEIGHT)
+    if TARGET.short_sums:
+        squares = np.square(turned).reshape(-1, block) @ np.eye(2, dtype=np.float32)[np.arange(block) // 2 % 2]
+        least = np.maximum(least, np.sqrt(squares.max(-1)).reshape(least.shape) / np.float32(_WEIGHTS_LENGTH))
     # Scales are rounded up to bfloat16 before they are used, so that their short form costs no accuracy.
-    short_scales = ((np.abs(turned).max(-1) / np.float32(127)).view(np.uint32) >> 16) + 1
+    short_scales = (least.view(np.uint32) >> 16) + 1
     turned /= (short_scales << 16).view(np.float32)[..., None]
-    codes = np.rint(turned, out=turned).astype(np.int8).view(np.uint8) ^ np.uint8(WEIGHT_OFFSET)
+    codes = np.rint(turned, out=turned).astype(np.int8).view(np.uint8) + np.uint8(WEIGHT_OFFSET)
     lanes = np.ascontiguousarray(codes.view(np.uint32).transpose(0, 2, 3, 1)).reshape(len(codes), inputs // block, -1)
     scales = np.ascontiguousarray(short_scales.transpose(0, 2, 1), np.uint16)
     return np.concatenate([lanes.view(np.uint8), scales.view(np.uint8)], axis=-1)
@@ -78,12 +88,27 @@ def _turn(e: Emitter, parts: list[Value]) -> list[Value]:
     return parts
 
 
-def _quantise_block(e: Emitter, source: Value, out: Value, block: int) -> None:
-    parts = _turn(e, [e.load(e.step(source, first, 4), FLOATS) for first in range(0, block, WIDTH)])
-    peaks = FLOATS(1e-20)
+def _two_halves(e: Emitter, values: Value) -> list[Value]:
+    """The lanes that go into each of the two 16-bit sums."""
+    return [e.shuffle(values, values, [lane for lane in range(WIDTH) if lane // 2 % 2 == half]) for half in (0, 1)]
+
+
+def _peak(e: Emitter, parts: list[Value]) -> Value:
+    """The size that the code 127 stands for."""
+    peaks, squares = FLOATS(1e-20), FLOATS(0.0)
     for part in parts:
         peaks = e.floats("maxnum", peaks, e.floats("fabs", part))
+        squares = e.floats("fmuladd", part, part, squares)
     peak = e.reduce("fmax", peaks)
+    for half in _two_halves(e, squares) if TARGET.short_sums else ():
+        length = e.call("llvm.sqrt.f32", F32, e.reduce("fadd", half, F32(0)))
+        peak = e.call("llvm.maxnum.f32", F32, peak, e.ir.fmul(length, F32(127 / _INPUTS_LENGTH)))
+    return peak
+
+
+def _quantise_block(e: Emitter, source: Value, out: Value, block: int) -> None:
+    parts = _turn(e, [e.load(e.step(source, first, 4), FLOATS) for first in range(0, block, WIDTH)])
+    peak = _peak(e, parts)
     factor = e.splat(e.ir.fdiv(F32(127), peak), WIDTH)
     # The rounder's own bits would add up along with the codes, so the sums start from minus that much.
     sums = INTS(int(np.float32(ROUNDER).view(np.int32)) * -len(parts) % 2**32)
@@ -92,7 +117,11 @@ def _quantise_block(e: Emitter, source: Value, out: Value, block: int) -> None:
         e.store(e.step(out, index, WIDTH), e.ir.trunc(codes, vector(I8, WIDTH)))
         sums = e.ir.add(sums, codes)
     e.store(e.step(out, block), e.ir.fmul(peak, F32(1 / 127)))
-    e.store(e.step(out, block + 4), e.ir.mul(e.reduce("add", sums), I32(-WEIGHT_OFFSET)))
+    if TARGET.short_sums:
+        for place, half in zip((block + 4, block + 6), _two_halves(e, sums), strict=True):
+            e.store(e.step(out, place), e.ir.trunc(e.ir.mul(e.reduce("add", half), I32(-WEIGHT_OFFSET)), I16))
+    else:
+        e.store(e.step(out, block + 4), e.ir.mul(e.reduce("add", sums), I32(-WEIGHT_OFFSET)))
 
 
 @emitted()

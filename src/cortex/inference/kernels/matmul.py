@@ -2,8 +2,6 @@
 
 from itertools import product
 
-from llvmlite import ir
-
 from cortex.inference.kernels.compiling import kernel
 from cortex.inference.kernels.emit import F32, I8, I16, I32, I64, LINE, Array, Emitter, Value, emitted, vector
 from cortex.inference.kernels.int8 import PANEL, TRAILER, Floats, Packed, Quantised
@@ -11,6 +9,7 @@ from cortex.inference.kernels.target import TARGET
 
 LANES, TILE_ROWS = TARGET.lanes, TARGET.tile_rows
 _INTS, _FLOATS, _BYTES = vector(I32, LANES), vector(F32, LANES), vector(I8, 4 * LANES)
+_SHORTS = vector(I16, 2 * LANES)
 _STRETCH = 256  # inputs of a panel taken at once: their 16 KB of weights stay in L1 while the rows pass
 _BAND = 192  # rows taken at once: their codes stay in L2 while the panels pass
 
@@ -19,17 +18,19 @@ def _dot(e: Emitter, sums: Value, weights: Value, inputs: Value) -> Value:
     """To each 32-bit lane of `sums`, add the four products of its bytes in `weights` and `inputs`."""
     if TARGET.vnni:
         return e.call(f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", _INTS, sums, weights, inputs)
-    if TARGET.name == "avx2":
-        # vpmaddubsw saturates at 16 bits. With the signs moved to one side, a pair is at most 2 * 127 * 127.
-        shorts = vector(I16, 2 * LANES)
-        sizes = e.call("llvm.abs.v32i8", _BYTES, weights, ir.IntType(1)(0))
-        signed = e.call("llvm.x86.avx2.psign.b", _BYTES, inputs, weights)
-        pairs = e.call("llvm.x86.avx2.pmadd.ub.sw", shorts, sizes, signed)
-        return e.ir.add(sums, e.call("llvm.x86.avx2.pmadd.wd", _INTS, pairs, shorts(1)))
+    if TARGET.short_sums:  # the lane is then two 16-bit sums
+        pairs = e.call("llvm.x86.avx2.pmadd.ub.sw", _SHORTS, weights, inputs)
+        return e.ir.bitcast(e.ir.add(e.ir.bitcast(sums, _SHORTS), pairs), _INTS)
     # Shifts split the lanes without the shuffles that some instruction sets lack.
     (even_weights, odd_weights), (even_inputs, odd_inputs) = _halves(e, weights, I16), _halves(e, inputs, I16)
     pairs = e.ir.add(e.ir.mul(even_weights, even_inputs), e.ir.mul(odd_weights, odd_inputs))
     return e.ir.add(sums, e.ir.add(*_halves(e, pairs, I32)))
+
+
+def _widened(e: Emitter, sums: Value) -> Value:
+    if not TARGET.short_sums:
+        return sums
+    return e.call("llvm.x86.avx2.pmadd.wd", _INTS, e.ir.bitcast(sums, _SHORTS), _SHORTS(1))
 
 
 def _halves(e: Emitter, values: Value, wider: Value) -> tuple[Value, Value]:
@@ -60,7 +61,7 @@ class _Tile:
                 for register, part in enumerate(loaded):
                     slot = slots[row, register]
                     e.ir.store(_dot(e, e.ir.load(slot), part, four), slot)
-        return {cell: e.ir.load(slot) for cell, slot in slots.items()}
+        return {cell: _widened(e, e.ir.load(slot)) for cell, slot in slots.items()}
 
     def _prefetch(self, ahead: Value, pace: Value) -> None:
         e, address = self.e, self.e.ir.load(ahead)

@@ -13,12 +13,13 @@ class Target:
     accumulators: int  # registers that a tile may fill with running sums
     tile_rows: int  # the most rows that one tile of the int8 product takes
     vnni: bool  # one instruction multiplies and sums bytes, if one side is unsigned
+    short_sums: bool = False  # a block is summed in 16 bits, which halves the multiplications
 
 
 _BY_FEATURE = {
     "+avx512vnni": Target("avx512-vnni", lanes=16, accumulators=24, tile_rows=6, vnni=True),
     "+avxvnni": Target("avx-vnni", lanes=8, accumulators=12, tile_rows=6, vnni=True),
-    "+avx2": Target("avx2", lanes=8, accumulators=8, tile_rows=4, vnni=False),
+    "+avx2": Target("avx2", lanes=8, accumulators=12, tile_rows=6, vnni=False, short_sums=True),
 }
 _PORTABLE = Target("portable", lanes=4, accumulators=8, tile_rows=4, vnni=False)
 
