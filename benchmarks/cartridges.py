@@ -7,7 +7,7 @@ import samples
 from harness import Scoreboard, arguments, interleaved
 
 from cortex.inference import load_decoder
-from cortex.memory.recall.reasoners import Prompt, reasoner_for
+from cortex.memory.answer.llm import Prompt, reasoner_for
 from cortex.settings import load_settings
 
 

@@ -18,10 +18,10 @@ from harness import Scoreboard, arguments, read_jsonl
 from samples import Row
 
 from cortex import Memory
-from cortex.memory.index import chronicle
-from cortex.memory.recall.dial import Budget, Meter
-from cortex.memory.recall.inquiry import Inquiry
-from cortex.memory.recall.reading.extractive import look_up
+from cortex.memory.answer.budget import Budget, Meter
+from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.readers.extractive import look_up
+from cortex.memory.chronicle import store as chronicle
 from cortex.verify import find_span
 
 _FULL_DATE = re.compile(

@@ -12,8 +12,8 @@ from answers import memory_of
 from harness import Scoreboard, arguments
 from scipy.stats import binomtest
 
+from cortex.memory.answer.counting.field import survey
 from cortex.memory.lock import LOCK
-from cortex.memory.recall.counts.field import survey
 
 POPULATION, SAMPLE, PROPOSED = 20_000, 200, 20
 PREVALENCES = (0.001, 0.005, 0.02, 0.1, 0.25, 0.5)
@@ -68,10 +68,10 @@ def intervals(board, trials):
 
 def residuum(board, data, count, scratch):
     """The true miss is the labelled evidence that the answer neither quoted nor read."""
-    from cortex.memory.recall.counts.residuum import residuum
-    from cortex.memory.recall.dial import Budget, Meter
-    from cortex.memory.recall.inquiry import Inquiry
-    from cortex.memory.recall.reading.extractive import look_up
+    from cortex.memory.answer.budget import Budget, Meter
+    from cortex.memory.answer.counting.residuum import residuum
+    from cortex.memory.answer.inquiry import Inquiry
+    from cortex.memory.answer.readers.extractive import look_up
 
     for name in ("squad2", "locomo", "musique"):
         corpus, questions = samples.load(data, name, "held-out")

@@ -14,8 +14,8 @@ from samples import Row, Split
 
 from cortex import Memory, verify
 from cortex.memory import Fence
-from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.text.sentences import sentence_spans
 
 Submission = tuple[str, list[dict[str, Any]]]  # a question, and claims
 _ANSWERS = {"squad2": 150, "locomo": 80, "musique": 40}  # right ones from each set, and as many wrong

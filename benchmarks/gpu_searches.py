@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from harness import Scoreboard
 
-from cortex.memory.index.map.arrays import largest, totals
+from cortex.memory.map.store.arrays import largest, totals
 
 WORDS, SHORTLIST = 8, 400  # of 32 sign bits in a passage's code; passages that a scan keeps
 NEIGHBOURS, ORIGINS, PLANNED = 8, 10, 50

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from samples import Row
 
 from cortex import verify
-from cortex.memory.index import content_terms, find_names
+from cortex.memory.text.analyzer import content_terms
+from cortex.memory.text.names import find_names
 
 _FIGURE = re.compile(r"(?<![\w.,-])\d+(?:[.,]\d+)*(?![\w-])")
 

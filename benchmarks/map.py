@@ -25,8 +25,8 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from cortex import Memory, verify
 from cortex.memory import Quote
-from cortex.memory.index.map.firing import fire
-from cortex.memory.index.map.store import Store
+from cortex.memory.map.store.files import Store
+from cortex.memory.map.store.hypergraph import fire
 from cortex.memory.tape import Tape
 
 PIECE_BYTES = 100_000

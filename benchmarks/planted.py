@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from cortex.memory.index import terms
+from cortex.memory.text.analyzer import terms
 
 PAIRS = [
     (

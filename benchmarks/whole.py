@@ -19,7 +19,7 @@ from harness import Scoreboard, arguments
 
 from cortex import Memory
 from cortex.folders import user_folder
-from cortex.memory.recall.reasoners import Prompt, reasoner_for
+from cortex.memory.answer.llm import Prompt, reasoner_for
 
 RAG = "Answer the question from the context, in as few words as possible. If the context does not tell, say unknown."
 # Without an example a small model answers in sentences, and loses on F1 for its wording alone.

@@ -18,10 +18,10 @@ from cortex.engine.workers import Task, arithmetic
 from cortex.engine.workers.task import WorkerError
 from cortex.errors import CortexError
 from cortex.memory import Budget, arguments
-from cortex.memory.index import Address
+from cortex.memory.answer.plans.plan import kept_to, parse_plan
+from cortex.memory.answer.plans.rules import compile_plans
 from cortex.memory.ingest.formats import dates
-from cortex.memory.recall.plans.plan import kept_to, parse_plan
-from cortex.memory.recall.plans.rules import compile_plans
+from cortex.memory.search import Address
 from cortex.settings import Settings, load_settings
 
 from . import forgeries

@@ -153,7 +153,7 @@ def packs():
 def resume_cartridge(folder, model):
     """What a model predicts after an opening that it keeps as a cartridge."""
     from cortex.inference import load_decoder
-    from cortex.memory.recall.reasoners.cartridges import Cartridges
+    from cortex.memory.answer.llm.cartridges import Cartridges
     from cortex.settings import TurboQuantSettings
 
     decoder, opening = load_decoder(model), list(range(100, 400))

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from cortex.cli.render import citation, counted, quoted, unread
 from cortex.cli.terminal import printable, stdout
-from cortex.memory import Quote, flowed, matching_words
-from cortex.memory.recall.maps.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
+from cortex.memory import Quote, collapse_whitespace, matching_words
+from cortex.memory.map.views import Area, Card, Connection, Connections, Consolidated, GistLine, Map
 
 
 def drawn(result: Map) -> None:
@@ -16,9 +16,9 @@ def drawn(result: Map) -> None:
         stdout.print("This memory holds no text yet.")
     elif result.trail:
         size = printable(f" · {counted(result.passages, 'passage')}", "dim") if len(result.trail) == 1 else Text()
-        stdout.print(printable(" › ".join(flowed(place.label) for place in result.trail), "bold") + size)
+        stdout.print(printable(" › ".join(collapse_whitespace(place.label) for place in result.trail), "bold") + size)
     elif not (result.areas or result.cards):
-        stdout.print(printable(f"No passage is about {flowed(result.topic or '')}."))
+        stdout.print(printable(f"No passage is about {collapse_whitespace(result.topic or '')}."))
     for area in result.areas:
         _area(area, result.passages, in_full=len(result.areas) <= 12)
     if result.cards:
@@ -65,7 +65,7 @@ def _area(area: Area, total: int, in_full: bool) -> None:
     stdout.print()
     stdout.print(_title(area, total))
     others = [word for word in area.keywords if word.lower() not in area.label.lower()]
-    _indented(printable(flowed(", ".join(others)), "italic"))
+    _indented(printable(collapse_whitespace(", ".join(others)), "italic"))
     for line in area.gist[: None if in_full else 1]:
         _indented(_line(line, in_full))
     for part in area.areas:
@@ -75,25 +75,25 @@ def _area(area: Area, total: int, in_full: bool) -> None:
 def _title(area: Area, total: int) -> Text:
     share = f" · {area.passages / total:.0%}" if area.passages >= total / 100 else ""
     size = printable(f"  {counted(area.passages, 'passage')}{share}", "not bold dim")
-    return Text.assemble((f"{area.address}  ", "green"), printable(flowed(area.label), "bold"), size)
+    return Text.assemble((f"{area.address}  ", "green"), printable(collapse_whitespace(area.label), "bold"), size)
 
 
 def _line(line: GistLine, in_full: bool) -> Text:
     """In a long list, the file is named without its folders."""
     quote = line.quotes[0] if in_full else replace(line.quotes[0], source=line.quotes[0].source.rpartition("/")[2])
-    words = printable(f"{flowed(line.text)} " if line.model else f"“{flowed(line.text)}” ")
+    words = printable(f"{collapse_whitespace(line.text)} " if line.model else f"“{collapse_whitespace(line.text)}” ")
     return words + printable(f"(written by {line.model}) " * bool(line.model), "magenta") + citation(quote)
 
 
 def _card(card: Card) -> None:
     stdout.print(Text.assemble("\n", (f"{card.address}  ", "green"), citation(card.quote)))
-    _indented(printable(flowed(card.quote.text)))
+    _indented(printable(collapse_whitespace(card.quote.text)))
 
 
 def _path(result: Connections) -> None:
     names = [name for connection in result.connections for name in connection.shared]
     stops = [result.a or "", *names, result.b or ""]
-    stdout.print(printable(" → ".join(map(flowed, stops)), "bold"))
+    stdout.print(printable(" → ".join(map(collapse_whitespace, stops)), "bold"))
     for place, quote in enumerate(result.path):
         _marked(quote, stops[place : place + 2])
     if names:
@@ -111,7 +111,7 @@ def _surprise(rank: int, connection: Connection) -> None:
 
 
 def _marked(quote: Quote, names: Iterable[str]) -> None:
-    text = printable(flowed(quote.text))
+    text = printable(collapse_whitespace(quote.text))
     for span in matching_words(" ".join(names), text.plain):
         text.stylize("bold", *span)
     quoted(text, quote)

@@ -12,7 +12,7 @@ from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, command, o
 from cortex.errors import InputError
 
 if TYPE_CHECKING:
-    from cortex.memory.moving import Copied, Restored
+    from cortex.memory.backup import Copied, Restored
 
 commands = typer.Typer()
 

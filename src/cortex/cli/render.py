@@ -11,7 +11,19 @@ from rich.table import Table
 from rich.text import Text
 
 from cortex.cli.terminal import printable, stdout
-from cortex.memory import Added, Answer, Audit, Calibration, Claim, Hit, Quote, Status, Unseen, flowed, matching_words
+from cortex.memory import (
+    Added,
+    Answer,
+    Audit,
+    Calibration,
+    Claim,
+    Hit,
+    Quote,
+    Status,
+    Unseen,
+    collapse_whitespace,
+    matching_words,
+)
 from cortex.verify import find_span
 
 _JUDGED = " · a model's judgement, not a proof"
@@ -32,10 +44,11 @@ def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") 
         _claim(claim)
     for link in result.connections:
         stdout.print(
-            printable(f"\n  ↔ {flowed(link.text)}") + printable(_JUDGED * (link.closure == "oracle"), "magenta")
+            printable(f"\n  ↔ {collapse_whitespace(link.text)}")
+            + printable(_JUDGED * (link.closure == "oracle"), "magenta")
         )
         for quote in link.quotes:
-            quoted(printable(flowed(quote.text)), quote)
+            quoted(printable(collapse_whitespace(quote.text)), quote)
     if result.nearest and not result.claims:
         stdout.print("\nThe nearest passages:")
         for hit in result.nearest:
@@ -133,10 +146,10 @@ def _plan(plan: dict[str, Any]) -> None:
 def _claim(claim: Claim) -> None:
     if claim.closure != "verbatim":
         how = printable(_JUDGED, "magenta") if claim.closure == "oracle" else printable(" · worked out from:", "dim")
-        stdout.print(printable(f"\n  {flowed(claim.text)}") + how)
+        stdout.print(printable(f"\n  {collapse_whitespace(claim.text)}") + how)
     for quote in claim.quotes:
-        text = printable(flowed(quote.text))
-        span = find_span(printable(flowed(claim.text)).plain, text.plain)
+        text = printable(collapse_whitespace(quote.text))
+        span = find_span(printable(collapse_whitespace(claim.text)).plain, text.plain)
         if span and span != (0, len(text)):
             text.stylize("bold underline green", *span)
         quoted(text, quote)
@@ -153,14 +166,14 @@ def quoted(text: Text, quote: Quote) -> None:
 def citation(quote: Quote) -> Text:
     place = quote.source + (f":{quote.line}" if quote.line else "")
     details = (quote.part, quote.page and f"page {quote.page}", quote.author, quote.time and quote.time[:16])
-    cited = printable(flowed(place), "cyan")
-    cited += printable("".join(f" · {flowed(detail)}" for detail in details if detail), "not bold default")
+    cited = printable(collapse_whitespace(place), "cyan")
+    cited += printable("".join(f" · {collapse_whitespace(detail)}" for detail in details if detail), "not bold default")
     return cited + printable(" · model-written" * quote.model_written, "magenta")
 
 
 def _preview(passage: str, query: str) -> Text:
     """The stretch of a passage that has the most of the query's words, with those in bold."""
-    text = printable(flowed(passage))
+    text = printable(collapse_whitespace(passage))
     found = matching_words(query, text.plain)
     for span in found:
         text.stylize("bold", *span)
@@ -201,7 +214,7 @@ def _parts(parts: Sequence[str]) -> str:
 
 
 def _list(lines: Iterable[str]) -> None:
-    if text := "\n".join(f"  {flowed(line)}" for line in lines):
+    if text := "\n".join(f"  {collapse_whitespace(line)}" for line in lines):
         stdout.print(printable(text), soft_wrap=True)
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from cortex.cli.terminal import printable, stdout
 from cortex.memory import Quote
-from cortex.memory.recall.times.timeline import Delta, Era, Timeline
+from cortex.memory.chronicle.timeline import Delta, Era, Timeline
 from cortex.verify import written_on
 
 _STYLES = {"appears": "green", "changes": "yellow", "contradicts": "bold red", "ends": "magenta"}

@@ -1,16 +1,14 @@
 """The memory: answers from a user's own text, each one quoted, certified and honest about what was not read."""
 
+from cortex.memory.answer.budget import Budget
+from cortex.memory.answer.submissions.schema import SubmittedClaim, SubmittedConnection
+from cortex.memory.chronicle.views import Delta, Era, Timeline
 from cortex.memory.disposable import disposable_memory
 from cortex.memory.encryption import change_passphrase, decrypt, encrypt
 from cortex.memory.erasure import Affected, Forgotten
 from cortex.memory.fences import Fence
 from cortex.memory.ingest import Added
-from cortex.memory.memory import Memory, Status
-from cortex.memory.recall import Answer, Claim, Estimate, Hit, Link, Quote, Refusal, Report, matching_words, plain
-from cortex.memory.recall.dial import Budget
-from cortex.memory.recall.flowing import flowed
-from cortex.memory.recall.judging.submissions import SubmittedClaim, SubmittedConnection
-from cortex.memory.recall.maps.views import (
+from cortex.memory.map.views import (
     Area,
     Card,
     Cell,
@@ -21,12 +19,14 @@ from cortex.memory.recall.maps.views import (
     Map,
     Place,
 )
-from cortex.memory.recall.results import Calibration
-from cortex.memory.recall.times.history import Delta, Era, Timeline
+from cortex.memory.memory import Memory, Status
+from cortex.memory.results import Answer, Calibration, Claim, Estimate, Hit, Link, Quote, Refusal, Report, plain
+from cortex.memory.scopes import OutOfScope, scope_set
+from cortex.memory.search import matching_words
 from cortex.memory.tape import Audit, Unseen
 from cortex.memory.tape.storage import Locked, has_passphrase
-from cortex.memory.tape.witness import WitnessCheck, Witnessed, WitnessError, Witnesses
-from cortex.memory.walls import OutOfScope, scope_set
+from cortex.memory.text.whitespace import collapse_whitespace
+from cortex.memory.witness import WitnessCheck, Witnessed, WitnessError, Witnesses
 
 __all__ = [
     "Added",
@@ -68,10 +68,10 @@ __all__ = [
     "Witnessed",
     "Witnesses",
     "change_passphrase",
+    "collapse_whitespace",
     "decrypt",
     "disposable_memory",
     "encrypt",
-    "flowed",
     "has_passphrase",
     "matching_words",
     "plain",

@@ -12,26 +12,40 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 from cortex import progress
 from cortex.errors import InputError
 from cortex.folders import make_private, user_folder
-from cortex.memory import arguments, erasure, recall, tape, walls
+from cortex.memory import arguments, erasure, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.index import Corpus, IndexDamaged, LexicalIndex, following, join_if_small, mapped, mend
 from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
-from cortex.memory.recall import Answer, Hit, Quote
-from cortex.memory.recall.maps.views import Connections, Consolidated, Map
+from cortex.memory.map.incremental import join_if_small
+from cortex.memory.map.views import Connections, Consolidated, Map
+from cortex.memory.models import Models
+from cortex.memory.repair import mend
+from cortex.memory.results import Answer, Hit, Quote
+from cortex.memory.scopes import add_paths, count_by_scope, scope_for_writing, scope_set
+from cortex.memory.search import (
+    Corpus,
+    IndexDamaged,
+    LexicalIndex,
+    Scores,
+    find_version,
+    following,
+    mapped,
+    search,
+    show,
+)
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
 from cortex.memory.tape.storage import Storage, is_encrypted, open_storage
-from cortex.memory.tape.witness import Witnesses
+from cortex.memory.witness import Witnesses
 from cortex.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from cortex.backends import Backend
-    from cortex.memory.moving import Copied, Restored
-    from cortex.memory.recall.dial import Budget
-    from cortex.memory.recall.results import Calibration
-    from cortex.memory.recall.stem import Stem
-    from cortex.memory.recall.times.timeline import Timeline
+    from cortex.memory.answer.budget import Budget
+    from cortex.memory.answer.stem import Stem
+    from cortex.memory.backup import Copied, Restored
+    from cortex.memory.chronicle.timeline import Timeline
+    from cortex.memory.results import Calibration
 
 T = TypeVar("T")
 
@@ -68,9 +82,9 @@ class Memory:
         **options: Any,
     ) -> "Memory":
         if cls is Memory and (scopes is not None or (settings or load_settings()).memory.scopes is not None):
-            from cortex.memory.walled import WalledMemory
+            from cortex.memory.scoped import ScopedMemory
 
-            return object.__new__(WalledMemory)
+            return object.__new__(ScopedMemory)
         return object.__new__(cls)
 
     def __init__(
@@ -90,10 +104,10 @@ class Memory:
             _claim(self.folder)
         with ExitStack() as on_failure:
             storage = on_failure.enter_context(closing(open_storage(self.folder, self._settings, passphrase)))
-            self._open(storage, recall.Models(self._settings.memory.models_folder, self._settings.gpu.device))
+            self._open(storage, Models(self._settings.memory.models_folder, self._settings.gpu.device))
             on_failure.pop_all()
 
-    def _open(self, storage: Storage, models: recall.Models) -> None:
+    def _open(self, storage: Storage, models: Models) -> None:
         self._storage, self._models = storage, models
         self._tape = Tape(storage.tape)
         self._sweeper = erasure.Sweeper(self._tape, storage, self._settings.memory.writer_wait_seconds)
@@ -121,9 +135,9 @@ class Memory:
 
     def within(self, scopes: Iterable[str]) -> "Memory":
         """This memory as a caller limited to `scopes` has it. It can be used until this one is closed."""
-        from cortex.memory.walled import WalledMemory
+        from cortex.memory.scoped import ScopedMemory
 
-        return WalledMemory.of(self, walls.scope_set(scopes))
+        return ScopedMemory.of(self, scope_set(scopes))
 
     @property
     def witnesses(self) -> Witnesses:
@@ -132,7 +146,7 @@ class Memory:
 
     @cached_property
     def _stem(self) -> "Stem":
-        from cortex.memory.recall.stem import Stem  # adding and searching start sooner without it
+        from cortex.memory.answer.stem import Stem  # adding and searching start sooner without it
 
         return Stem(self._storage.index, self._models, self._settings)
 
@@ -142,7 +156,7 @@ class Memory:
         """Put files and folders on the tape. Call it again to take in their changes."""
         ours = [user_folder("cache"), user_folder("data") / "focus"]  # that holds a token, and readings of a body
         ours += filter(None, [self._settings.memory.passphrase_file])
-        return self._write(partial(walls.add_paths, paths=locate(paths), exclude=ours), self._scope(scope))
+        return self._write(partial(add_paths, paths=locate(paths), exclude=ours), self._scope(scope))
 
     def add_bytes(self, content: bytes, name: str | None = None, *, scope: str | None = None) -> Added:
         """Add a file's contents from elsewhere than the disk. The name's ending gives its format."""
@@ -200,9 +214,9 @@ class Memory:
 
         With a `model`, that also writes a gist for each community. Only lines that close against the text are kept.
         """
-        from cortex.memory.index import chronicle
-        from cortex.memory.index.map import update
-        from cortex.memory.recall.maps.consolidating import conclude
+        from cortex.memory.chronicle import store as chronicle
+        from cortex.memory.map.consolidate import conclude
+        from cortex.memory.map.store import update
 
         writer = (self._stem.gist_writer(model), model if isinstance(model, str) else model.name) if model else None
         with self._consolidating(self._settings.memory.writer_wait_seconds):
@@ -211,7 +225,7 @@ class Memory:
         return self._read(lambda corpus: conclude(corpus, updated, writer), None)
 
     def _scope(self, scope: str | None) -> str:
-        return walls.scope_for_writing(scope, self.scopes)
+        return scope_for_writing(scope, self.scopes)
 
     def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
         self._sweeper.resume()
@@ -245,7 +259,7 @@ class Memory:
     def search(self, query: str, k: int = 10, rerank: bool = False, *, as_of: Moment | None = None) -> list[Hit]:
         """The `k` passages that best match. Reranking is slower and better."""
         query, k = arguments.question(query), arguments.hit_count(k)
-        return self._read(lambda corpus: recall.search(corpus, query, k, self._models if rerank else None), as_of)
+        return self._read(lambda corpus: search(corpus, query, k, self._models if rerank else None), as_of)
 
     def ask(
         self,
@@ -283,7 +297,7 @@ class Memory:
 
     def timeline(self, topic: str | None = None, *, limit: int = 50) -> "Timeline":
         """How the whole memory, or one topic, changed over time."""
-        from cortex.memory.recall.times.timeline import timeline
+        from cortex.memory.chronicle.timeline import timeline
 
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit, "limit")
         View(self._tape).vouch_for_tables()
@@ -294,7 +308,7 @@ class Memory:
 
         With a `depth` of 2, each region comes with its communities. It consolidates first if it needs to.
         """
-        from cortex.memory.recall.maps.mapping import draw
+        from cortex.memory.map.browse import draw
 
         topic, limit = _optional(topic), arguments.hit_count(limit, "limit")
         if depth not in (1, 2):
@@ -303,21 +317,19 @@ class Memory:
 
     def connections(self, a: str | None = None, b: str | None = None, *, limit: int = 20) -> Connections:
         """The quoted path between two things. With one or none, surprises: near in meaning, far in structure."""
-        from cortex.memory.recall.maps.relations import connections
+        from cortex.memory.map.relations import connections
 
         (a, b), limit = (_optional(a), _optional(b)), arguments.hit_count(limit, "limit")
         return self._on_map(lambda corpus: connections(corpus, a or b, a and b, limit))
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
         """A record by its id, a passage by its address, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
-        return recall.show(self._view(as_of), arguments.text(reference, "reference"))
+        return show(self._view(as_of), arguments.text(reference, "reference"))
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:
         """A file exactly as it was added, named by its path or as quotes name it."""
         name = os.fspath(source)
-        return self._sweeper.settled(
-            lambda: b"".join(self._tape.original(recall.find_version(self._view(as_of), name)))
-        )
+        return self._sweeper.settled(lambda: b"".join(self._tape.original(find_version(self._view(as_of), name))))
 
     def status(self) -> Status:
         view = View(self._tape)
@@ -332,7 +344,7 @@ class Memory:
             root=self._tape.root(view.size).hex(),
             key=public_key(self._tape),
             encrypted=self._storage.encrypted,
-            scopes=walls.count_by_scope(self._tape),
+            scopes=count_by_scope(self._tape),
         )
 
     def audit(self) -> Audit:
@@ -345,24 +357,24 @@ class Memory:
 
     def export(self, file: Pathish | BinaryIO, *, signing_key: bool = True, decrypt: bool = False) -> "Copied":
         """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
-        from cortex.memory import moving
+        from cortex.memory import backup
 
-        moving.check_plain_text_is_meant(self._storage, decrypt)
+        backup.check_plain_text_is_meant(self._storage, decrypt)
         self._sweeper.await_clearing()
-        return moving.export(self._tape, file, signing_key)
+        return backup.export(self._tape, file, signing_key)
 
     def export_files(self, folder: Pathish, *, as_of: Moment | None = None, decrypt: bool = False) -> "Restored":
         """Write each served file and note into a new or empty folder, exactly as it was added."""
-        from cortex.memory import moving
+        from cortex.memory import backup
 
-        moving.check_plain_text_is_meant(self._storage, decrypt)
-        return moving.restore_files(self._tape, self._view(as_of).size, resolved(folder))
+        backup.check_plain_text_is_meant(self._storage, decrypt)
+        return backup.restore_files(self._tape, self._view(as_of).size, resolved(folder))
 
     def backup(self, folder: Pathish) -> "Copied":
         """Copy the memory as it is at one moment into a new or empty folder, whatever is being written meanwhile."""
-        from cortex.memory import moving
+        from cortex.memory import backup
 
-        return moving.back_up(self.folder, self._tape, resolved(folder))
+        return backup.back_up(self.folder, self._tape, resolved(folder))
 
     @classmethod
     def import_from(
@@ -374,10 +386,10 @@ class Memory:
         passphrase: str | None = None,
     ) -> "Memory":
         """Make a new memory from an export, once every hash in that has been checked."""
-        from cortex.memory import moving
+        from cortex.memory import backup
 
         settings = settings or load_settings()
-        moving.import_memory(file, arguments.folder(path, settings), settings, passphrase)
+        backup.import_memory(file, arguments.folder(path, settings), settings, passphrase)
         return Memory(path, settings=settings, passphrase=passphrase)
 
     def consistency_proof(self, certificate: dict[str, Any]) -> dict[str, Any]:
@@ -411,7 +423,7 @@ class Memory:
             return work(self._corpus(as_of, paths))
 
     def _on_map(self, work: Callable[[Corpus], T]) -> T:
-        from cortex.memory.index.map import is_current, update
+        from cortex.memory.map.store import is_current, update
 
         View(self._tape).vouch_for_tables()
         if not self._read(is_current, None):
@@ -428,7 +440,8 @@ class Memory:
             searcher, indexed = self._index.current(self._tape)
             if searcher:
                 break
-        return Corpus(self._view(as_of, paths), searcher, indexed, self._storage.index, self._settings.memory.learning)
+        view, learning = self._view(as_of, paths), self._settings.memory.learning
+        return Corpus(view, searcher, indexed, self._storage.index, learning, _near_on_map)
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (
@@ -437,6 +450,12 @@ class Memory:
             following(self._index, self._tape),
         ):
             pass
+
+
+def _near_on_map(corpus: Corpus, query: str, count: int) -> Scores:
+    from cortex.memory.map.store import near  # a search that words can answer never loads numpy
+
+    return near(corpus, query, count)
 
 
 def _optional(words: str | None) -> str | None:

@@ -6,7 +6,7 @@ import pytest
 import tantivy
 import zstandard
 
-from cortex.memory.index import terms
+from cortex.memory.text.analyzer import terms
 
 
 def decoded(file):

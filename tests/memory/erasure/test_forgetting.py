@@ -16,8 +16,8 @@ import pytest
 from cortex import Memory, verify
 from cortex.errors import InputError, StorageError
 from cortex.memory import disposable_memory
+from cortex.memory.answer.llm.calls import Calls
 from cortex.memory.erasure import sweeping
-from cortex.memory.recall.reasoners.calls import Calls
 from cortex.memory.tape import Busy, SideTape, Writer
 
 SECRET = "The vault under Zanzibarquux opens with the word marmalade."

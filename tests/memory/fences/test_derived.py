@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from cortex import Memory, verify
 from cortex.errors import InputError, StorageError
-from cortex.memory.fences import ClosedClaim, ClosedConnection, Span, certify, derived
-from cortex.memory.ingest import passages_of
+from cortex.memory.fences import ClosedClaim, ClosedConnection, certify, derived
+from cortex.memory.ingest import Span, passages_of
 from cortex.memory.tape import View
 from cortex.verify import Evidence
 

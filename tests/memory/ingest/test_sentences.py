@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex.memory.ingest import sentence_spans
+from cortex.memory.text.sentences import sentence_spans
 
 
 @pytest.mark.parametrize(

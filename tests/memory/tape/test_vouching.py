@@ -5,8 +5,10 @@ from contextlib import nullcontext
 import pytest
 
 from cortex import Memory
-from cortex.memory.index import checksums, mend
-from cortex.memory.tape import View, vouching
+from cortex.memory.repair import mend
+from cortex.memory.search import checksums
+from cortex.memory.tape import View
+from cortex.memory.tape import read_checks as vouching
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from cortex import progress
 from cortex.errors import StorageError
 from cortex.folders import user_folder
 from cortex.memory.erasure.marks import folded
-from cortex.memory.index import KEY_BITS
+from cortex.memory.search import KEY_BITS
 from cortex.memory.tape import Busy, SideTape, Storage, Tape, open_sqlite, plain_errors, write_lock
 
 T = TypeVar("T")

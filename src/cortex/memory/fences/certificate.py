@@ -9,25 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from cortex import verify
 from cortex.errors import StorageError
-from cortex.memory.ingest import Passage
+from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK_DIGEST
 from cortex.memory.tape import Tape, View, prove_span
-
-
-class Span(NamedTuple):
-    """Characters of a passage's record. A sentence may reach past the passage itself."""
-
-    passage: Passage
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        return self.passage.record.text[self.start : self.end]
-
-    def stripped(self) -> "Span":
-        start = self.end - len(self.text.lstrip())
-        return Span(self.passage, start, start + len(self.text.strip()))
 
 
 class ClosedClaim(NamedTuple):

@@ -10,9 +10,10 @@ from cortex.errors import InputError
 from cortex.memory.fences import connections, register
 from cortex.memory.fences.derived import Basis, derivation
 from cortex.memory.fences.oracle import Oracle, parts_for, windows
-from cortex.memory.fences.wording import PREPOSITIONS, is_statement, stems
-from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.models import Models
+from cortex.memory.text.sentences import sentence_spans
+from cortex.memory.text.words import PREPOSITIONS, is_statement, stems
 
 Closure = Literal["verbatim", "derived", "oracle"]
 
@@ -23,7 +24,7 @@ class Fence:
     """With `oracle`, a pinned local model judges paraphrases. Without it, no model takes part."""
 
     def __init__(self, oracle: bool = False, *, models_folder: Path | None = None) -> None:
-        self._oracle = Oracle(models_folder) if oracle else None
+        self._oracle = Oracle(Models(models_folder)) if oracle else None
 
     def close(self, claim: str, evidence: Iterable[str]) -> Closure | None:
         """How a claim is borne out by these texts, or None if it is not."""

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from cortex import verify
 from cortex.memory.fences.register import cut_frame
-from cortex.memory.fences.wording import stems
-from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.text.sentences import sentence_spans
+from cortex.memory.text.words import stems
 
 Relation = Literal["because", "after", "with"]
 

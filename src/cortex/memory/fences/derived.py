@@ -9,7 +9,8 @@ from typing import Any
 
 from cortex import verify
 from cortex.errors import InputError
-from cortex.memory.fences.certificate import ClosedClaim, ClosedConnection, Span
+from cortex.memory.fences.certificate import ClosedClaim, ClosedConnection
+from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
 from cortex.verify import Evidence, Invalid, Statement
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from cortex.memory.fences.wording import GRAMMAR, WORD, stem
+from cortex.memory.text.words import GRAMMAR, WORD, stem
 
 _MONTHS = "January February March April May June July August September October November December".split()
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cortex.memory.fences import connections, register
-from cortex.memory.fences.figures import missing_number
 from cortex.memory.fences.names import as_named_in, missing_name
-from cortex.memory.fences.places import misplaced
-from cortex.memory.fences.wording import stems
-from cortex.memory.ingest import sentence_spans
+from cortex.memory.fences.swaps import misplaced
 from cortex.memory.lock import LOCK
+from cortex.memory.models import Models
+from cortex.memory.text.numbers import missing_number
+from cortex.memory.text.sentences import sentence_spans
+from cortex.memory.text.words import stems
 
 if TYPE_CHECKING:
     from cortex.inference import EntailmentModel
@@ -34,27 +33,13 @@ class Stance(NamedTuple):
         return bool(self.entailment >= _TUNED.entailment and self.contradiction <= _TUNED.contradiction)
 
 
-def locate(pin: dict[str, str], folder: Path | None) -> tuple[str, str | None]:
-    """What to load a pinned model by: its place in a folder of the user's, or its name and revision."""
-    return (str(folder.expanduser() / pin["name"]), None) if folder else (pin["name"], pin["revision"])
-
-
-def judgement(pin: dict[str, str], folder: Path | None, score: float) -> dict[str, Any]:
-    """What a certificate records of a model's judgement. Nothing shows which revision a folder holds."""
-    return {"model": pin["name"], "revision": "a local copy" if folder else pin["revision"], "score": round(score, 4)}
-
-
 class Oracle:
-    """The model is loaded when it is first needed."""
+    def __init__(self, models: Models) -> None:
+        self._models = models
 
-    def __init__(self, folder: Path | None = None, device: str | None = None) -> None:
-        self._folder, self._device = folder, device
-
-    @cached_property
+    @property
     def _model(self) -> EntailmentModel:
-        from cortex.inference import EntailmentModel
-
-        return EntailmentModel.load(*locate(_TUNED.model, self._folder), self._device)
+        return self._models.entailment
 
     def stances(self, pairs: Sequence[tuple[str, str]]) -> list[Stance]:
         """The model's word alone on each (text, statement). In a long text, the window that takes most of a side."""
@@ -82,7 +67,7 @@ class Oracle:
         return None
 
     def basis(self, score: float) -> dict[str, Any]:
-        return judgement(_TUNED.model, self._folder, score)
+        return self._models.basis(_TUNED.model, score)
 
 
 def windows(text: str) -> Iterator[tuple[int, int]]:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from cortex.memory.fences.wording import content_words, stems
-from cortex.memory.ingest import sentence_spans
 from cortex.memory.lock import LOCK
+from cortex.memory.text.sentences import sentence_spans
+from cortex.memory.text.words import content_words, stems
 from cortex.verify import IMPLIED_NEGATION, find_span
 
 Kind = Literal["denial", "hedge", "opinion", "condition", "question"]

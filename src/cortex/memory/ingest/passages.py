@@ -66,5 +66,21 @@ class Passage:
         return first if first is None or self.label.extracted else first + self.record.text.count("\n", 0, offset)
 
 
+class Span(NamedTuple):
+    """Characters of a passage's record. A sentence may reach past the passage itself."""
+
+    passage: Passage
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.passage.record.text[self.start : self.end]
+
+    def stripped(self) -> "Span":
+        start = self.end - len(self.text.lstrip())
+        return Span(self.passage, start, start + len(self.text.strip()))
+
+
 def passages_of(record: Record, placement: Placement, version: Version) -> list[Passage]:
     return [Passage(record, ordinal, *cut, placement, version) for ordinal, cut in enumerate(cut_passages(record))]

@@ -6,6 +6,7 @@ from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import ERASED, IN_SCOPE, SALT_BYTES, Placement, Record, Version, decode_label, path_in
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
+from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
 from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage, sync
@@ -22,7 +23,6 @@ from cortex.memory.tape.stream import (
 )
 from cortex.memory.tape.tombstones import bury
 from cortex.memory.tape.view import Unseen, View, is_inside, served_under, unseen_in
-from cortex.memory.tape.vouching import sound_end
 from cortex.memory.tape.writer import Busy, Writer, write_lock, writing
 
 __all__ = [

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from cortex import progress
 from cortex.errors import StorageError
 from cortex.memory.tape import hashing, merkle
+from cortex.memory.tape.batch_verify import Stretch
 from cortex.memory.tape.side import SideTape
 from cortex.memory.tape.store import Tape
-from cortex.memory.tape.stretch import Stretch
 
 _STRETCH = 512  # entries checked together: 8 MB of text at most
 _COMPILED_FROM_BYTES = 16 << 20  # of tape. Below this, hashlib is done before numba has loaded

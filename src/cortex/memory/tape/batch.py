@@ -14,8 +14,8 @@ from cortex.memory.tape import merkle
 from cortex.memory.tape.database import PACK_BYTES
 from cortex.memory.tape.entries import SALT_BYTES, Version, pack_places, serialise
 from cortex.memory.tape.hashing import content_roots, plain_content_roots
+from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.store import Tape
-from cortex.memory.tape.vouching import sound_end
 from cortex.verify import entry_hash
 
 _RANDOM_BYTES = 1 << 15  # asked of the system at once

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cortex.memory.tape.entries import Placement, Version
+from cortex.memory.tape.read_checks import vouch_for_tables, vouched_size, vouched_version
 from cortex.memory.tape.store import Tape
-from cortex.memory.tape.vouching import vouch_for_tables, vouched_size, vouched_version
 
 
 @dataclass(frozen=True)

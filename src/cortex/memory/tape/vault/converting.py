@@ -89,7 +89,7 @@ def create(folder: Path, settings: Settings, passphrase: str) -> Key | None:
             write_stub(folder)
         finally:
             connectors.pop(folder / ENCRYPTED, None)
-            settle(folder)
+            apply_penalties(folder)
     return key
 
 
@@ -124,11 +124,11 @@ def key_of(folder: Path, passphrase: str | None) -> Key:
 def turn(folder: Path) -> Iterator[None]:
     """Opening, sealing and converting take turns, and each finds the memory in one form."""
     with turn_at(make_private(folder / "tape")):
-        settle(folder)
+        apply_penalties(folder)
         yield
 
 
-def settle(folder: Path) -> None:
+def apply_penalties(folder: Path) -> None:
     """End a conversion, whether it was done, failed or was killed. This too can be killed at any point."""
     encrypted, tape = folder / ENCRYPTED, folder / _TAPE
     if not (encrypted.is_dir() and ((folder / _MARKER).exists() or not any(encrypted.iterdir()))):
@@ -182,7 +182,7 @@ def _converting(folder: Path, file: Path, key: Key | None) -> Iterator[sqlite3.C
     except sqlite3.Error as error:
         raise StorageError(f"The memory at {folder} cannot be copied, and stays as it was: {error}.") from error
     finally:
-        settle(folder)
+        apply_penalties(folder)
 
 
 def _alone(folder: Path, connection: sqlite3.Connection) -> sqlite3.Connection:

@@ -1,0 +1,1 @@
+"""Answering: from a question to a quoted answer with its certificate, a guess or a refusal."""

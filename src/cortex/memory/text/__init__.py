@@ -1,0 +1,1 @@
+"""Helpers for words, names, numbers and sentences. No model takes part."""

@@ -1,7 +1,0 @@
-"""Scope walls: which scope text goes in, and the tape that a caller limited to some scopes reads instead."""
-
-from cortex.memory.walls.filing import add_paths, count_by_scope
-from cortex.memory.walls.names import OutOfScope, Scopes, scope_for_writing, scope_set
-from cortex.memory.walls.wall import Edition, Wall
-
-__all__ = ["Edition", "OutOfScope", "Scopes", "Wall", "add_paths", "count_by_scope", "scope_for_writing", "scope_set"]
