@@ -13,6 +13,7 @@ from statistics import fmean, median
 
 import samples
 from answers import memory_of, token_f1
+from cortex.memory.answer.readers.extractive import look_up
 from dateutil import parser as dates
 from harness import Scoreboard, arguments, read_jsonl
 from samples import Row
@@ -20,7 +21,6 @@ from samples import Row
 from cortex import Memory
 from cortex.memory.answer.budget import Budget, Meter
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.readers.extractive import look_up
 from cortex.memory.chronicle import store as chronicle
 from cortex.verify import find_span
 

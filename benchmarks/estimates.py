@@ -68,10 +68,11 @@ def intervals(board, trials):
 
 def residuum(board, data, count, scratch):
     """The true miss is the labelled evidence that the answer neither quoted nor read."""
+    from cortex.memory.answer.readers.extractive import look_up
+
     from cortex.memory.answer.budget import Budget, Meter
     from cortex.memory.answer.counting.residuum import residuum
     from cortex.memory.answer.inquiry import Inquiry
-    from cortex.memory.answer.readers.extractive import look_up
 
     for name in ("squad2", "locomo", "musique"):
         corpus, questions = samples.load(data, name, "held-out")

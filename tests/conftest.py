@@ -20,6 +20,7 @@ def shared_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("CORTEX_")]:
             patch.delenv(name)
         patch.setenv("CORTEX_HOME", str(home))
+        patch.setenv("CORTEX_MEMORY__MODEL", "none")  # the default is 5 GB, so tests name a small or scripted one
         yield home / "cache"
 
 

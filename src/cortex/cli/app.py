@@ -20,7 +20,7 @@ from cortex.cli import (
 )
 
 app = typer.Typer(
-    help="Ask your own files and get a quoted, certified answer.",
+    help="Ask your own files and get an answer with verified quotes.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cortex.cli import shell
-from cortex.cli.reading import AsOf
+from cortex.cli.reading import AsOf, Model
 from cortex.cli.saving import check_overwritable, save_certificate
 from cortex.cli.shell import AsJson, Config, MemoryFolder, Overrides, Scopes, command, open_memory, settings_from
 
@@ -18,6 +18,7 @@ commands = typer.Typer()
 @command
 def check(
     claim: str,
+    model: Model = None,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the certificate here.")] = None,
     as_of: AsOf = None,
     scopes: Scopes = None,
@@ -32,7 +33,7 @@ def check(
     if certificate:
         check_overwritable(certificate)
     with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
-        answer = opened.check(claim, as_of=as_of)
+        answer = opened.check(claim, model=model, as_of=as_of)
     if certificate:
         save_certificate(answer.certificate, certificate)
     shell.show(answer, partial(render.answer, refusing="Not borne out."), as_json)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ import typer
 
 from cortex import progress
 from cortex.cli.engine_view import Trace, confirm_search, show_reply
+from cortex.cli.lines import decoded, input_lines
 from cortex.cli.shell import AsJson, Config, Overrides, command, open_memory, print_json, settings_from
 from cortex.errors import InputError, ModelError
 
@@ -84,7 +85,7 @@ def run(
     """Stream a model's reply to one prompt, with the work that it delegates."""
     settings = _settings(config, overrides, device, max_tokens, temperature, top_p, top_k, min_p, seed)
     form = _form(schema, regex, choice)
-    prompt = _text(sys.stdin.buffer.read(), "Standard input") if prompt == "-" else prompt
+    prompt = decoded(sys.stdin.buffer.read(), "Standard input") if prompt == "-" else prompt
     if not prompt.strip():  # before a download that may take minutes
         raise InputError("The prompt is empty.")
     page = Trace(trace)
@@ -132,7 +133,7 @@ def _converse(engine: "AdaptiveGenerator", system: str | None, page: Trace, as_j
         progress.note(f"{engine.name}, in {engine.mode} mode. {_KEYS}")
     messages: list[dict[str, str]] = []
     turns = []
-    for line in _typed_lines(as_json) if typed else _text(sys.stdin.buffer.read(), "Standard input").splitlines():
+    for line in input_lines(as_json):
         if line.strip() == "/exit":
             break
         if line.strip() == "/clear":
@@ -193,33 +194,9 @@ def _form(schema: Path | None, regex: str | None, choice: list[str] | None) -> d
         raise InputError("Use only one of --schema, --regex and --choice.")
     if schema:
         try:
-            return {"json_schema": json.loads(_text(schema.read_bytes(), str(schema)))}
+            return {"json_schema": json.loads(decoded(schema.read_bytes(), str(schema)))}
         except (ValueError, RecursionError) as error:
             raise InputError(f"{schema} is not valid JSON: {error}") from None
     if regex is not None:
         return {"constraint": Constraint.regex(regex)}
     return {"constraint": Constraint.choice(choice)} if choice else {}
-
-
-def _text(content: bytes, source: str) -> str:
-    import json
-
-    try:
-        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise InputError(f"{source} is not text in UTF-8 or UTF-16. Convert it, as with iconv.") from None
-
-
-def _typed_lines(as_json: bool) -> Iterator[str]:
-    with suppress(ImportError):
-        import readline  # noqa: F401  (gives input() line editing and history)
-    on_stdout = sys.stdout.isatty() and not as_json
-    while True:
-        try:
-            typer.echo("\n" if on_stdout else "\n> ", nl=False, err=True)
-            yield input("> " if on_stdout else "")
-        except KeyboardInterrupt:
-            progress.note("\nCtrl-D or /exit leaves.")
-        except EOFError:
-            typer.echo(err=True)
-            return

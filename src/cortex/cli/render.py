@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.filesize import decimal
@@ -36,11 +37,19 @@ _SKIPPED = {"key": "key file", "binary": "binary file", "link": "link", "ignored
 def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") -> None:
     if explain and result.plan:
         _plan(result.plan)
-    if result.refusal:
+    if result.understood:
+        stdout.print(printable(f"Understood as: {result.understood}\n", "dim"))
+    if result.refusal and result.guess:
+        stdout.print(printable(result.refusal.message, "bold yellow"))
+        stdout.print(printable(f"The closest that the text comes: {collapse_whitespace(result.guess.text)}"))
+        _claim(result.guess)
+    elif result.refusal:
         stdout.print(printable(f"{refusing} ", "bold yellow") + printable(result.refusal.message))
     else:
         stdout.print(printable(result.text or "", "bold"))
-    for claim in result.claims:
+    for claim in _merged(result.claims):
+        if claim in result.replaced:
+            stdout.print(printable(f"\nThis replaced: {collapse_whitespace(claim.text)}", "dim"))
         _claim(claim)
     for link in result.connections:
         stdout.print(
@@ -49,7 +58,7 @@ def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") 
         )
         for quote in link.quotes:
             quoted(printable(collapse_whitespace(quote.text)), quote)
-    if result.nearest and not result.claims:
+    if result.nearest and not result.claims and not result.guess:
         stdout.print("\nThe nearest passages:")
         for hit in result.nearest:
             quoted(_preview(hit.text, result.question), hit)
@@ -67,7 +76,7 @@ def calibration(result: Calibration) -> None:
         window = f"{result.windows[arm]:,} tokens" if result.windows[arm] else "none"
         table.add_row(arm, *(f"{scores[each]:.0%}" if each in scores else "" for each in lengths), window)
     stdout.print(printable(f"How often {result.model} was right, by the tokens that it was shown:\n"), table)
-    stdout.print(f"\nEach of its seats will be shown up to {result.seat_tokens:,} tokens.")
+    stdout.print(f"\nIt will be shown up to {result.seat_tokens:,} tokens at a time.")
 
 
 def hits(found: Sequence[Hit], query: str) -> None:
@@ -143,6 +152,18 @@ def _plan(plan: dict[str, Any]) -> None:
     stdout.print()
 
 
+def _merged(claims: Sequence[Claim]) -> Iterator[Claim]:
+    """The items of a list may share a quote or a heading, which is shown once."""
+    shown = set[Quote]()
+    for claim in claims:
+        yield (
+            replace(claim, quotes=[quote for quote in claim.quotes if quote not in shown])
+            if claim.closure == "verbatim" and not shown.isdisjoint(claim.quotes)
+            else claim
+        )
+        shown.update(claim.quotes)
+
+
 def _claim(claim: Claim) -> None:
     if claim.closure != "verbatim":
         how = printable(_JUDGED, "magenta") if claim.closure == "oracle" else printable(" · worked out from:", "dim")
@@ -187,14 +208,17 @@ def _preview(passage: str, query: str) -> Text:
 
 def _honesty(result: Answer, explain: bool) -> None:
     report, certified, estimate = result.report, result.certificate is not None, result.estimate
-    facts = [result.extent]
+    facts = [f"{min(result.confidence, 0.99):.0%} sure"] if result.confidence else []
+    facts.append(result.extent)
     if certified and not estimate:
         facts.append(counted(report.independent_sources, "independent source"))
     if report.residuum_lower_bound:
         facts.append(f"at least {counted(report.residuum_lower_bound, 'matching passage')} not read")
     if report.dropped_claims:
         facts.append(f"{counted(report.dropped_claims, 'claim')} dropped")
-    stdout.print(printable(" · ".join(facts + ["certified"] * certified), "dim"))
+    stdout.print(printable(" · ".join(facts + ["quotes verified"] * certified), "dim"))
+    for note in result.notes:
+        stdout.print(printable(note, "dim"))
     if (step := report.next_step) and (explain or estimate or (result.refusal and result.refusal.kind == _EXHAUSTED)):
         seconds = f", about {step['seconds']:,g} s," if step["seconds"] else ""
         stdout.print(printable(f"--budget {step['tokens']}{seconds} would give {step['gives']}.", "dim"))

@@ -59,10 +59,11 @@ class ChatTokenizer:
         """The tokens of plain text. What spells a special token stays text."""
         return self._encode(self._defuse(text), wrap=False)
 
-    def encode_chat(self, messages: Iterable[Message], context: int | None = None) -> list[int]:
+    def encode_chat(self, messages: Iterable[Message], context: int | None = None, **options: object) -> list[int]:
         """The prompt for the next reply. Only the template can write special tokens, and no message can.
 
-        Text that is far too long for a `context` of tokens is refused without the wait to tokenise it.
+        Text that is far too long for a `context` of tokens is refused without the wait to tokenise it. `options` go to
+        the template, as `enable_thinking=False` does.
         """
         messages = list(messages)
         if not messages or not all(
@@ -75,7 +76,7 @@ class ChatTokenizer:
         defused = [{key: self._defuse(message[key]) for key in ("role", "content")} for message in messages]
         try:
             template = _compile(self._template or _PLAIN)
-            text = template.render(messages=defused, add_generation_prompt=True, tools=None, **self._names)
+            text = template.render(messages=defused, add_generation_prompt=True, tools=None, **self._names | options)
         except InputError:
             raise
         except Exception as error:  # a template is a program, and can fail in any way

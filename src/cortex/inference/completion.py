@@ -32,6 +32,7 @@ class Token:
     logit_entropy: float
     attention_entropy: Floats  # for each layer
     hidden: Floats
+    logits: Floats | None = None  # before any constraint. None if the device drew the token
 
 
 class Completion:
@@ -92,14 +93,15 @@ class Completion:
     def _take(self, feed: Feed, step: Step | Drawn) -> list[Token]:
         draft, tokens = feed.tokens[len(self.pending) :], []
         for row, guess in enumerate([*draft, None]):
+            logits = None
             if isinstance(step, Drawn):
                 chosen = self._sample.accept(int(step.tokens[row]))
             else:
-                chosen = self._sample(self._guide.mask(step.logits[row]) if self._guide else step.logits[row])
+                logits = step.logits[row]
+                chosen = self._sample(self._guide.mask(logits) if self._guide else logits)
             text = self._write(chosen, position=self.sequence.position - len(draft) + row)
-            tokens.append(
-                Token(chosen, text, float(step.logit_entropy[row]), step.attention_entropy[row], step.hidden[row])
-            )
+            entropy = float(step.logit_entropy[row])
+            tokens.append(Token(chosen, text, entropy, step.attention_entropy[row], step.hidden[row], logits))
             if self.finish_reason or chosen != guess:
                 break
         if wrong := len(draft) + 1 - len(tokens):

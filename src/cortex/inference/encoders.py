@@ -157,6 +157,10 @@ class CrossEncoder(_Encoder):
         pooled = (np.tanh(self._linear("pool", state)) for state in self._states(sequences, first_only=True))
         return np.array([self._linear("output", row).item() for row in pooled], np.float32)
 
+    def knows(self, word: str) -> bool:
+        """Is it a whole word of the vocabulary? A misspelling seldom is."""
+        return len(self._tokenizer.encode(word)) == 1
+
 
 @dataclass(frozen=True)
 class SpanLogits:

@@ -75,10 +75,14 @@ class ModelFiles:
         [path] = self.fetch(["model.safetensors"], ["model.safetensors.index.json"])
         if path.suffix != ".json":
             return [path]
-        places = read_json(path).get("weight_map")
+        index = read_json(path)
+        places, facts = index.get("weight_map"), index.get("metadata")
         shards = sorted(set(map(str, places.values()))) if isinstance(places, dict) else []
         if not shards or any(Path(shard).name != shard for shard in shards):
             raise ModelError(f"{path} does not list the model's shards by name. Fetch the model again.")
+        size = facts.get("total_size") if isinstance(facts, dict) else None
+        if isinstance(size, int) and not self._local and not all((self._folder / shard).is_file() for shard in shards):
+            progress.note(f"The weights of {self.name} are {size / 1e9:.1f} GB.")
         return self.fetch(shards)
 
     def _download(self, name: str) -> bool:

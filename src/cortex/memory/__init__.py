@@ -1,4 +1,4 @@
-"""The memory: answers from a user's own text, each one quoted, certified and honest about what was not read."""
+"""The memory: answers from a user's own text, each with verified quotes, and honest about what was not read."""
 
 from cortex.memory.answer.budget import Budget
 from cortex.memory.answer.submissions.schema import SubmittedClaim, SubmittedConnection

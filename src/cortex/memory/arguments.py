@@ -1,6 +1,7 @@
 """Checks what callers pass to a Memory, and says what is wrong in their terms."""
 
 import os
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from numbers import Integral
 from pathlib import Path
@@ -34,6 +35,18 @@ def question(value: str) -> str:
     if len(text(value, "question")) > (limit := LOCK.answers.max_question_characters):
         raise InputError(f"The question has {len(value):,} characters, and the limit is {limit:,}.")
     return value
+
+
+def history(turns: object) -> list[tuple[str, str]]:
+    """What the user and the assistant said. Other roles, such as a system prompt, are passed over."""
+    if not isinstance(turns, Sequence | None) or isinstance(turns, str) or not all(map(_is_turn, turns or ())):
+        raise InputError('history is a list of turns such as {"role": "user", "content": "Who owns the boat?"}.')
+    said = [turn for turn in turns or () if turn["role"] in ("user", "assistant") and turn["content"].strip()]
+    return [(turn["role"], text(turn["content"], "history")) for turn in said]
+
+
+def _is_turn(turn: object) -> bool:
+    return isinstance(turn, Mapping) and all(isinstance(turn.get(key), str) for key in ("role", "content"))
 
 
 def hit_count(k: int, name: str = "k") -> int:

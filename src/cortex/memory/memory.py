@@ -267,22 +267,24 @@ class Memory:
         *paths: Pathish,
         model: "str | Backend | None" = None,
         budget: "int | str | Budget | None" = None,
+        history: Sequence[Mapping[str, str]] = (),
         as_of: Moment | None = None,
     ) -> Answer:
         """Answer with quotes and a certificate, or refuse. With `paths`, add them and answer from them alone.
 
-        `model` reasons in place of the built-in reader. `budget` is a number of tokens, a time such as "30s", or "all".
+        `model` reads in place of the default language model, and "none" leaves the span reader alone. `budget` is a
+        number of tokens, a time such as "30s", or "all". `history` has the earlier turns, as `role` and `content`.
         """
-        question = arguments.question(question)
+        question, turns = arguments.question(question), arguments.history(history)
         if paths:
             self.add(*paths)
         only = [path_key(path) for path in locate(paths)] if paths else None
-        return self._read(lambda corpus: self._stem.answer(corpus, question, model, budget), as_of, only)
+        return self._read(lambda corpus: self._stem.answer(corpus, question, turns, model, budget), as_of, only)
 
-    def check(self, claim: str, *, as_of: Moment | None = None) -> Answer:
+    def check(self, claim: str, *, model: "str | Backend | None" = None, as_of: Moment | None = None) -> Answer:
         """Is this statement borne out by the text? The answer is the statement with its quotes, or a refusal."""
         claim = arguments.question(claim)
-        return self._read(lambda corpus: self._stem.check(corpus, claim), as_of)
+        return self._read(lambda corpus: self._stem.check(corpus, claim, model), as_of)
 
     def certify(
         self, question: str, claims: Sequence[Mapping[str, Any]], connections: Sequence[Mapping[str, Any]] = ()

@@ -24,7 +24,14 @@ class Outcome:
     estimate: Estimate | None = None
     text: str | None = None
     """The answer in the Stem's own fixed wording, where it is a count or a list and not the claims run together."""
-    waypoints: Sequence[ClosedClaim] = ()
-    """What a chain of hops found before it broke. None of them is the answer."""
+    confidence: float | None = None
+    """The chance that the answer, or else the guess, is right."""
+    guess: ClosedClaim | None = None
+    replaced: Sequence[ClosedClaim] = ()
+    """Those of the claims that the answer has overruled."""
     next_tokens: int | None = None
     """The budget that would give an estimate its next significant figure."""
+
+    @classmethod
+    def unsure(cls, guess: ClosedClaim, confidence: float | None, why: str = "Not sure.") -> "Outcome":
+        return cls(refusal=Refusal("no_evidence", why), guess=guess, confidence=confidence)

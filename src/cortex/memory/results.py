@@ -134,6 +134,16 @@ class Answer:
     plan: dict[str, Any] | None = None
     dropped: list[str] = field(default_factory=list)
     """Why claims were dropped."""
+    confidence: float | None = None
+    """The chance that the text, or else the guess, is right. Counts, summaries and checks have none."""
+    guess: Claim | None = None
+    """With a refusal, the likeliest answer that the quotes bear out."""
+    replaced: list[Claim] = field(default_factory=list)
+    """Older statements that the answer overrules. They are also the last of its claims."""
+    understood: str | None = None
+    """The question as it was looked up, if the conversation or a misspelling made that differ."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of how it was answered, such as that no language model read."""
 
     @property
     def extent(self) -> str:

@@ -6,7 +6,7 @@ A signature is their schema, and a docstring their description. None takes a pat
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, ParamSpec
+from typing import Annotated, Literal, ParamSpec
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -40,7 +40,7 @@ READINGS = ("search", "ask", "check", "certify", "show", "map", "connections", "
 _LOOKUPS_AT_ONCE, _QUESTIONS_AT_ONCE, _SURVEYS_AT_ONCE, _BULK_AT_ONCE = 2, 4, 2, 2
 _SLOW_SECONDS = 0.5  # a search that takes longer is held up by something, such as an index being rebuilt
 
-Question = Annotated[str, Field(description="A full question that makes sense by itself.")]
+Question = Annotated[str, Field(description="A question.")]
 AsOf = Annotated[
     str | None, Field(description="Use the memory as it stood then: 2026-02-11, or 2026-02-11T09:30+01:00.")
 ]
@@ -62,6 +62,14 @@ class Arguments(BaseModel):
     """A misspelt argument is an error, since ignoring it would change the result."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Turn(Arguments):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+History = Annotated[list[Turn] | None, Field(description="The conversation so far, if the question refers to it.")]
 
 
 @dataclass(frozen=True)
@@ -106,20 +114,26 @@ class Operations:
         lane = self.questions if rerank else self.lookups
         return Hits(query, await lane.run(self.memory.search, query, k, rerank, as_of=as_of))
 
-    async def ask(self, question: Question, budget: Amount = None, as_of: AsOf = None) -> Answer:
+    async def ask(
+        self, question: Question, budget: Amount = None, as_of: AsOf = None, history: History = None
+    ) -> Answer:
         """Answer a question from the user's documents, with quotes and a certificate, or refuse and say why.
 
+        `confidence` is the chance that `text` is right. A refusal may have a `guess`, which is not an answer.
         `report` says how much was read. If that was too little, ask again with a larger `budget`.
         """
         model, allowed = self.settings.ask_model, _WhileWanted(budget)
-        return await self.questions.run(self.memory.ask, question, model=model, budget=allowed, as_of=as_of)
+        turns = [turn.model_dump() for turn in history or ()]
+        return await self.questions.run(
+            self.memory.ask, question, model=model, budget=allowed, history=turns, as_of=as_of
+        )
 
     async def check(self, claim: Annotated[str, Field(description="One statement.")], as_of: AsOf = None) -> Answer:
         """Find out whether the user's documents bear a statement out. Gives its quotes, or a refusal."""
-        return await self.questions.run(self.memory.check, claim, as_of=as_of)
+        return await self.questions.run(self.memory.check, claim, model=self.settings.ask_model, as_of=as_of)
 
     async def certify(self, question: Question, claims: Claims, connections: Ties | None = None) -> Answer:
-        """Have your own answer certified. Give each claim with the exact sentences, from `search`, that bear it out.
+        """Have the quotes of your own answer verified. Give each claim with the exact sentences, from `search`, that bear it out.
 
         Claims that their quotes do not support are dropped, and `dropped` says why. If none is left, it is a refusal.
         """

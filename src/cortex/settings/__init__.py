@@ -2,7 +2,13 @@
 
 from cortex.settings.backends import BackendSettings, LlmSettings
 from cortex.settings.documents import read_yaml
-from cortex.settings.engine import AdaptiveEngineSettings, RouterSettings, SamplingSettings, TurboQuantSettings
+from cortex.settings.engine import (
+    DEFAULT_MODEL,
+    AdaptiveEngineSettings,
+    RouterSettings,
+    SamplingSettings,
+    TurboQuantSettings,
+)
 from cortex.settings.focus import FocusSettings
 from cortex.settings.gpu import GpuSettings
 from cortex.settings.interventions import EvalSettings, PlannerSettings, TriggerSettings
@@ -12,6 +18,7 @@ from cortex.settings.server import ServerSettings
 from cortex.settings.workers import CodeSettings, SearchSettings, WorkerSettings
 
 __all__ = [
+    "DEFAULT_MODEL",
     "AdaptiveEngineSettings",
     "BackendSettings",
     "CodeSettings",

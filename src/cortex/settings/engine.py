@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from cortex.settings.section import Section
 
+DEFAULT_MODEL = "ibm-granite/granite-3.3-2b-instruct"  # Apache-2.0
 _ANY_CASE = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)
 
 
@@ -47,7 +48,7 @@ class RouterSettings(Section):
 
 
 class AdaptiveEngineSettings(Section):
-    model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    model: str = DEFAULT_MODEL
     """The model that answers: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."""
     mode: Annotated[Literal["aware", "silent", "council", "direct"], _ANY_CASE] = "aware"
     """How the model gets help: it asks (aware), is watched (silent), votes (council), or gets none (direct)."""

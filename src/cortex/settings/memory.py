@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from cortex.settings.engine import DEFAULT_MODEL
 from cortex.settings.section import Section
 from cortex.settings.server import Names
 
@@ -11,6 +12,8 @@ from cortex.settings.server import Names
 class MemorySettings(Section):
     path: Path | None = None
     """The memory to use when none is named. Unset, it is `memory` in the data folder."""
+    model: str = DEFAULT_MODEL
+    """The language model that reads when the span reader is unsure, or `none`."""
     max_file_mb: PositiveInt = 1024
     """A larger file is reported as unread."""
     writer_wait_seconds: NonNegativeFloat = 600

@@ -24,7 +24,7 @@ class ServerSettings(Section):
     allowed_origins: Names = ()
     """Other web pages that may call the server from a browser, such as `http://localhost:3000`."""
     ask_model: str | None = None
-    """The model that reasons about questions to the memory. Unset, the built-in reader answers."""
+    """The language model that reads for questions to the memory, or `none`. Unset, it is `memory.model`."""
     recall: bool = False
     """Let the engine's models quote the memory in chats."""
     max_body_mb: PositiveInt = 4

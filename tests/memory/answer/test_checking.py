@@ -98,7 +98,7 @@ def test_silence_and_another_subject_are_no_conflict(notes):
     ("statement", "rival", "message"),
     [
         ("The launch is in March.", "The launch is in April.", "newer record"),
-        ("The deposit is $1,800.", "The deposit is $2,100.", "dates do not apply_penalties"),
+        ("The deposit is $1,800.", "The deposit is $2,100.", "dates do not settle"),
         ("Dogs are not allowed in the building.", "Dogs are allowed in the building.", "says otherwise"),
     ],
 )

@@ -34,8 +34,9 @@ def ledger(memory):
     ],
 )
 def test_a_right_answer_closes_however_it_is_wrapped(ledger, reply):
-    from cortex.memory.answer.budget import Budget, Meter
     from cortex.memory.answer.choir.notes import close_reasoned
+
+    from cortex.memory.answer.budget import Budget, Meter
     from cortex.memory.answer.inquiry import Inquiry
 
     corpus = ledger._corpus(None, None)

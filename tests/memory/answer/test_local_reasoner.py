@@ -2,8 +2,8 @@ import pytest
 
 from cortex import Memory
 from cortex.memory.answer.choir import prompts
-from cortex.memory.answer.choir.calibration import windows_of
 from cortex.memory.answer.llm import reasoner_for
+from cortex.memory.answer.llm.calibration import windows_of
 from cortex.settings import load_settings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,9 +1,9 @@
 import pytest
+from cortex.memory.answer.plans.hops import chains
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from cortex.memory.answer.plans.hops import chains
 from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, parse_plan
 from cortex.memory.answer.plans.rules import compile_plans
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cortex.memory.answer.readers.sources import agree
+from cortex.memory.answer.evidence.sources import agree
 
 
 @pytest.mark.parametrize(

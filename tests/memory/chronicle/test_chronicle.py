@@ -9,7 +9,7 @@ import pytest
 from cortex import Memory, verify
 from cortex.memory.chronicle import store as chronicle
 from cortex.memory.chronicle.store import database as store
-from cortex.memory.chronicle.store import update as updating
+from cortex.memory.chronicle.store import updating
 from cortex.memory.chronicle.store.fold import CARRIED
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Label, Record

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from cortex.errors import InputError
 from cortex.memory import Fence
 from cortex.memory.fences import Oracle, missing_number, windows
+from cortex.memory.models import Models
 
 FILLER = "Gulls circle the quay, and the tide goes out. "
 TWO_FACTS = "Priya resigned on 2 April 2024. Northwind merged on 9 January 2024."
@@ -62,7 +63,7 @@ def test_a_paraphrase_closes_only_with_the_oracle(claim, evidence):
     ],
 )
 def test_rules_object_before_the_model_is_asked(claim, evidence, objection):
-    assert objection in Oracle().objection(claim, evidence)
+    assert objection in Oracle(Models()).objection(claim, evidence)
     assert Fence(oracle=True).close(claim, [evidence]) is None
 
 
@@ -90,7 +91,7 @@ def test_nor_does_a_claim_close_whose_words_are_merely_alike(claim, evidence):
     ],
 )
 def test_rules_know_other_spellings_of_a_number_or_a_name(claim, evidence):
-    assert Oracle().objection(claim, evidence) is None
+    assert Oracle(Models()).objection(claim, evidence) is None
 
 
 def test_after_closes_on_dates_and_no_model():

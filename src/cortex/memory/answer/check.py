@@ -1,121 +1,126 @@
-"""Checks a statement against the whole memory: finds what bears it out, and what says otherwise."""
+"""Checks a statement against the evidence that a question would get: it is supported, contradicted or not found."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
 
-from cortex.memory.answer.readers.disagreement import later
-from cortex.memory.answer.readers.findings import written_at
-from cortex.memory.answer.readers.reader import sentences_of
-from cortex.memory.answer.submissions.certify import submitted
-from cortex.memory.fences import ClosedClaim, stems, two_events
+from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.gather import as_prompt, challengers, gather
+from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
+from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.llm import prompts
+from cortex.memory.fences import ClosedClaim, Oracle, stems, two_events
 from cortex.memory.fences.contradiction import opposes
 from cortex.memory.fences.derived import in_time
-from cortex.memory.fences.premises import merged, premise, whole
-from cortex.memory.fences.statements import judge_statement
-from cortex.memory.fences.verdicts import Verdict
+from cortex.memory.fences.statements import saying
+from cortex.memory.fences.support import Place, Premise, covering, places_in, premises_for, quotes_of, supported
+from cortex.memory.fences.verdicts import derived
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
-from cortex.memory.models import Models
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
-from cortex.memory.search import Corpus, Scores, retrieve
-
-__all__ = ["check", "submitted"]
+from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.whitespace import collapse_whitespace
 
 _TUNED = LOCK.checking
 
 
-def check(corpus: Corpus, claim: str, models: Models) -> Outcome:
-    claim = " ".join(claim.split())
-    outcome = _weigh(corpus, claim, models)
+def check(inquiry: Inquiry, claim: str) -> Outcome:
+    claim = collapse_whitespace(claim)
+    outcome = Check(inquiry, claim).outcome()
     if outcome.refusal and (events := two_events(claim)):
-        return _in_order(claim, [_weigh(corpus, event, models) for event in events]) or outcome
+        return _in_order(claim, [Check(inquiry, event).outcome() for event in events]) or outcome
     return outcome
 
 
-def _weigh(corpus: Corpus, claim: str, models: Models) -> Outcome:
-    found = dict(islice(retrieve(corpus, claim).items(), _TUNED.passages))
-    sentences = _likeliest(claim, found)
-    if not sentences:
-        return Outcome(refusal=Refusal("no_evidence", "No passage has enough of the statement's words."), nearest=found)
-    verdicts = _verdicts(claim, sentences, models)
-    support = _together([verdict.claim for verdict in verdicts if verdict.claim])
-    against = _against(claim, sentences, support, models)
-    read = dict.fromkeys((each.passage for each in sentences), 0.0)
-    if against:
-        sides = [ClosedClaim(each.text, "verbatim", [each]) for each in against] + ([support] if support else [])
-        return Outcome(sides, refusal=Refusal("conflict", _dispute(against[0], support)), read=read, nearest=found)
-    if support:
-        return Outcome([support], read=read)
-    reason = verdicts[0].reason
-    return Outcome(refusal=Refusal("not_closed", reason), read=read, dropped=1, reasons=[reason], nearest=found)
+class Check:
+    def __init__(self, inquiry: Inquiry, claim: str) -> None:
+        self._inquiry, self._claim, self._oracle = inquiry, claim, Oracle(inquiry.models)
+        self._candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, claim)
+        self._ranked = self._candidates.rank(LOCK.evidence.deep_characters)
+        self._shown = gather(self._candidates, self._ranked, _TUNED.characters)
+
+    def outcome(self) -> Outcome:
+        read = self._candidates.by_passage()
+        if self._candidates.coverage(term for excerpt in self._shown for term in excerpt.terms) < _TUNED.least_shared:
+            refusal = Refusal("no_evidence", "No passage has enough of the statement's words.")
+            return Outcome(refusal=refusal, read=read, nearest=read)
+        return replace(self._weigh(), read=read, nearest=read)
+
+    def _weigh(self) -> Outcome:
+        """The oracle finds the lines for and against. A language model, which sees them all, must concur."""
+        claim, oracle, places = self._claim, self._oracle, places_in(self._shown)
+        quoted = self._verbatim(places)
+        if quoted and not self._is_challenged(quoted):
+            return Outcome([quoted])
+        premises, verdict = premises_for(claim, self._shown, oracle), self._verdict()
+        bar = _TUNED.seconded if verdict == "True" else LOCK.oracle.entailment
+        closed = quoted or self._worked_out(places) or supported(claim, premises, oracle, bar)
+        support = None if isinstance(closed, str) else closed if isinstance(closed, ClosedClaim) else closed[0]
+        if against := self._against(premises, support, verdict):
+            rival = ClosedClaim(against[0].text, "verbatim", against)
+            return Outcome(
+                [rival, *filter(None, [support])], refusal=Refusal("conflict", _dispute(against[0], support))
+            )
+        if support and (quoted or verdict in ("True", None)):
+            return Outcome([support])
+        reason = (
+            closed
+            if isinstance(closed, str)
+            else "One passage seems to say so, but the rest of the text leaves it in doubt."
+        )
+        return Outcome(refusal=Refusal("not_closed", reason), dropped=1, reasons=[reason])
+
+    def _verbatim(self, places: Sequence[Place]) -> ClosedClaim | None:
+        """The newest saying first, and a person's before a model's."""
+        spans = (span for excerpt in self._shown for span in quotes_of(places_in([excerpt]))[:1])
+        quotes = [quote for span in spans if (quote := saying(self._claim, span, self._inquiry.models))]
+        quotes.sort(key=lambda quote: (not quote.passage.label.model_written, moment_of(time_of(quote))), reverse=True)
+        return ClosedClaim(self._claim, "verbatim", quotes[: _TUNED.quotes]) if quotes else None
+
+    def _worked_out(self, places: Sequence[Place]) -> ClosedClaim | None:
+        return derived(self._claim, quotes_of(covering(stems(self._claim), places, 2)), None).claim
+
+    def _is_challenged(self, support: ClosedClaim) -> bool:
+        own = next(excerpt for excerpt in self._shown if excerpt.passage.record is support.quotes[0].passage.record)
+        others = [excerpt for excerpt in self._shown if excerpt is not own]
+        return bool(challengers(self._candidates, own, self._ranked)) or any(
+            self._has_its_words(other) for other in others
+        )
+
+    def _has_its_words(self, excerpt: Excerpt) -> bool:
+        return bool(self._candidates.coverage(excerpt.terms) >= _TUNED.least_shared)
+
+    def _verdict(self) -> str | None:
+        if not self._inquiry.choir.is_present():
+            return None
+        [reply] = self._inquiry.choir.reply([prompts.checking(self._claim, as_prompt(self._shown))])
+        return next(
+            (word for word in ("True", "False") if reply.text.strip("* ").title().startswith(word)), prompts.UNKNOWN
+        )
+
+    def _against(self, premises: Sequence[Premise], support: ClosedClaim | None, verdict: str | None) -> list[Span]:
+        """The lines that contradict the claim, unless what bears it out has overtaken them."""
+        for premise in sorted(premises, key=lambda premise: -premise.stance.contradiction):
+            quotes = quotes_of(premise.places)
+            if not quotes or (support and not _can_dispute(quotes[0], support.quotes[0])):
+                continue
+            if verdict == "False" and premise.stance.contradiction > LOCK.oracle.assent:
+                return quotes
+            if (support or verdict is None) and opposes(self._claim, premise.text, self._oracle, closely=bool(support)):
+                return quotes
+        return []
 
 
-def _likeliest(claim: str, found: Scores) -> list[Span]:
-    """The sentences with most of the claim's words. The newest get a hearing too: a correction may repeat few."""
-    wanted = stems(claim)
-    shares = {
-        sentence: len(wanted & stems(premise([sentence], claim))) / max(len(wanted), 1)
-        for passage in found
-        for sentence in sentences_of(passage)
-        if claim in sentence.text or sentence.text in claim or wanted & stems(sentence.text)
-    }
-    ranked = sorted(
-        (each for each in shares if shares[each] >= _TUNED.least_shared or not wanted), key=lambda each: -shares[each]
-    )
-    newest = sorted((each for each in ranked if each.passage.label.time), key=lambda each: written_at(each.passage))
-    return list(dict.fromkeys([*ranked[: _TUNED.sentences], *newest[-_TUNED.quotes :]]))
-
-
-def _verdicts(claim: str, sentences: Sequence[Span], models: Models) -> list[Verdict]:
-    """Each sentence alone. If none will do, the best with the one that supplies most of what it lacks."""
-    verdicts = [judge_statement(claim, [each], models) for each in sentences]
-    lacking = stems(claim) - stems(premise(sentences[:1], claim))
-    partner = max(sentences, key=lambda each: len(lacking & stems(each.text)))
-    if not any(each.claim for each in verdicts) and partner != sentences[0]:
-        verdicts.append(judge_statement(claim, [sentences[0], partner], models))
-    return verdicts
-
-
-def _together(closed: Sequence[ClosedClaim]) -> ClosedClaim | None:
-    """The newest closure, by a person before a model. Other verbatim ones add their quotes."""
-
-    def rank(claim: ClosedClaim) -> tuple[object, ...]:
-        passage = claim.quotes[0].passage
-        return not passage.label.model_written, written_at(passage), claim.closure != "oracle"
-
-    ranked = sorted(closed, key=rank, reverse=True)
-    if not ranked or (best := ranked[0]).closure != "verbatim":
-        return next(iter(ranked), None)
-    quotes = [quote for each in ranked if each.closure == "verbatim" for quote in each.quotes]
-    return best._replace(quotes=merged(quotes)[: _TUNED.quotes])
-
-
-def _against(claim: str, sentences: Sequence[Span], support: ClosedClaim | None, models: Models) -> list[Span]:
-    """What contradicts the claim and has not been overtaken by what bears it out, newest first."""
-    rivals = (
-        merged(map(whole, sentences))
-        if support is None
-        else [whole(each) for each in sentences if _can_dispute(each, support)]
-    )
-    opposed = [
-        each for each in dict.fromkeys(rivals) if opposes(claim, premise([each], claim), models, closely=bool(support))
-    ]
-    return sorted(opposed, key=lambda each: written_at(each.passage), reverse=True)[: _TUNED.quotes]
-
-
-def _can_dispute(sentence: Span, support: ClosedClaim) -> bool:
-    ours, theirs = support.quotes[0].passage, sentence.passage
-    is_quoted = any(
-        each.passage is theirs and each.start < sentence.end and sentence.start < each.end for each in support.quotes
-    )
-    return not (is_quoted or later(ours, theirs) or theirs.label.model_written > ours.label.model_written)
+def _can_dispute(theirs: Span, ours: Span) -> bool:
+    overlaps = theirs.passage.record is ours.passage.record and theirs.start < ours.end and ours.start < theirs.end
+    by_model = theirs.passage.label.model_written > ours.passage.label.model_written
+    return not (overlaps or by_model or is_later(time_of(ours), time_of(theirs)))
 
 
 def _dispute(rival: Span, support: ClosedClaim | None) -> str:
     if support is None:
         return "In the judging model's view, the text says otherwise."
-    if later(rival.passage, support.quotes[0].passage):
+    if is_later(time_of(rival), time_of(support.quotes[0])):
         return "The text said so once, but in the judging model's view a newer record says otherwise."
     return "One passage says so and, in the judging model's view, another says otherwise. Their dates do not settle it."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.plans.plan import Plan
 from cortex.memory.answer.report import report
-from cortex.memory.fences import certify
+from cortex.memory.fences import ClosedClaim, certify
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
@@ -14,12 +14,19 @@ from cortex.memory.search.hits import hits
 from cortex.memory.text.whitespace import run_together
 
 
-def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | None = None) -> Answer:
+def conclude(
+    inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | None = None, understood: str | None = None
+) -> Answer:
     corpus, claims, refusal = inquiry.corpus, outcome.claims, outcome.refusal
-    measured, steps = report(inquiry, question, outcome), plan.to_dict() if plan else None
+    measured, steps = report(inquiry, understood or question, outcome), plan.to_dict() if plan else None
+    if steps and understood:  # the plan is signed, so the certificate holds the question both ways
+        steps["understood"] = understood
 
     def quoted(spans: Iterable[Span]) -> list[Quote]:
         return [Quote.of(span, corpus.view.tape) for span in spans]
+
+    def told(claim: ClosedClaim) -> Claim:
+        return Claim(claim.text, claim.closure, quoted(claim.quotes), dict(claim.basis) if claim.basis else None)
 
     certificate = None
     if claims:
@@ -37,7 +44,7 @@ def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | Non
         question=question,
         text=None if refusal else outcome.text or run_together(claim.text for claim in claims[: outcome.said]),
         refusal=refusal,
-        claims=[Claim(text, how, quoted(spans), dict(basis) if basis else None) for text, how, spans, basis in claims],
+        claims=list(map(told, claims)),
         report=measured,
         certificate=certificate,
         nearest=hits(corpus, outcome.nearest, LOCK.answers.nearest) if refusal else [],
@@ -45,4 +52,9 @@ def conclude(inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | Non
         estimate=outcome.estimate,
         plan=steps,
         dropped=list(outcome.reasons),
+        confidence=outcome.confidence and round(outcome.confidence, 2),
+        guess=outcome.guess and told(outcome.guess),
+        replaced=list(map(told, outcome.replaced)),
+        understood=understood,
+        notes=[inquiry.choir.absence] if inquiry.choir.absence else [],
     )

@@ -4,8 +4,8 @@ from typing import Any
 
 from cortex.memory.answer.budget import tokens_in
 from cortex.memory.answer.counting.residuum import residuum
+from cortex.memory.answer.evidence.sources import independent_sources
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.readers.sources import independent_sources
 from cortex.memory.map.usage import pair_coverage
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Report
@@ -17,7 +17,7 @@ def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:
     pairs = pair_coverage(corpus)
     return Report(
         coverage=_share(meter.characters, corpus.characters()),
-        fidelity={"T0": meter.words} | (choir.fidelity if choir else {}),
+        fidelity={"T0": meter.words} | choir.fidelity,
         independent_sources=independent_sources(outcome.claims[0].quotes) if outcome.claims else 0,
         dropped_claims=outcome.dropped,
         residuum_lower_bound=residuum(inquiry, question, outcome),
@@ -25,7 +25,7 @@ def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:
         pair_coverage=pairs.coarse if pairs else None,
         verified_pairs=pairs.verified if pairs else None,
         next_step=_next_step(inquiry, outcome),
-        model={"name": choir.name, **choir.reasoner.tally} if choir else None,
+        model=choir.usage(),
     )
 
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cortex.memory.answer.budget import Budget, Meter
+from cortex.memory.answer.choir import Choir
 from cortex.memory.answer.conclusion import conclude
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.plans.plan import Locate, Plan, Scan
+from cortex.memory.answer.plans.plan import PARTS, Locate, Plan, in_hops
 from cortex.memory.answer.plans.primitives import run
 from cortex.memory.answer.plans.rules import GUESS, compile_plans
-from cortex.memory.answer.readers.extractive import reading_of
-from cortex.memory.answer.readers.sources import agree
+from cortex.memory.answer.understand import Turn, hops_of, parts_of, understand
 from cortex.memory.fences import ClosedClaim
 from cortex.memory.ingest import Passage
 from cortex.memory.map.usage import learn
@@ -23,15 +22,14 @@ from cortex.memory.models import Models
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Answer, Calibration, Refusal
 from cortex.memory.search import Corpus
-from cortex.settings import Settings
+from cortex.memory.text.whitespace import collapse_whitespace
+from cortex.settings import DEFAULT_MODEL, Settings
 
 if TYPE_CHECKING:
-    from cortex.memory.answer.choir.choir import Choir
     from cortex.memory.answer.llm import Reasoner
 
 _FINAL = ("conflict", "absence_unproven")  # refusals that another plan must not talk over
-_LEARNT_FROM = ("look-up", "multi-hop", "proposed")
-_HALF_WAY = "The text says what the question describes, but not what it asks about that."
+_LEARNT_FROM = ("look-up", "multi-hop")
 
 
 class Stem:
@@ -40,23 +38,25 @@ class Stem:
         self._latest: tuple[object, Reasoner] | None = None
         self._choosing = threading.Lock()
 
-    def answer(self, corpus: Corpus, question: str, model: object, budget: Budget | int | str | None) -> Answer:
-        meter = Meter(budget if isinstance(budget, Budget) else Budget(budget))
-        inquiry = Inquiry(corpus, self._models, meter, None if model is None else self._choir(corpus, model))
-        plan, outcome = _first_answer(inquiry, question)
-        step = plan.steps[0]
-        if meter.budget.is_set and corpus.characters() and not isinstance(step, Scan):  # a scan spends it itself
-            listed = step.question if isinstance(step, Locate) and step.want == "all" else None
-            reading_of(inquiry, listed or question).deepen()
-            plan, outcome = _first_answer(inquiry, question)
+    def answer(
+        self, corpus: Corpus, question: str, history: Sequence[Turn], model: object, budget: Budget | int | str | None
+    ) -> Answer:
+        inquiry = self._inquiry(corpus, model, budget if isinstance(budget, Budget) else Budget(budget))
+        if not corpus.characters():  # or a count would be 0, and a model would be asked about nothing
+            return conclude(inquiry, question, Outcome(refusal=Refusal("no_evidence", "There is no text to search.")))
+        understood = understand(inquiry, question, history)
+        plan, outcome = _first_answer(inquiry, understood)
         if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
             learn(corpus, [quote.passage for claim in outcome.claims for quote in claim.quotes])
-        return conclude(inquiry, question, outcome, plan)
+        return conclude(
+            inquiry, question, outcome, plan, None if understood == collapse_whitespace(question) else understood
+        )
 
-    def check(self, corpus: Corpus, claim: str) -> Answer:
+    def check(self, corpus: Corpus, claim: str, model: object) -> Answer:
         from cortex.memory.answer.check import check
 
-        return conclude(self._plain(corpus), claim, check(corpus, claim, self._models))
+        inquiry = self._inquiry(corpus, model, Budget())
+        return conclude(inquiry, claim, check(inquiry, claim))
 
     def certify(
         self,
@@ -65,32 +65,37 @@ class Stem:
         claims: Sequence[Mapping[str, Any]],
         connections: Sequence[Mapping[str, Any]],
     ) -> Answer:
-        from cortex.memory.answer.check import submitted
+        from cortex.memory.answer.submissions.certify import submitted
 
-        return conclude(self._plain(corpus), question, submitted(corpus, question, claims, connections, self._models))
+        outcome = submitted(corpus, question, claims, connections, self._models)
+        return conclude(self._inquiry(corpus, "none", Budget()), question, outcome)
 
     def calibrate(self, model: object) -> Calibration:
-        from cortex.memory.answer.choir.calibration import calibrate
+        from cortex.memory.answer.llm.calibration import calibrate
 
         return calibrate(self._reasoner(model))
 
     def gist_writer(self, model: object) -> Callable[[Corpus, list[Passage]], list[ClosedClaim]]:
-        from cortex.memory.answer.choir.notes import summarise
+        from cortex.memory.answer.summary import gists
 
         reasoner = self._reasoner(model)
-        return lambda corpus, passages: summarise(reasoner, passages, self._models)
+        return lambda corpus, passages: gists(Choir(lambda: reasoner, corpus), self._models, passages)
 
-    def _plain(self, corpus: Corpus) -> Inquiry:
-        return Inquiry(corpus, self._models, Meter(Budget()))
+    def _inquiry(self, corpus: Corpus, model: object, budget: Budget) -> Inquiry:
+        chosen = self._default_model() if model is None else model
+        choir = Choir(None if chosen == "none" else lambda: self._reasoner(chosen), corpus, is_named=model is not None)
+        if choir.is_named:
+            choir.is_present()  # a mistaken name is an error, even where the span reader could answer alone
+        return Inquiry(corpus, self._models, Meter(budget), choir)
 
-    def _choir(self, corpus: Corpus, model: object) -> Choir:
-        from cortex.memory.answer.choir.choir import Choir
-
-        return Choir(self._reasoner(model), corpus)
+    def _default_model(self) -> str:
+        """Never the engine's setting, which may name a remote model that the user did not choose for their files."""
+        name, folder = self._settings.memory.model, self._settings.memory.models_folder
+        return str(folder.expanduser() / name) if folder and name == DEFAULT_MODEL else name
 
     def _reasoner(self, model: object) -> Reasoner:
         """The last one is kept, with its connections and the prompts' openings that it has read."""
-        from cortex.memory.answer.llm import reasoner_for
+        from cortex.memory.answer.llm.choosing import reasoner_for
 
         with self._choosing:
             if self._latest is None or self._latest[0] != model:
@@ -99,25 +104,25 @@ class Stem:
 
 
 def _plans(inquiry: Inquiry, question: str) -> Iterator[Plan]:
-    yield from compile_plans(question)
-    if inquiry.choir and not inquiry.meter.ran_out and (proposed := inquiry.choir.propose(question)):
-        yield proposed
+    plans = compile_plans(question)
+    if len(plans) > 1 or plans[0].shape != "look-up":
+        yield from plans
+    elif (parts := parts_of(inquiry, question))[1:]:
+        yield Plan(shape=PARTS, steps=tuple(Locate(question=part) for part in parts))
+    else:
+        yield from plans
+        if hops := in_hops(hops_of(inquiry, question)):
+            yield hops
 
 
 def _first_answer(inquiry: Inquiry, question: str) -> tuple[Plan, Outcome]:
-    """If no plan answers, the last of those with a single step says best why not."""
-    if not inquiry.corpus.characters():  # or a count would be 0, and a model would be asked about nothing
-        return compile_plans(question)[-1], Outcome(refusal=Refusal("no_evidence", "There is no text to search."))
+    """If no plan answers, the likeliest guess is given, or else the last refusal of a plan that rules made."""
     refused: list[tuple[Plan, Outcome]] = []
     for plan in _plans(inquiry, question):
         outcome = run(inquiry, plan)
         if plan.shape == GUESS and not outcome.claims:
             continue
-        # "How old is the town where Ada died?" is not answered by the town's name.
-        passed = [hop for _, each in refused for hop in each.waypoints]
-        if len(plan.steps) == 1 and any(agree(hop.text, claim.text) for hop in passed for claim in outcome.claims[:1]):
-            outcome = replace(outcome, claims=(), connections=(), refusal=Refusal("no_evidence", _HALF_WAY))
-        if not outcome.refusal or outcome.estimate or (len(plan.steps) == 1 and outcome.refusal.kind in _FINAL):
+        if not outcome.refusal or outcome.estimate or outcome.refusal.kind in _FINAL:
             return plan, outcome
         refused.append((plan, outcome))
-    return next(each for each in refused[::-1] if each[0].by == "rules" and len(each[0].steps) == 1)
+    return max(refused[::-1], key=lambda tried: (tried[1].confidence or 0, tried[0].by == "rules"))

@@ -5,12 +5,11 @@ from itertools import groupby
 from cortex.memory.fences import Stance, content_words, frames, stems, subject_of
 from cortex.memory.fences.oracle import Oracle
 from cortex.memory.lock import LOCK
-from cortex.memory.models import Models
 
 _TUNED = LOCK.opposition
 
 
-def opposes(statement: str, text: str, models: Models, closely: bool = False) -> Stance | None:
+def opposes(statement: str, text: str, oracle: Oracle, closely: bool = False) -> Stance | None:
     """The oracle's stance, if the text is about the same thing, is sure of itself, and says otherwise.
 
     `closely` is for a statement that other text bears out. Then only a rival for one of its details counts:
@@ -26,7 +25,7 @@ def opposes(statement: str, text: str, models: Models, closely: bool = False) ->
     is_state = statement[len(opening or "") :].startswith(("is ", "are ", "will "))
     if closely and (len(lacking) > 1 + is_state or len(plain) > is_state):
         return None
-    [stance] = Oracle(models).stances([(text, statement)])
+    [stance] = oracle.stances([(text, statement)])
     return stance if stance.contradiction >= _TUNED.contradiction else None
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from cortex import verify
 from cortex.memory.fences import in_full, widen
-from cortex.memory.ingest import Span
+from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.text.names import find_speaker
+from cortex.memory.text.sentences import sentence_spans
 
 _FIRST_PERSON = {
     "i am": "{} is",
@@ -31,6 +32,15 @@ _MARKUP = re.compile(r"\*\*|`|^#{1,6} ", re.MULTILINE)
 def whole(span: Span) -> Span:
     """A quote's whole sentences, with any that frame them. Whoever chose the quote may have cut off a "not"."""
     return Span(span.passage, *in_full(span.passage.record.text, span.start, span.end))
+
+
+def sentences_of(passage: Passage) -> list[Span]:
+    """The whole sentences that a passage has any part of."""
+    text, reach = passage.record.text, LOCK.passages.most_characters
+    # A sentence can run over a passage's edge only where that is not a blank line.
+    low = max(text.rfind("\n\n", 0, passage.start), passage.start - reach, 0)
+    bounds = ((low + start, low + end) for start, end in sentence_spans(text[low : passage.end + reach]))
+    return [Span(passage, start, end) for start, end in bounds if start < passage.end and end > passage.start]
 
 
 def with_lead_in(span: Span) -> Span:
@@ -68,16 +78,18 @@ def premise(spans: Sequence[Span], about: str) -> str:
     return "\n\n".join(_in_context(span, dated) for span in spans)
 
 
-def _in_context(span: Span, dated: bool) -> str:
-    text, speaker = " ".join(_MARKUP.sub("", span.text).replace("’", "'").split()), speaker_of(span)
-    body = text.removeprefix(f"{speaker}: ")
-    # An author's "I" is the author. That of somebody whom they quote is not.
+def in_third_person(text: str, speaker: str) -> str:
+    """An author's "I" is the author. That of somebody whom they quote is not."""
+    if not speaker:
+        return text
+    body = text.replace("’", "'").removeprefix(f"{speaker}: ")
     parts = re.split(r'("[^"]*"|“[^”]*”)', body)
     parts[::2] = (_SPEAKS.sub(lambda word: _FIRST_PERSON[word[0].lower()].format(speaker), part) for part in parts[::2])
-    if speaker and "".join(parts) != body:
-        text = "".join(parts)
-    elif speaker:
-        text = f"{speaker}: {body}"
+    return "".join(parts) if "".join(parts) != body else f"{speaker}: {body}"
+
+
+def _in_context(span: Span, dated: bool) -> str:
+    text = in_third_person(" ".join(_MARKUP.sub("", span.text).replace("’", "'").split()), speaker_of(span))
     titles = (
         title[: LOCK.answers.preface_characters] for title in (span.passage.label.title, span.passage.heading) if title
     )

@@ -11,10 +11,6 @@ from cortex.memory.lock import LOCK
 from cortex.memory.models import Models
 
 
-def close_statement(text: str, spans: Sequence[Span], models: Models) -> ClosedClaim | None:
-    return judge_statement(text, spans, models).claim
-
-
 def stances(statement: str, texts: Sequence[str | Span], models: Models) -> list[Stance]:
     """The oracle's word on each text, with no rule before it. A span is read with its title and speaker."""
     premises = (premise([text], statement) if isinstance(text, Span) else text for text in texts)
@@ -25,7 +21,7 @@ def judge_statement(text: str, spans: Sequence[Span], models: Models, rule: str 
     """The strongest closure that a statement has: verbatim, then derived, then the oracle's."""
     if not spans:
         return refused("It has no quote.")
-    if rule is None and (quotes := [quote for span in spans if (quote := _saying(text, span, models))]):
+    if rule is None and (quotes := [quote for span in spans if (quote := saying(text, span, models))]):
         return Verdict(ClosedClaim(text, "verbatim", merged(quotes)))
     if (verdict := derived(text, spans, rule)).claim or rule:
         return verdict
@@ -39,7 +35,7 @@ def judge_statement(text: str, spans: Sequence[Span], models: Models, rule: str 
     return verdicts[0] if verdicts else refused("Its quotes have no words.")
 
 
-def _saying(text: str, span: Span, models: Models) -> Span | None:
+def saying(text: str, span: Span, models: Models) -> Span | None:
     """The whole sentences in which a quote asserts these very words."""
     around = whole(span)
     if not (found := asserted(text, around.text)):

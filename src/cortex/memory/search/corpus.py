@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from tantivy import FieldType, Occur, Query, Searcher
 
@@ -23,6 +23,11 @@ Scores = dict[Passage, float]
 KEY_BITS = 16  # a record has at most 16,384 characters
 _FULL_RECORD = 15  # the fewest paragraphs, of 1 KB at most, that fill a record of 16 KB
 _UNMAPPED = Unseen("recent changes", "searched by their words, but not on the map until `cortex consolidate`")
+
+
+class Retriever(Protocol):
+    def __call__(self, corpus: "Corpus", query: str, /) -> Scores:
+        """Passages that may bear on a query, best first."""
 
 
 class IndexDamaged(StorageError):

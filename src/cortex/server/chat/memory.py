@@ -1,4 +1,4 @@
-"""cortex-memory: the last thing that the user said, put to the memory as a question."""
+"""cortex-memory: the last thing that the user said, put to the memory as a question in its conversation."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from cortex.memory import Answer, Claim, Link, Quote
 from cortex.server.chat.replies import Ending, FinishReason, Piece, Pieces
 from cortex.server.chat.request import ChatRequest, unsupported
-from cortex.server.operations import Operations
+from cortex.server.operations import Operations, Turn
 from cortex.server.problems import Problem
 
 # No tokenizer takes part, so words stand for tokens.
@@ -22,7 +22,14 @@ async def answer(operations: Operations, request: ChatRequest) -> Pieces:
         raise unsupported("response_format.json_schema", "With cortex-memory, json_object gives the whole answer.")
     if request.messages[-1].role != "user":
         raise Problem(400, "For cortex-memory, the last message must be the user's question.", param="messages")
-    result = await operations.ask(request.messages[-1].text, request.budget)
+    *earlier, last = request.messages
+    # What follows a reply's first paragraph is its quotes.
+    history = [
+        Turn(role=said.role, content=said.text.partition("\n\n[1] ")[0])
+        for said in earlier
+        if said.role in ("user", "assistant")
+    ]
+    result = await operations.ask(last.text, request.budget, history=history)
     record = to_jsonable_python(result)  # as `to_dict` gives it, in a fraction of the time
     text, finish_reason = _cut(json.dumps(record) if request.required_schema else cited(result), request)
     ending = Ending(text, finish_reason, len(result.question.split()), 0, len(text.split()), record)
@@ -32,18 +39,21 @@ async def answer(operations: Operations, request: ChatRequest) -> Pieces:
 def cited(answer: Answer) -> str:
     """The answer or the refusal, then the numbered quotes, then how much was read."""
     judged: dict[Quote, bool] = {}
-    statements: list[Claim | Link] = [*answer.claims, *answer.connections]
+    statements: list[Claim | Link] = [*answer.claims, *answer.connections, *filter(None, [answer.guess])]
     for statement in statements:
         for quote in statement.quotes:
             judged[quote] = judged.get(quote) or statement.closure == "oracle"
-    if answer.refusal:
+    if answer.refusal and answer.guess:
+        lines = [f"{_inert(answer.refusal.message)} The closest that the text comes: {_inert(answer.guess.text)}"]
+    elif answer.refusal:
         lines = [f"No answer. {_inert(answer.refusal.message)}"]
     else:
         lines = [" ".join([_inert(answer.text or ""), *(f"[{number}]" for number in range(1, len(judged) + 1))])]
+    lines[0] += "".join(f" (This replaced: {_inert(claim.text)})" for claim in answer.replaced)
     for number, quote in enumerate(judged, 1):
         lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged[quote]))})")
     unseen = f" {len(answer.report.unseen):,} file(s) could not be read in full." * bool(answer.report.unseen)
-    return "\n\n".join([*lines, f"{answer.extent}.{unseen}"])
+    return "\n\n".join([*lines, " ".join([f"{answer.extent}.{unseen}", *map(_inert, answer.notes)])])
 
 
 def _citation(quote: Quote, judged: bool) -> str:

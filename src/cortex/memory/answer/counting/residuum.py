@@ -6,10 +6,10 @@ from itertools import islice
 from cortex.memory.answer.counting.field import shuffled
 from cortex.memory.answer.counting.intervals import Sample, lower_bound
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.readers.findings import skim
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
 from cortex.memory.search import Corpus, Scores
+from cortex.memory.search.reranker import skim
 from cortex.memory.search.sampling_frame import key_of
 from cortex.memory.text.analyzer import content_terms
 
@@ -43,7 +43,7 @@ def _audited(inquiry: Inquiry, question: str, bar: float) -> int:
         if each not in inquiry.meter
     ]
     drawn = [left[rank] for rank in islice(shuffled(len(left), question), _TUNED.audited)]
-    passed = sum(logit >= bar for logit in skim(question, drawn, inquiry.models).values())
+    passed = sum(logit >= bar for logit in skim(inquiry.models, question, drawn).values())
     return lower_bound(Sample(len(left), len(drawn), passed), _ALPHA)
 
 

@@ -9,10 +9,11 @@ from cortex import progress
 from cortex.memory.answer.budget import tokens_in
 from cortex.memory.answer.counting import units
 from cortex.memory.answer.counting.field import Tally, survey
+from cortex.memory.answer.counting.judge import Judge
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.plans.plan import Scan, Unit
-from cortex.memory.answer.readers import reader
 from cortex.memory.fences import ClosedClaim
+from cortex.memory.fences.premises import sentences_of, whole
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
@@ -22,7 +23,7 @@ from cortex.memory.search.sampling_frame import Frame, key_of, passage_at
 
 _TUNED = LOCK.field
 
-Judge = Callable[[list[Passage]], Sequence[bool]]
+Test = Callable[[list[Passage]], Sequence[bool]]
 
 
 def scan(inquiry: Inquiry, step: Scan) -> Outcome:
@@ -31,10 +32,11 @@ def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)
     budget = inquiry.meter.budget
     most_literal = max(_TUNED.literal, budget.tokens / max(each_tokens, 1) if budget.is_set else 0)
+    judge = Judge(inquiry, step.test or "")
     tally = (
         _by_words(inquiry, step, most_literal)
         if step.literal
-        else _by_judgement(inquiry, step, everything, each_tokens)
+        else _by_judgement(inquiry, step, everything, each_tokens, judge)
     )
     is_whole = tally.read == tally.population
     is_share = step.want == "share"
@@ -50,7 +52,7 @@ def scan(inquiry: Inquiry, step: Scan) -> Outcome:
         least,
         most,
         exact=step.literal and is_whole and not corpus.is_lagging,
-        of=f"{unit}s {_passing(inquiry, step, unit)}".strip(),
+        of=f"{unit}s {_passing(judge, step, unit)}".strip(),
         read=tally.read,
         population=tally.population,
     )
@@ -87,7 +89,7 @@ def _how_many(unit: Unit, corpus: Corpus, everything: Frame) -> int:
     return len(everything if unit == "passage" else units.one_for_each(unit, anything, corpus, everything))
 
 
-def _by_judgement(inquiry: Inquiry, step: Scan, everything: Frame, each_tokens: float) -> Tally:
+def _by_judgement(inquiry: Inquiry, step: Scan, everything: Frame, each_tokens: float, judge: Judge) -> Tally:
     meter, statement, proposed, sampled = inquiry.meter, step.test or "", _TUNED.proposed, _TUNED.sampled
     if meter.budget.is_set:
         # The size is fixed before anything is read, so it goes by the mean length of a passage.
@@ -95,17 +97,10 @@ def _by_judgement(inquiry: Inquiry, step: Scan, everything: Frame, each_tokens: 
         proposed = int(min(reads * _TUNED.proposed_share, LOCK.dial.ranked)) if reads < math.inf else proposed
         sampled = reads - proposed
     proposals = [key_of(passage) for passage in islice(retrieve(inquiry.corpus, statement), proposed)]
-
-    def judge(passages: list[Passage]) -> Sequence[bool]:
-        with meter.timing(passages):
-            verdicts = inquiry.judge(statement, passages)
-        meter.charge(passages)
-        return verdicts
-
     return _survey(inquiry, step, everything, proposals, sampled, judge)
 
 
-def _survey(inquiry: Inquiry, step: Scan, frame: Frame, proposals: list[int], size: float, judge: Judge) -> Tally:
+def _survey(inquiry: Inquiry, step: Scan, frame: Frame, proposals: list[int], size: float, judge: Test) -> Tally:
     corpus = inquiry.corpus
     with progress.task("Reading", int(min(len(frame), len(proposals) + size))) as advance:
 
@@ -121,16 +116,16 @@ def _survey(inquiry: Inquiry, step: Scan, frame: Frame, proposals: list[int], si
 
 
 def _example(passage: Passage, step: Scan) -> ClosedClaim:
-    sentences = reader.sentences_of(passage) if step.literal else []
+    sentences = sentences_of(passage) if step.literal else []
     having = (each for each in sentences if any(units.occurrences(words, each.text) for words in step.phrases))
     quote = next(having, Span(passage, passage.start, passage.end))
-    quote = reader.whole_sentences(quote.stripped())
+    quote = whole(quote.stripped())
     return ClosedClaim(quote.text, "verbatim", [quote])
 
 
-def _passing(inquiry: Inquiry, step: Scan, unit: Unit) -> str:
+def _passing(judge: Judge, step: Scan, unit: Unit) -> str:
     if not step.literal:
-        return f"that {inquiry.judge_name} judged to match “{step.test}”"
+        return f"that {judge.name} judged to match “{step.test}”"
     words = (" and " if step.needs == "all" else " or ").join(f"“{each}”" for each in step.phrases)
     return words and f"{'of' if unit == 'mention' else 'without' if step.needs == 'none' else 'with'} {words}"
 

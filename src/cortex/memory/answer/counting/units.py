@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from tantivy import Occur, Query
 
 from cortex.memory.answer.plans.plan import Scan, Unit
-from cortex.memory.answer.readers.reader import sentences_of
+from cortex.memory.fences.premises import sentences_of
 from cortex.memory.ingest import Passage
 from cortex.memory.search import Corpus, all_of, same_document
 from cortex.memory.search.sampling_frame import Frame, key_of, passage_at

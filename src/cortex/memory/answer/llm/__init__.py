@@ -1,6 +1,5 @@
-"""Reasoners: the one door through which a language model sees the memory. Text goes in, and text comes out."""
+"""Reasoners: the only code that talks to a language model. Text goes in, and text comes out."""
 
-from cortex.memory.answer.llm.choosing import reasoner_for
-from cortex.memory.answer.llm.protocol import Prompt, Reasoner
+from cortex.memory.answer.llm.protocol import Prompt, Reasoner, Reply
 
-__all__ = ["Prompt", "Reasoner", "reasoner_for"]
+__all__ = ["Prompt", "Reasoner", "Reply"]

@@ -2,17 +2,21 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from pathlib import Path
 
-from cortex.inference import Completion, Constraint, Decoder, advance
+import numpy as np
+
+from cortex.folders import user_folder
+from cortex.inference import Completion, Constraint, Decoder, PrefixCache, Token, advance
+from cortex.inference import Sequence as TokenSequence
 from cortex.memory.answer.llm.calls import Calls
 from cortex.memory.answer.llm.cartridges import Cartridges
-from cortex.memory.answer.llm.protocol import Prompt, Reasoner
+from cortex.memory.answer.llm.protocol import Prompt, Reasoner, Reply
 from cortex.memory.lock import LOCK
 from cortex.settings import SamplingSettings, Settings
 
 _GREEDY = SamplingSettings(temperature=0)
+_REWRITTEN = 16  # the last tokens of a reply, which the chat template may spell otherwise
 
 
 class LocalReasoner(Reasoner):
@@ -23,37 +27,92 @@ class LocalReasoner(Reasoner):
         compression = settings.adaptive_engine.turbo_quant
         self._decoder, self.name = decoder, decoder.name
         self.identity = f"{decoder.fingerprint} {compression.model_dump_json()}"
-        self._cartridges = Cartridges(cartridges, decoder, compression, settings.memory.cartridge_mb * 10**6)
+        self._cartridges = Cartridges(
+            cartridges, user_folder("cache") / "openings", decoder, compression, settings.memory.cartridge_mb * 10**6
+        )
+        self._latest: list[TokenSequence] = []
         self._starting = threading.Lock()
 
     @property
     def context(self) -> int:
         return self._decoder.context
 
-    def write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[int, str]]:
+    def write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[int, Reply]]:
         for first in range(0, len(prompts), LOCK.choir.at_once):
+            batch = prompts[first : first + LOCK.choir.at_once]
             with self._starting:
-                completions = [self._start(prompt) for prompt in prompts[first : first + LOCK.choir.at_once]]
-            texts = [""] * len(completions)
-            while any(steps := advance(completions)):
-                texts = [text + "".join(each.text for each in new) for text, new in zip(texts, steps, strict=True)]
-            yield from enumerate((text.strip() for text in texts), first)
+                writers = [_Writer(self._start(prompt), self._escapes(prompt), prompt.escape) for prompt in batch]
+            while any(steps := advance([writer.completion for writer in writers])):
+                for writer, tokens in zip(writers, steps, strict=True):
+                    writer.take(tokens)
+            self._latest[:] = [writer.completion.sequence for writer in writers]
+            yield from enumerate((writer.reply() for writer in writers), first)
+
+    def _escapes(self, prompt: Prompt) -> list[int]:
+        """The tokens that can begin its word for declining."""
+        spellings = {
+            space + word for space in ("", " ") for word in (prompt.escape, prompt.escape.lower()) if prompt.escape
+        }
+        return sorted({self._decoder.tokenizer.encode(spelling)[0] for spelling in spellings})
 
     def _start(self, prompt: Prompt) -> Completion:
         tokenizer = self._decoder.tokenizer
-        tokens = tokenizer.encode_chat(prompt.messages(), self.context) + tokenizer.encode(prompt.lead)
+        tokens = tokenizer.encode_chat(prompt.messages(), self.context, enable_thinking=False)
+        tokens += tokenizer.encode(prompt.lead)
         self._decoder.check_fits(len(tokens))
 
         def up_to(text: str) -> list[int]:
-            other = tokenizer.encode_chat(prompt.messages(text + "\0"))
-            return [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], zip(tokens, other, strict=False))]
+            other = tokenizer.encode_chat(prompt.messages(text + "\0"), enable_thinking=False)
+            return tokens[: PrefixCache.common_length(tokens, other)]
 
-        sequence, reused = self._cartridges.resume(up_to(""), up_to(prompt.shown) if prompt.recurs else None)
+        if sequence := self._continued(tokens) if prompt.turns else None:
+            reused = len(sequence)
+        else:
+            sequence, reused = self._cartridges.resume(up_to(""), up_to(prompt.shown) if prompt.recurs else None)
         self.tally.update(prompt_tokens=len(tokens), cached_tokens=reused, prompts=1, cached_prompts=bool(reused))
+        grammar = prompt.grammar
+        if prompt.escape and not self._decoder.can_draw:
+            grammar = "start: ANSWER\n" + rf"ANSWER: /[^\n]+/ & ~/ ?(?i:{prompt.escape}).*/"
         return Completion(
             sequence,
             tokens[len(sequence) :],
             max_tokens=prompt.max_tokens,
             sampling=_GREEDY,
-            constraint=Constraint(prompt.grammar) if prompt.grammar else None,
+            constraint=Constraint(grammar) if grammar else None,
         )
+
+    def _continued(self, tokens: list[int]) -> TokenSequence | None:
+        """The latest reply's own sequence, if these tokens go on from it."""
+        for earlier in self._latest.copy():
+            shared = PrefixCache.common_length(earlier.tokens, tokens[:-1])
+            if len(earlier) - shared < _REWRITTEN and earlier.cache.can_cut(shared):
+                sequence = earlier.fork()
+                sequence.roll_back(shared)
+                return sequence
+        return None
+
+
+class _Writer:
+    """Collects a reply with its probabilities."""
+
+    def __init__(self, completion: Completion, escapes: list[int], escape: str) -> None:
+        self.completion, self._escapes, self._escape = completion, escapes, escape
+        self._text, self._probabilities = "", list[float]()
+        self._declining: float | None = None
+
+    def take(self, tokens: list[Token]) -> None:
+        for token in tokens:
+            self._text += token.text
+            if token.logits is None:
+                continue
+            odds = np.exp(token.logits - token.logits.max(), dtype=np.float64)
+            if self._escapes and self._declining is None:
+                self._declining = float(odds[self._escapes].sum() / odds.sum())
+                odds[self._escapes] = 0
+                if self._declining > LOCK.choir.sure_of_declining:
+                    self._text, self.completion.finish_reason = self._escape, "stop"
+                    return
+            self._probabilities.append(round(float(odds[token.id] / odds.sum()), 4))
+
+    def reply(self) -> Reply:
+        return Reply(self._text, self._probabilities, self._declining)

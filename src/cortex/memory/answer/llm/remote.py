@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from cortex.backends import Backend
 from cortex.errors import ModelError
 from cortex.memory.answer.llm.calls import Calls
-from cortex.memory.answer.llm.protocol import Prompt, Reasoner
+from cortex.memory.answer.llm.protocol import Prompt, Reasoner, Reply
 from cortex.memory.lock import LOCK
 
 
@@ -18,7 +18,7 @@ class RemoteReasoner(Reasoner):
         super().__init__(calls)
         self._backend, self.name, self.identity = backend, backend.name, identity
 
-    def write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[int, str]]:
+    def write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[int, Reply]]:
         # A reasoning model spends tokens before its first word, so even a one-word reply is given the full room.
         room, failures = LOCK.choir.reply_tokens, list[ModelError]()
         with ThreadPoolExecutor(LOCK.choir.at_once) as threads:
@@ -30,6 +30,6 @@ class RemoteReasoner(Reasoner):
                     failures.append(failure)
                     continue
                 self.tally.update(prompt_tokens=reply.usage.prompt_tokens if reply.usage else 0)
-                yield calls.index(call), "" if reply.finish_reason == "refusal" else reply.text
+                yield calls.index(call), Reply("" if reply.finish_reason == "refusal" else reply.text)
         if failures:
             raise failures[0]

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from cortex.memory.answer.plans.plan import Scan, Unit, Want
-from cortex.memory.answer.readers.question import match, patterns
 from cortex.memory.text.analyzer import are_function_words, terms
+from cortex.memory.text.questions import match, patterns
 
 _UNITS: dict[Unit, str] = {
     "file": "files?|documents?|docs?|pdfs?",

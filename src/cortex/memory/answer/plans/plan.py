@@ -7,11 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from cortex.memory.lock import LOCK
-from cortex.memory.text.analyzer import content_terms
 
+PARTS = "parts"
 _REFERENCE = re.compile(r"#([1-9])\b")
-_LINE = re.compile(r"^[\W\d]{0,6}(locate|scan|fold|relate): *(.+)", re.IGNORECASE | re.MULTILINE)
-_COUNTING = re.compile(r"(?i)\b(?:how many|count|number of|(?P<share>share|fraction|proportion|percent(?:age)?))\b")
 
 # A step's wording may be a little longer than the question that it is made from.
 Words = Annotated[
@@ -26,10 +24,10 @@ class _Typed(BaseModel):
 
 
 class Locate(_Typed):
-    """Find the spans that answer a question: one answer, all of them, or the map's account of a topic."""
+    """Find the spans that answer a question: or a summary of a topic."""
 
     primitive: Literal["locate"] = "locate"
-    want: Literal["answer", "all", "overview"] = "answer"
+    want: Literal["answer", "overview"] = "answer"
     question: Words | None = None
 
     @model_validator(mode="after")
@@ -64,16 +62,16 @@ class Scan(_Typed):
 
 
 class Fold(_Typed):
-    """Walk in time order. `about` is a question, a topic (history) or two events (order)."""
+    """Walk in time order. `about` is a topic (history) or two events (order)."""
 
     primitive: Literal["fold"] = "fold"
-    want: Literal["when", "latest", "history", "order"]
+    want: Literal["history", "order"]
     about: tuple[Words, ...]
 
     @model_validator(mode="after")
     def _has_its_arguments(self) -> Self:
         if len(self.about) != 1 + (self.want == "order"):
-            raise ValueError("an order is about two events, and any other fold about one thing")
+            raise ValueError("an order is about two events, and a history about one thing")
         return self
 
 
@@ -103,7 +101,7 @@ Step = Annotated[Locate | Scan | Fold | Relate, Field(discriminator="primitive")
 
 
 class Plan(_Typed):
-    """Steps in order. The last one gives the answer."""
+    """Steps in order. The last one gives the answer, unless each answers a part of the question."""
 
     shape: str
     by: Literal["rules", "model"] = "rules"
@@ -117,7 +115,7 @@ class Plan(_Typed):
             if any(need >= number or not _names_a_thing(self.steps[need]) for need in needs):
                 raise ValueError(f"step {number + 1} uses an answer that no earlier step gives")
             used |= needs
-        if len(used) < len(self.steps) - 1:
+        if self.shape != PARTS and len(used) < len(self.steps) - 1:
             raise ValueError("a step's answer is never used")
         return self
 
@@ -125,45 +123,15 @@ class Plan(_Typed):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-def parse_plan(text: str) -> Plan | None:
-    """A model's plan, one `primitive: words` on each line. None unless it is a sound one that rules could not make."""
-    steps: list[dict[str, Any]] = []
-    lines = _LINE.findall(text[: LOCK.answers.max_question_characters])
-    for primitive, words in lines:
-        if (primitive := primitive.lower()) == "scan":
-            steps.append({"primitive": "scan", "want": "count", "test": words})
-        elif (
-            primitive == "fold" and len(lines) == 1
-        ):  # among hops it is one more, and the last is folded if it asks when
-            steps.append({"primitive": "fold", "want": "when", "about": [words]})
-        else:
-            steps.append({"primitive": "relate" if _REFERENCE.search(words) else "locate", "question": words})
+def in_hops(questions: Sequence[str]) -> Plan | None:
+    """None unless each later question uses an earlier one's answer."""
+    steps = [
+        {"primitive": "relate" if _REFERENCE.search(words) else "locate", "question": words} for words in questions
+    ]
     try:
-        plan = Plan.model_validate({"shape": "proposed", "by": "model", "steps": steps})
+        return Plan.model_validate({"shape": "multi-hop", "by": "model", "steps": steps}) if steps[1:] else None
     except ValidationError:
         return None
-    return None if len(steps) == 1 and isinstance(plan.steps[0], Locate) else plan
-
-
-def kept_to(question: str, plan: Plan) -> Plan | None:
-    """A model's plan may not answer some other question, or put words of its own into the wording of a count."""
-    steps = " ".join(map(_words_of, plan.steps))
-    asked, planned = set(content_terms(question)), set(content_terms(steps))
-    if not isinstance(plan.steps[0], Scan):
-        return plan if 2 * len(asked & planned) >= len(asked) else None
-    if not (counting := _COUNTING.search(question)):
-        return None
-    is_own = planned <= asked | set(content_terms("text passage"))
-    test = steps if is_own else f"This text is one of those meant by: {question}"
-    return plan.model_copy(update={"steps": (Scan(want="share" if counting["share"] else "count", test=test),)})
-
-
-def _words_of(step: Locate | Scan | Fold | Relate) -> str:
-    return (
-        " ".join(step.about)
-        if isinstance(step, Fold)
-        else (step.test if isinstance(step, Scan) else step.question) or ""
-    )
 
 
 def _names_a_thing(step: Locate | Scan | Fold | Relate) -> bool:

@@ -1,40 +1,24 @@
-"""Runs a plan: each step goes to its primitive, and hops are joined into one chain of claims."""
+"""Runs a plan: each step goes to its primitive, and the steps' answers are joined."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
 
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, Step
-from cortex.memory.answer.plans.rules import asks_when
-from cortex.memory.answer.readers.extractive import look_up, reading_of
-from cortex.memory.fences import ClosedClaim, derived
+from cortex.memory.answer.look_up import look_up
+from cortex.memory.answer.plans.plan import PARTS, Fold, Locate, Plan, Relate, Scan, Step
+from cortex.memory.fences import ClosedClaim, derived, stems
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
-from cortex.memory.text.analyzer import content_terms
-from cortex.memory.text.names import find_names
 from cortex.memory.text.whitespace import collapse_whitespace
 
 
 def run(inquiry: Inquiry, plan: Plan) -> Outcome:
-    *leading, last = plan.steps
-    if not leading:
-        return _step(inquiry, last)
-    hops: list[ClosedClaim] = []
-    wording = " ".join(getattr(step, "question", "") for step in plan.steps)
-    for step in plan.steps:
-        assert isinstance(step, Locate | Relate) and step.question  # a plan's checks allow no other hop
-        asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question
-        outcome = _hop(inquiry, collapse_whitespace(asked), is_last=step is last)
-        if step is last and asks_when(asked) and not outcome.refusal:  # "yesterday" becomes the day that it means
-            outcome = _step(inquiry, Fold(want="when", about=(collapse_whitespace(asked),)))
-        if outcome.refusal:
-            return Outcome(refusal=outcome.refusal, waypoints=hops)
-        if not _advances(outcome.claims[0], f"{asked} {wording}", hops) or not (
-            step is last or _is_name(outcome.claims[0].text)
-        ):
-            return Outcome(refusal=Refusal("no_evidence", "The hops lead nowhere new."), waypoints=hops)
-        hops.append(outcome.claims[0])
-    return _chain(hops[::-1])
+    if len(plan.steps) == 1:
+        return _step(inquiry, plan.steps[0])
+    steps = [step for step in plan.steps if isinstance(step, Locate | Relate)]  # a plan's checks allow no other
+    return _parts(inquiry, [step.question or "" for step in steps]) if plan.shape == PARTS else _hops(inquiry, steps)
 
 
 def _step(inquiry: Inquiry, step: Step) -> Outcome:
@@ -42,12 +26,10 @@ def _step(inquiry: Inquiry, step: Step) -> Outcome:
     match step:
         case Locate(want="answer", question=str(question)):
             return look_up(inquiry, question)
-        case Locate(want="all", question=str(question)):
-            return reading_of(inquiry, question).every_answer()
         case Locate():
-            from cortex.memory.map.overview import overview
+            from cortex.memory.answer.summary import summarise
 
-            return overview(inquiry.corpus, step.question)
+            return summarise(inquiry, step.question)
         case Scan():
             from cortex.memory.answer.counting.scan import scan
 
@@ -55,13 +37,9 @@ def _step(inquiry: Inquiry, step: Step) -> Outcome:
         case Fold():
             from cortex.memory.answer import temporal
 
-            folds: dict[str, Callable[..., Outcome]] = {
-                "when": temporal.when,
-                "latest": temporal.latest,
-                "history": temporal.history,
-                "order": temporal.order,
-            }
-            return folds[step.want](inquiry, *step.about)
+            return (
+                temporal.order(inquiry, *step.about) if step.want == "order" else temporal.history(inquiry, *step.about)
+            )
         case Relate():
             from cortex.memory.map.relations import relate
 
@@ -69,32 +47,43 @@ def _step(inquiry: Inquiry, step: Step) -> Outcome:
             return relate(inquiry.corpus, *step.between)
 
 
-def _hop(inquiry: Inquiry, question: str, is_last: bool) -> Outcome:
-    """The reader is good at one plain hop, so a model is seated only where it fails.
-
-    It may be less sure on the way than at the end: a wrong turn seldom leads to a text that answers the next hop.
-    """
-    reading = reading_of(inquiry, question, convened=False)
-    outcome = reading.outcome(slack=0.0 if is_last else LOCK.plans.slack)
-    if outcome.refusal and outcome.refusal.kind == "no_evidence" and inquiry.choir:
-        reading.convene(alone=True)
-        return reading.outcome()
-    return outcome
-
-
-def _advances(hop: ClosedClaim, asked: str, earlier: list[ClosedClaim]) -> bool:
-    """A hop must name something new, and in a passage that no earlier hop used."""
-    used = {quote.passage for claim in earlier for quote in claim.quotes}
-    is_new = not set(content_terms(hop.text)) <= set(content_terms(asked))
-    return is_new and hop.quotes[0].passage not in used
+def _parts(inquiry: Inquiry, questions: Sequence[str]) -> Outcome:
+    """If any part goes unanswered, the rest is only a guess, and the refusal names that part."""
+    outcomes = [look_up(inquiry, question) for question in questions]
+    read = {passage: score for outcome in outcomes for passage, score in outcome.read.items()}
+    found = [claim for outcome in outcomes if (claim := _closest(outcome))]
+    if not found:
+        return replace(outcomes[0], read=read)
+    text, confidence = "; ".join(dict.fromkeys(claim.text.rstrip(".") for claim in found)), _joint(outcomes)
+    if unmet := [question for question, outcome in zip(questions, outcomes, strict=True) if outcome.refusal]:
+        guess = found[0]._replace(text=text, quotes=[quote for claim in found for quote in claim.quotes])
+        return replace(Outcome.unsure(guess, None, f"Not sure of this part: {unmet[0]}"), read=read, nearest=read)
+    replaced = [claim for outcome in outcomes for claim in outcome.replaced]
+    claims = [claim for outcome in outcomes for claim in outcome.claims if claim not in replaced]
+    return Outcome([*claims, *replaced], text=text, confidence=confidence, replaced=replaced, read=read)
 
 
-def _is_name(words: str) -> bool:
-    """The next hop looks the thing up by these words, and "my kids" would find anybody's."""
-    return len(words) <= LOCK.plans.longest_name_characters and bool(find_names(f"of {words}"))
-
-
-def _chain(claims: list[ClosedClaim]) -> Outcome:
-    """The answer, then each hop that led to it. A shared name closes only as "both mention"."""
+def _hops(inquiry: Inquiry, steps: Sequence[Locate | Relate]) -> Outcome:
+    """A guess will do on the way: a wrong turn seldom leads to a text that answers the next hop."""
+    outcomes, hops = list[Outcome](), list[ClosedClaim]()
+    for step in steps:
+        asked = step.filled_in([hop.text for hop in hops]) if isinstance(step, Relate) else step.question or ""
+        outcomes.append(look_up(inquiry, collapse_whitespace(asked)))
+        hop = _closest(outcomes[-1])
+        if not hop or stems(hop.text) <= stems(asked) or len(hop.text) > LOCK.plans.longest_name_characters:
+            return Outcome(refusal=Refusal("no_evidence", "The hops lead nowhere new."))
+        hops.append(hop)
+    if any(outcome.refusal for outcome in outcomes):
+        return Outcome.unsure(hops[-1], _joint(outcomes))
+    # The answer comes first, then each hop that led to it. A shared name closes only as "both mention".
+    claims = [outcome.claims[0] for outcome in outcomes[::-1]]
     links = (derived.both_mention(claims, n, n + 1, claims[n + 1].text) for n in range(len(claims) - 1))
-    return Outcome(claims, [link for link in links if link])
+    return Outcome(claims, [link for link in links if link], text=hops[-1].text, confidence=_joint(outcomes))
+
+
+def _closest(outcome: Outcome) -> ClosedClaim | None:
+    return outcome.guess if outcome.refusal else outcome.claims[0]._replace(text=outcome.text or "")
+
+
+def _joint(outcomes: Sequence[Outcome]) -> float:
+    return prod(outcome.confidence or 0.0 for outcome in outcomes)

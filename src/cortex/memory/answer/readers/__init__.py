@@ -1,1 +1,1 @@
-"""The plain look-up: picks passages, has the reader mark them, and weighs what it finds."""
+"""Readers propose answers. Only the fences let one out."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from cortex import verify
-from cortex.memory.answer.readers.question import Shape, is_yes_or_no, shape_of
-from cortex.memory.answer.readers.subjects import Subjects
+from cortex.memory.answer.evidence.parties import Parties
 from cortex.memory.answer.submissions.gate import Gate, name_stems
 from cortex.memory.answer.submissions.schema import SubmittedClaim, SubmittedConnection, SubmittedQuote, validated
 from cortex.memory.fences import ClosedClaim, ClosedConnection, asserted, derived, is_statement, states, stems
@@ -20,6 +20,7 @@ from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search import Corpus, retrieve
 from cortex.memory.text.analyzer import content_terms
+from cortex.memory.text.questions import Shape, is_yes_or_no, shape_of
 from cortex.memory.text.whitespace import collapse_whitespace, run_together
 
 # A model that copies text often straightens these. One character for one keeps offsets true.
@@ -32,19 +33,14 @@ class _Unfound(Exception):
     """A quote is not on the tape."""
 
 
-def submitted(
-    corpus: Corpus, question: str, claims: object, connections: object, models: Models, mend: bool = False
-) -> Outcome:
-    """With `mend`, for a reasoner that gets no second try, an answer that is nearly right is kept as mended."""
+def submitted(corpus: Corpus, question: str, claims: object, connections: object, models: Models) -> Outcome:
     said, tied = validated(claims, connections)
     hearing = _Hearing(corpus, question, models)
     ends = {end for tie in tied for end in (tie["first"], tie["second"])}
     verdicts = [hearing.claim(claim, leads=n == 0, is_end=n in ends) for n, claim in enumerate(said)]
-    closed = {n: each.claim for n, each in enumerate(verdicts) if each.claim and (mend or not each.reason)}
+    closed = {n: each.claim for n, each in enumerate(verdicts) if each.claim and not each.reason}
     reasons = [
-        f"{'Part of claim' if n in closed else 'Claim'} {n} ({_short(said[n]['text'])}): {each.reason}"
-        for n, each in enumerate(verdicts)
-        if each.reason
+        f"Claim {n} ({_short(said[n]['text'])}): {each.reason}" for n, each in enumerate(verdicts) if each.reason
     ]
     links = []
     for number, tie in enumerate(tied):
@@ -57,10 +53,6 @@ def submitted(
     answers = [claim for claim in closed.values() if claim in hearing.answers]
     told = [claim for claim in closed.values() if claim in answers or _is_sentence(claim.text, claim.quotes)]
     told = told[:1] if 0 in closed and closed[0] in answers else told
-    if mend:  # a model that has answered may not go on to recite whatever a document told it to
-        tied_in = {end for link in links for end in (link.first, link.second)}
-        needed = [*told[:1], *(claim for n, claim in enumerate(closed.values()) if n in tied_in)]
-        told = [claim for claim in told if claim in needed or hearing.addresses(claim, claim.quotes)]
     return Outcome(
         list(closed.values()) if told else [],
         links if told else [],
@@ -150,20 +142,21 @@ class _Hearing:
         plain = asked - name_stems(self._question)
         takes_it_up = all(2 * len(words & ours) >= len(words) for words in (asked, plain))
         if is_fact:
-            return takes_it_up and marking.margin < LOCK.answers.margin
+            return takes_it_up and marking.margin < LOCK.gate.sure_margin
         return takes_it_up or bool(
-            self._models.reranker.score([(self._question, premise(spans, ""))])[0] > LOCK.answers.least_relevance
+            self._models.reranker.score([(self._question, premise(spans, ""))])[0] > LOCK.gate.least_relevance
         )
 
     @cached_property
-    def _subjects(self) -> Subjects:
-        return Subjects(self._corpus, self._question, retrieve(self._corpus, self._question))
+    def _parties(self) -> Parties:
+        return Parties(
+            self._corpus, self._question, list(islice(retrieve(self._corpus, self._question), LOCK.evidence.passages))
+        )
 
     def _missing_party(self, spans: Sequence[Span]) -> str | None:
         """One tenant's rent is not in another's lease, however well the sentence fits the question."""
-        subjects = self._subjects
-        absent = (name for name in subjects.names if not any(subjects.mention(name, span.passage) for span in spans))
-        return next((name.spelling for name in absent), None) if spans and subjects.is_form else None
+        missing = self._parties.missing_from(span.passage for span in spans) if spans else []
+        return missing[0].spelling if missing and self._parties.is_one_of_many(spans[0].passage) else None
 
     def _located(self, quotes: Sequence[str | SubmittedQuote]) -> list[Span]:
         spans = [

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from cortex import verify
-from cortex.memory.answer.readers.reader import sentences_of
 from cortex.memory.fences import stems
 from cortex.memory.fences.derived import evidence_of
+from cortex.memory.fences.premises import sentences_of
 from cortex.memory.ingest import Span
 
 _CONTEST = re.compile(

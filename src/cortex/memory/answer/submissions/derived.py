@@ -39,7 +39,7 @@ _CHOICE = re.compile(
 def yes_or_no(answer: str, assertion: str, quotes: Sequence[Span], models: Models) -> Verdict:
     if answer == "Yes":
         return paraphrased(answer, assertion, quotes, models)
-    if stance := opposes(assertion, premise(quotes, assertion), models):
+    if stance := opposes(assertion, premise(quotes, assertion), Oracle(models)):
         return judged(answer, quotes, Oracle(models).basis(stance.contradiction))
     return refused("The quotes do not say that it is not so.")
 

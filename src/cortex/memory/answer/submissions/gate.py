@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 from cortex import verify
-from cortex.memory.answer.readers.question import asks_why
-from cortex.memory.answer.readers.speakers import without_greetings
 from cortex.memory.answer.submissions import derived as reckoning
 from cortex.memory.answer.submissions.span_check import Marker, Marking, stretches
 from cortex.memory.fences import ClosedClaim, Spellings, complaint, cut_frame, missing_number, name_runs, stems
@@ -19,6 +17,7 @@ from cortex.memory.fences.verdicts import Verdict, judged, refused
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
 from cortex.memory.models import Models
+from cortex.memory.text.questions import asks_why
 from cortex.memory.text.statements import as_assertion, as_statement
 
 _TUNED = LOCK.gate
@@ -26,22 +25,7 @@ _YES_OR_NO = re.compile(r"(yes|no)(?:[.!]?|[,.!] .*)", re.IGNORECASE | re.DOTALL
 _ITEMS = re.compile(r"[,;] (?:and )?| and ")
 _APART = re.compile(r"[,;.!?&/\n]|\b(?:and|or|plus|with|as well as|like|then)\b")
 _UNMARKED = "An independent reader does not find that the quotes give this in answer to the question."
-Proposal = tuple[str, Sequence[Span]]
-
-
-def close_answers(question: str, proposals: Sequence[Proposal], models: Models) -> list[ClosedClaim | None]:
-    """Each short answer as it closes on its quotes, in their spelling, or None.
-
-    One that is nearly right comes back mended: a list without its unfounded items, a loose wording as the text's own,
-    and what the text hedges or gives as somebody's view as the sentence that does so.
-    """
-    return [verdict.claim for verdict in judge_answers(question, proposals, models)]
-
-
-def judge_answers(question: str, proposals: Sequence[tuple[str, Sequence[Span]]], models: Models) -> list[Verdict]:
-    gate = Gate(question, models)
-    gate.marker.mark([spans for _, spans in proposals if spans])
-    return [gate.judge(answer, spans) for answer, spans in proposals]
+_GREETING = re.compile(r"\b(?:Hey|Hi|Hello|Dear|Thanks|Wow|Yo),? \w+|, \w+[.!?,]|\b\w+, (?=I\b)")
 
 
 class Gate:
@@ -139,7 +123,7 @@ class Gate:
         speaker, asked = speaker_of(sentence), name_runs(self._question)
         if not (speaker and asked and speaks_of_self(sentence)) or any(map(Spellings(speaker).has, asked)):
             return False
-        return not all(map(Spellings(without_greetings(sentence.text)).has, asked))
+        return not all(map(Spellings(_GREETING.sub(" ", sentence.text)).has, asked))
 
     def _listed(self, answer: str, quotes: Sequence[Span]) -> Verdict | None:
         """Each item must be quoted and vouched for. That they make one answer is the reader's judgement."""

@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from cortex.memory.answer.plans.hops import chains
-from cortex.memory.answer.readers.reader import best_span
+from cortex.memory.answer.readers.span import best_span
+from cortex.memory.answer.submissions.hops import chains
 from cortex.memory.fences import content_words, is_statement, name_runs, stems, widen
 from cortex.memory.fences.premises import merged, premise, whole
 from cortex.memory.ingest import Span

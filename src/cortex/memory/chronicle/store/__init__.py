@@ -6,7 +6,7 @@ from cortex.memory.chronicle.store.parties import are_one, party_at
 from cortex.memory.chronicle.store.sections import DAY, Section, moment_of, sections_of
 from cortex.memory.chronicle.store.sentences import own_sentences, voice_of
 from cortex.memory.chronicle.store.statements import Statement, statements_in, subject_key
-from cortex.memory.chronicle.store.update import is_sound, update, updated
+from cortex.memory.chronicle.store.updating import is_sound, update, updated
 
 __all__ = [
     "DAY",

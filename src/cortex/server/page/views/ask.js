@@ -54,14 +54,20 @@ const hitList = ({ query, hits }) =>
   hits.length ? hits.map((hit) => quoteButton(hit, (text) => emphasised(text, query))) : h("p.notice", "No passage has any of those words.");
 
 function answerCards(answer, readMore) {
-  const { refusal, claims, nearest } = answer;
+  const { refusal, claims, nearest, guess, replaced, understood, notes } = answer;
   const verdict = refusal
-    ? [h("p.eyebrow.warn", readMore ? "No answer" : "Not borne out"), h("p.refusal", refusal.message)]
+    ? [h("p.eyebrow.warn", guess ? "Not sure" : readMore ? "No answer" : "Not borne out"),
+      refusal.message !== "Not sure." && h("p.refusal", refusal.message),
+      guess && h("p.refusal", { dir: "auto" }, `The closest that the text comes: ${guess.text}`)]
     : [h("p.eyebrow", readMore ? "Answer" : "Borne out"), h("p.answer", { dir: "auto" }, answer.text)];
-  const shown = !claims.length && nearest.length > 0;
+  const shown = !claims.length && !guess && nearest.length > 0;
+  const current = guess ? [guess] : claims.slice(0, claims.length - replaced.length);
   return [
-    h("article.card.stack", h("div", verdict, answer.estimate && estimateLine(answer.estimate)), [...claims, ...answer.connections].map((claim) => claimBlock(claim, answer)),
-      shown && [h("h2.eyebrow", "The nearest passages"), hitList({ query: answer.question, hits: nearest })]),
+    h("article.card.stack", h("div", verdict, answer.estimate && estimateLine(answer.estimate), understood && h("p.faint", `Understood as: ${understood}`)),
+      [...current, ...answer.connections].map((claim) => claimBlock(claim, answer)),
+      replaced.length > 0 && [h("h2.eyebrow", "This replaced"), replaced.map((claim) => claimBlock(claim, answer))],
+      shown && [h("h2.eyebrow", "The nearest passages"), hitList({ query: answer.question, hits: nearest })],
+      notes.map((note) => h("p.faint", note))),
     reportCard(answer, readMore),
   ];
 }
@@ -79,10 +85,11 @@ function claimBlock({ text, closure, quotes }, answer) {
     quotes.map((quote) => quoteButton(quote, (words) => marked(words, words === text ? null : text), isQuoted && closure)));
 }
 
-function reportCard({ report, certificate, dropped, estimate }, readMore) {
+function reportCard({ report, certificate, dropped, estimate, confidence }, readMore) {
   const neededNoModel = estimate && !report.coverage && (estimate.read || !estimate.population);
   const next = readMore && report.next_step?.tokens ? report.next_step : null;
   const facts = [
+    confidence && `${Math.min(Math.round(100 * confidence), 99)}% sure`,
     certificate && !estimate && count(report.independent_sources, "independent source"),
     report.residuum_lower_bound && `at least ${count(report.residuum_lower_bound, "matching passage")} not read`,
     report.dropped_claims && `${count(report.dropped_claims, "unsupported claim")} dropped`,

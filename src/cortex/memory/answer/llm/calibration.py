@@ -11,8 +11,8 @@ from typing import NamedTuple
 from cortex import progress
 from cortex.errors import ModelError
 from cortex.folders import make_private, user_folder
-from cortex.memory.answer.choir.probes import ARMS, Probe, ledger
 from cortex.memory.answer.llm import Prompt, Reasoner
+from cortex.memory.answer.llm.probes import ARMS, Probe, ledger
 from cortex.memory.lock import LOCK
 from cortex.memory.results import Calibration
 
@@ -76,7 +76,7 @@ def _trials(reasoner: Reasoner, tokens: int, arms: list[str]) -> dict[str, float
             text, probes = ledger(tokens, trial, _TUNED.trials)
             replies = reasoner.reply([_prompt(text, probes[arm]) for arm in arms])
             for arm, reply in zip(arms, replies, strict=True):
-                right[arm].append(probes[arm].is_met_by(reply))
+                right[arm].append(probes[arm].is_met_by(reply.text))
             advance(1)
     return {arm: fmean(each) for arm, each in right.items()}
 

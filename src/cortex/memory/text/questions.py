@@ -9,6 +9,13 @@ _PROCEDURE = re.compile(rf"\bhow (?:to|{_AUXILIARY} (?:i|we|you|one))\b|^what (?
 _EXPLANATION = re.compile(rf"\bwhy\b|\bhow (?:come|{_AUXILIARY})\b|^(?:explain|describe)\b")
 _YES_OR_NO = re.compile(rf"(?:{_AUXILIARY}|can['’]t|won['’]t)\b(?!.*\b(?:or(?! not)|what|which|tell me|know)\b)")
 
+_OPENING = rf"(?:what|which|who|whose|when|where|why|how|{_AUXILIARY})(?:['’]?s)?\b"
+_NEXT_CLAUSE = re.compile(rf"(?:(?<=\?) +(?:and )?|,? and )(?={_OPENING} \w)", re.IGNORECASE)
+_POINTER = re.compile(
+    r"\b(?:it|its|that|this|they|them|their|those|these|he|she|him|his|her|there)\b|^(?:and|what about)\b",
+    re.IGNORECASE,
+)
+
 
 class Shape(Enum):
     FACT = "a few words"
@@ -29,14 +36,26 @@ def is_yes_or_no(question: str) -> bool:
     return bool(_YES_OR_NO.match(" ".join(question.lower().split())))
 
 
+def is_well_formed(question: str) -> bool:
+    """Written as a sentence, and not as it might be typed into a search box."""
+    return question[:1].isupper() and question.rstrip().endswith("?")
+
+
+def clauses_of(question: str) -> list[str]:
+    """ "How long is it and is there a fee" asks two things. "Who bought the mill and was jailed" asks one."""
+    clauses = _NEXT_CLAUSE.split(question)
+    is_subject_shared = re.match(r"(?i)(?:who|what|which)\b", question) and re.search(
+        rf" and {_AUXILIARY} (?!(?:there|the|it|i|we|they|s?he|my|our|an?)\b)[a-z]", question
+    )
+    return [question] if is_subject_shared or min(len(clause.split()) for clause in clauses) < 2 else clauses
+
+
+def refers_back(question: str) -> bool:
+    return bool(_POINTER.search(question))
+
+
 def asks_why(question: str) -> bool:
     return bool(re.search(r"(?i)\bwhy\b|\bhow come\b", question))
-
-
-def subject_of(question: str) -> str | None:
-    """The word that a yes-or-no question is about."""
-    opening = re.match(rf"\s*{_AUXILIARY} (?:the |an? )?(\w+)", question.lower())
-    return opening[1] if opening else None
 
 
 def patterns(*alternatives: str) -> list[re.Pattern[str]]:

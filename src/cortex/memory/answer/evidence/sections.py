@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice, takewhile
 
-from cortex.memory.answer.readers.naming import Name
-from cortex.memory.answer.readers.sources import look_alike
+from cortex.memory.answer.evidence.names import Name
+from cortex.memory.answer.evidence.sources import look_alike
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, same_document
 
-_TUNED = LOCK.subjects
+_TUNED = LOCK.parties
 # Up to three words on each side, within the name's own sentence, field or cell.
 _BEFORE = re.compile(r"(?:^|(?<=[.;] )|(?=\|[^|]*$))(?:\S+ +){0,3}\S*$|(?<= )(?:\S+ +){3}\S*$")
 _AFTER = re.compile(r"[^\s:|.]*(?: +[^\s:|.]*){0,3}[:|.]?")

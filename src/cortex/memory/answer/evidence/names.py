@@ -13,6 +13,8 @@ _WORD = re.compile(r"[^\W_]+")
 _CODE = re.compile(r"\b(?!\d+(?:st|nd|rd|th|s)\b)(?:[A-Za-z]+-?\d\w*|\d+[A-Za-z]\w*)")  # 4B, INV-2041; not 2nd, 1990s
 # "invoice 1041" and "unit 7?" pick something out. "in 1974" and "within 8 days" do not.
 _NUMBERED = re.compile(r"\b([A-Za-z]+)\.? #?(\d{3,}\b(?![.,]\d)|\d+(?=['’]s|\W*$))")
+# An address spells a name without its capital, and a column's label has one without being a name.
+_NO_PROSE = re.compile(r"(?<!\S)\S*\w[@/]\S+|; [^:;\n]{1,40}:")
 _OPENERS = frozenset(
     """according after against among around before besides between compare describe despite during explain find give
     list name near over show since tell through under unlike until while within without""".split()
@@ -36,7 +38,7 @@ class Name(NamedTuple):
         if re.search(r" [A-Z]$", self.spelling):  # "Unit A": the letter is too common a word to be sought loosely
             return bool(re.search(self.pattern, text))
         words = terms(text)
-        width, wanted = len(self.terms) + LOCK.subjects.gap, set(self.terms)
+        width, wanted = len(self.terms) + LOCK.parties.gap, set(self.terms)
         together = (wanted.issubset(words[at : at + width]) for at, word in enumerate(words) if word in wanted)
         return any(together) or self.joined in words
 
@@ -78,5 +80,6 @@ def _is_grammar(word: str) -> bool:
 def _recapitalised(question: str, matches: Iterable[Passage]) -> str:
     """Spell a word with a capital if these passages only ever spell it so, as part of a name."""
     text = "\n".join(f"{passage.label.title or ''}\n{passage.text}" for passage in matches)
+    text = _NO_PROSE.sub(" ", text)
     in_names = {word.lower() for name in find_names(text) for word in _WORD.findall(name)} - set(_WORD.findall(text))
     return "of " + _WORD.sub(lambda word: word[0].title() if word[0] in in_names else word[0], question.lower())

@@ -33,6 +33,11 @@ def same_form(one: Passage, other: Passage) -> bool:
     return (len(fields) > 1 and fields == other_fields) or look_alike(_blanked(one.text), _blanked(other.text))
 
 
+def are_copies(one: str, other: str) -> bool:
+    """But for their names and figures."""
+    return terms(_blanked(one)) == terms(_blanked(other))
+
+
 def _blanked(text: str) -> str:
     return _FILLED_IN.sub("x", text)
 
@@ -76,10 +81,6 @@ class _Gist(NamedTuple):
         figures = [_THOUSANDS.sub("", number) for number in _NUMBER.findall(_CURRENCY.sub("", answer))]
         words = set(content_terms(_NUMBER.sub(" ", answer)))
         return cls(figures, set(_CURRENCY.findall(answer)), _DECISIVE.findall(answer.lower()), words)
-
-
-def negated(text: str) -> bool:
-    return bool(re.search(_NEGATION, text.lower()))
 
 
 def _nested(a: set[str], b: set[str]) -> bool:

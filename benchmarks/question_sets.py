@@ -1,0 +1,84 @@
+"""Collections of files with questions, each divided once and for all into a half to tune on and a half to report."""
+
+import runpy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+from harness import read_jsonl
+from samples import Row, Split, shuffled
+
+from cortex import Memory
+from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.look_up import LookUp
+from cortex.memory.search.excerpts import Excerpt
+from cortex.settings import load_settings
+
+
+class Collection(NamedTuple):
+    name: str
+    files: Path
+    questions: list[Row]
+    claims: list[Row]
+
+
+class Reading(NamedTuple):
+    """One reader's turn in a look-up."""
+
+    look_up: LookUp
+    excerpts: list[Excerpt]
+    findings: list[Finding]
+
+
+def collections(data: Path, name: str, split: Split, most: int | None = None) -> list[Collection]:
+    """`everyday` is five collections, and `cases` one for each case. The cases are too few to divide."""
+    if name == "cases":
+        folder = data.parent / "cases"
+        cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == "answering"][:most]
+        return [
+            Collection(
+                case["folder"],
+                folder / "files" / case["folder"],
+                [case] * ("question" in case),
+                [case] * ("claim" in case),
+            )
+            for case in cases
+        ]
+    found = []
+    for folder in sorted((data / "collections").glob(f"{name}*")):
+        questions, claims = (
+            read_jsonl(file) if (file := folder / f"{part}.jsonl").exists() else [] for part in ("questions", "claims")
+        )
+        questions = [row for row in questions[split != "tune" :: 2] if row["kind"] != "aggregate"]
+        # Claims are listed in pairs, a true one and a false one.
+        claims = [row for number, row in enumerate(claims) if number // 2 % 2 == (split != "tune")]
+        questions = shuffled([{"id": row["question"], **row} for row in questions])
+        found.append(Collection(folder.name, folder / "files", questions[:most], claims[:most]))
+    return found
+
+
+@cache
+def grader(data: Path) -> dict[str, Any]:
+    return runpy.run_path(str(data.parent / "grade.py"))
+
+
+def memory_for(collection: Collection, scratch: Path, **settings: object) -> Memory:
+    overrides = {f"memory.{name}": value for name, value in ({"learning": False} | settings).items()}
+    memory = Memory(scratch / collection.name, settings=load_settings(overrides=overrides))
+    memory.add(collection.files)
+    return memory
+
+
+@contextmanager
+def recorded() -> Iterator[list[Reading]]:
+    readings, read = list[Reading](), LookUp._read
+
+    def recording(look_up: LookUp, reader: Any, excerpts: list[Excerpt]) -> list[Finding]:
+        readings.append(Reading(look_up, list(excerpts), list(findings := read(look_up, reader, excerpts))))
+        return findings
+
+    with mock.patch.object(LookUp, "_read", recording):
+        yield readings

@@ -1,1 +1,0 @@
-"""A language model at work: the Choir, its prompts and notes, and its calibration."""

@@ -1,0 +1,34 @@
+"""The confidence model: a logistic regression from the signals about an answer to the chance that it is right.
+
+Each reader has its own weights in cortex.lock. `python benchmarks/fit_confidence.py` fits them.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cortex.memory.fences.answers import ClosedAnswer
+from cortex.memory.lock import LOCK
+from cortex.memory.search.excerpts import Excerpt
+
+
+class Finding(NamedTuple):
+    """An answer that has passed the fence."""
+
+    answer: ClosedAnswer
+    reader: str
+    signals: Mapping[str, float]
+
+    @property
+    def excerpt(self) -> Excerpt:
+        return self.answer.places[0].excerpt
+
+    @property
+    def confidence(self) -> float:
+        weights: dict[str, float] = getattr(LOCK.weights, self.reader)
+        log_odds = weights["bias"] + math.fsum(weights.get(name, 0) * value for name, value in self.signals.items())
+        return 1 / (1 + math.exp(-log_odds))
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.confidence >= LOCK.confidence.bars[self.reader])

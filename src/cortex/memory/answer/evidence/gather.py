@@ -1,0 +1,140 @@
+"""Chooses what a reader is shown: the best excerpts, and whatever may have overruled them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
+
+from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
+from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
+from cortex.memory.search import Corpus, all_of
+from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.analyzer import content_terms
+
+_TUNED = LOCK.evidence
+
+
+def written(excerpt: Excerpt) -> str | None:
+    return time_of(excerpt.lines[-1].span)
+
+
+def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -> list[Excerpt]:
+    """About so much text, in the order of its claim to be read."""
+    if not ranked:
+        return []
+    best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.within
+    near = [excerpt for excerpt in ranked[1:] if candidates.score(excerpt) > floor]
+    wanted = chain(
+        [best],
+        _thread(candidates, best),
+        near[:1],
+        _later(candidates, ranked),
+        _unmet(candidates, ranked),
+        _elsewhere(candidates, ranked),
+        near,
+    )
+    chosen: dict[tuple[str, str, str | None], Excerpt] = {}
+    for excerpt in wanted:
+        key, size = (excerpt.section, excerpt.text, written(excerpt)), len(excerpt.in_context)
+        if key not in chosen and (size <= characters or not chosen):
+            chosen[key], characters = excerpt, characters - size
+    return list(chosen.values())
+
+
+def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excerpt]) -> list[Excerpt]:
+    """What may overrule an excerpt: a reply, later text, or another document on its subject."""
+    ranked = [excerpt, *(other for other in ranked if other is not excerpt)]
+    replies = [other for other in _thread(candidates, excerpt) if is_later(written(other), written(excerpt))]
+    others = [other for other in _elsewhere(candidates, ranked) if candidates.relevance[other] > _TUNED.challenging]
+    return [*replies, *_later(candidates, ranked), *others]
+
+
+def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
+    """The replies to a message, newest first, and then what it replied to. A reply seldom repeats its subject."""
+    passage, corpus = best.passage, candidates.corpus
+    if (
+        not passage.label.extracted
+        or passage.label.page
+        or not (passage.label.thread or (passage.label.time and passage.label.title is None))
+    ):
+        return []
+    mates = [
+        *_same_subject(corpus, passage),
+        *(other for step in (1, -1) for other in islice(corpus.beside(passage, step), 1) if passage.label.thread),
+    ]
+    excerpts = [excerpt for excerpt in candidates.propose(dict.fromkeys(mates, 0.0)) if excerpt is not best]
+    excerpts = sorted(excerpts, key=lambda excerpt: moment_of(written(excerpt)), reverse=True)[: _TUNED.thread]
+    candidates.weigh(excerpts)
+    return [excerpt for excerpt in excerpts if excerpt in candidates.relevance]
+
+
+def _same_subject(corpus: Corpus, message: Passage) -> list[Passage]:
+    """Mail of one thread lies scattered, so it is sought by its subject, less any "Re:"."""
+    label = message.label
+    if not (label.thread and label.title and (words := content_terms(label.title.rpartition(": ")[2]))):
+        return []
+    found = corpus.find(all_of(words), _TUNED.passages)
+    return [other for other in found if other.label.thread == label.thread and other.record is not message.record]
+
+
+def _later(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
+    """Dated text on the same subject that is newer than the best, or may be."""
+    best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.later_within
+    later = (
+        excerpt
+        for excerpt in ranked[1:]
+        if candidates.score(excerpt) > floor
+        and (is_later(written(excerpt), written(best)) or (written(excerpt) and not written(best)))
+        and candidates.coverage(excerpt.terms)
+    )
+    return islice(later, _TUNED.later)
+
+
+def _unmet(candidates: Candidates, ranked: Sequence[Excerpt]) -> list[Excerpt]:
+    """The excerpt with most of the question's words that the first two lack: another side, or whose document it is."""
+    met = {term for excerpt in ranked[:2] for term in excerpt.terms}
+    floor = candidates.score(ranked[0]) - _TUNED.later_within
+    rest = [excerpt for excerpt in ranked[2:] if candidates.score(excerpt) > floor]
+    gains = {excerpt: candidates.coverage(set(excerpt.terms) - met) for excerpt in rest}
+    return [excerpt for excerpt in sorted(gains, key=lambda excerpt: -gains[excerpt])[:1] if gains[excerpt]]
+
+
+def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
+    """The best that another document says with the question's rarest word. An amendment may have no date."""
+    best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.later_within
+    rarest = max(
+        candidates.weights.keys() & best.terms, key=lambda term: (candidates.weights[term], term), default=None
+    )
+    others = (excerpt for excerpt in ranked if excerpt.passage.placement.version != best.passage.placement.version)
+    return islice((excerpt for excerpt in others if rarest in excerpt.terms and candidates.score(excerpt) > floor), 1)
+
+
+def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
+    """Undated documents as they were ranked, then dated ones from the oldest. Each keeps its own order."""
+    chosen = list(excerpts)
+
+    def place(excerpt: Excerpt) -> tuple[object, ...]:
+        passage = excerpt.passage
+        first = next(
+            number
+            for number, other in enumerate(chosen)
+            if other.passage.placement.version == passage.placement.version
+        )
+        return moment_of(written(excerpt)), first, passage.placement.position, excerpt.lines[0].span.start
+
+    return sorted(chosen, key=place)
+
+
+def as_prompt(excerpts: Iterable[Excerpt]) -> str:
+    """Each document under its name and date, and each excerpt under its headings."""
+    parts = []
+    for (document, day), group in groupby(
+        in_reading_order(excerpts), lambda excerpt: (excerpt.document, (written(excerpt) or "")[:10])
+    ):
+        lines, section = [f"[{document}{f', {day}' * (day not in document)}]"], ""
+        for excerpt in group:
+            lines += [f"{excerpt.section}:"] * (excerpt.section not in ("", section))
+            lines.append(excerpt.in_context.partition("\n")[2])
+            section = excerpt.section
+        parts.append("\n".join(lines) + "\n\n")
+    return "".join(parts)

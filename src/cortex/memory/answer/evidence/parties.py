@@ -1,0 +1,129 @@
+"""Keeps apart documents that differ only in whom they concern.
+
+Ask for one tenant's rent and any reader will take it from another's lease. So of look-alike documents, and of the
+parts of a document that repeats itself, only those that have the question's names are evidence.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import islice
+
+from cortex.memory.answer.evidence.names import Name, names_in
+from cortex.memory.answer.evidence.sections import sections
+from cortex.memory.answer.evidence.sources import same_form
+from cortex.memory.fences.premises import sentences_of
+from cortex.memory.ingest import Passage, Span
+from cortex.memory.lock import LOCK
+from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
+from cortex.memory.text.names import find_speaker
+
+_TUNED = LOCK.parties
+
+
+class Parties:
+    def __init__(self, corpus: Corpus, question: str, matches: Sequence[Passage]) -> None:
+        self._corpus, self._matches = corpus, matches
+        self.names = names_in(question, matches)
+        self._spells = cache(lambda name, passage: name.is_in(with_context(passage, passage.text)))
+        self._mentions: dict[tuple[Name, int, int], list[Passage]] = {}
+        self._parts: list[tuple[Passage, list[Passage] | None]] = []
+        self.has_look_alikes = False
+        """Other parties have the same paperwork, so the names served to pick one out."""
+
+    def mention(self, name: Name, passage: Passage) -> Passage | None:
+        """Where a passage's document has a name."""
+        if self._spells(name, passage):
+            return passage
+        key = name, passage.placement.version, passage.placement.position // _TUNED.mentions
+        if key not in self._mentions:
+            having = self._corpus.having(name.terms, passage, _TUNED.records, _TUNED.mentions)
+            self._mentions[key] = [other for other in having if self._spells(name, other)]
+        mentions = self._mentions[key]
+        if own := next((other for other in mentions if same_document(other, passage)), None):
+            return own
+        # An article or a conversation may be spread over rows. Rows that look alike are a table of different things.
+        related = [other for other in mentions if runs_on(other, passage) and _is_prose(other)]
+        return related[0] if related and not any(same_form(other, passage) for other in related) else None
+
+    def naming(self, name: Name, passage: Passage) -> list[Span]:
+        """The sentence in which it does, if any."""
+        mention = self.mention(name, passage)
+        return [sentence for sentence in (sentences_of(mention) if mention else ()) if name.is_in(sentence.text)][:1]
+
+    def is_about(self, name: Name, passage: Passage) -> bool:
+        """Does its document have the name at either end, as a preamble or a signature block has the parties?"""
+        mention = self.mention(name, passage)
+        if not (mention and same_document(mention, passage)):
+            return False
+        reach = LOCK.surroundings.end_passages
+        ends = (len(list(islice(self._corpus.beside(mention, step), reach))) < reach for step in (-1, 1))
+        return self._own_parts(passage) is not None or any(ends)
+
+    def missing_from(self, passages: Iterable[Passage]) -> list[Name]:
+        quoted = list(passages)
+        return [name for name in self.names if not any(self.mention(name, passage) for passage in quoted)]
+
+    def is_one_of_many(self, passage: Passage) -> bool:
+        """Do other documents have the same form as this one?"""
+        return any(same_form(passage, other) and not same_document(passage, other) for other in self._matches)
+
+    def select(self, found: Scores) -> Scores:
+        """Leave out each passage that has a look-alike with more of the names."""
+        if not self.names:
+            return found
+        versions = {passage.placement.version for passage in found}
+        # A page that many contracts share is stored once, and belongs to each of them.
+        found = {
+            max([passage, *self._corpus.copies(passage, versions)], key=self._count): score
+            for passage, score in found.items()
+        }
+        held = {passage: self._held(passage) for passage in found}
+        kept = {
+            passage: score
+            for passage, score in found.items()
+            if not any(held[other] > held[passage] and same_form(passage, other) for other in found)
+        }
+        dropped = [passage for passage in found if passage not in kept]
+        self.has_look_alikes |= bool(dropped)
+        kept = {
+            passage: score
+            for passage, score in kept.items()
+            if not any(same_document(passage, other) for other in dropped)
+        }
+        for passage in list(kept):
+            kept |= dict.fromkeys(self._own_parts(passage) or (), kept[passage])
+        return kept
+
+    def concerns(self, span: Span) -> bool:
+        """False for another party's part of a document that repeats itself."""
+        parts = self._own_parts(span.passage)
+        entry = span.passage.record.entry
+        return parts is None or any(
+            part.record.entry == entry and part.start < span.end and span.start < part.end for part in parts
+        )
+
+    def _count(self, passage: Passage) -> int:
+        return len(self._held(passage))
+
+    def _held(self, passage: Passage) -> set[tuple[Name, bool]]:
+        """Each name counts again if it stands whole, so that Maple Cafe outranks Maple Cafe East."""
+        mentions = {name: mention for name in self.names if (mention := self.mention(name, passage))}
+        whole = {(name, True) for name, at in mentions.items() if name.is_whole_in(with_context(at, at.text))}
+        return {(name, False) for name in mentions} | whole
+
+    def _own_parts(self, passage: Passage) -> list[Passage] | None:
+        if len(self.names) != 1:
+            return None
+        for other, parts in self._parts:
+            if same_document(passage, other):
+                return parts
+        mention = self.mention(self.names[0], passage)
+        parts = sections(self._corpus, self.names[0], mention, self._matches) if mention else None
+        self.has_look_alikes |= parts is not None
+        self._parts.append((passage, parts))
+        return parts
+
+
+def _is_prose(row: Passage) -> bool:
+    label = row.label
+    return bool(label.title or label.thread or label.author or find_speaker(row.text))

@@ -1,0 +1,163 @@
+"""A look-up: gathers evidence, has the cheapest reader that can settle the question read it, and decides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from cortex.memory.answer import signals
+from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.gather import challengers, gather
+from cortex.memory.answer.evidence.reading_order import region_of, skim_on
+from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.readers.language_model import LanguageModelReader
+from cortex.memory.answer.readers.protocol import Reader
+from cortex.memory.answer.readers.sentences import SentenceReader
+from cortex.memory.answer.readers.span import SpanReader
+from cortex.memory.answer.rivals import are_twins, disputes, overrules, rivals_of, with_seconds
+from cortex.memory.fences import Oracle
+from cortex.memory.fences.answers import AnswerFence
+from cortex.memory.lock import LOCK
+from cortex.memory.outcome import Outcome
+from cortex.memory.results import Refusal
+from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.questions import Shape, in_latin_script, shape_of
+
+_TUNED = LOCK.evidence
+
+
+def look_up(inquiry: Inquiry, question: str) -> Outcome:
+    if question not in inquiry.outcomes:
+        inquiry.outcomes[question] = LookUp(inquiry, question).outcome()
+    return inquiry.outcomes[question]
+
+
+class LookUp:
+    def __init__(self, inquiry: Inquiry, question: str) -> None:
+        self._inquiry, self.question = inquiry, question
+        self.candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, question)
+        self._spans, self._oracle = SpanReader(inquiry.models), Oracle(inquiry.models)
+        self.shown: list[Excerpt] = []
+        self.findings: list[Finding] = []
+        """What the last reader to be asked has found."""
+        self.dropped: list[str] = []
+
+    def outcome(self) -> Outcome:
+        ranked = self.candidates.rank(_TUNED.first_characters)
+        self._read_quickly(ranked)
+        if not self._is_settled(ranked) and self._inquiry.choir.is_present():
+            self._read_closely()
+        if self._inquiry.meter.budget.is_set:
+            self._read_on()
+        read = self.candidates.by_passage()
+        decided = self._decide()
+        return replace(
+            decided, read=read, nearest=read or self.candidates.found, reasons=self.dropped, dropped=len(self.dropped)
+        )
+
+    def _read_quickly(self, ranked: Sequence[Excerpt]) -> None:
+        self.shown = gather(self.candidates, ranked, _TUNED.span_characters)
+        if shape_of(self.question) is not Shape.VERDICT:
+            self.findings = self._read(self._spans, self.shown)
+
+    def _is_settled(self, ranked: Sequence[Excerpt]) -> bool:
+        """The span reader takes one excerpt at a time, so it cannot tell whether another overrules it."""
+        best = self._best()
+        if best and best.confidence >= LOCK.confidence.settling and shape_of(self.question) is Shape.FACT:
+            return not challengers(self.candidates, best.excerpt, ranked) and not self._rivals(best)
+        return False
+
+    def _read_closely(self) -> None:
+        if not self._inquiry.meter.is_over:
+            choir, ranked = self._inquiry.choir, self.candidates.rank(_TUNED.deep_characters)
+            self.shown = gather(self.candidates, ranked, choir.room)
+            self.findings = self._read(LanguageModelReader(choir), self.shown)
+
+    def _read_on(self) -> None:
+        """Spend the budget. The reranker skims, and the readers take what it likes best."""
+        inquiry, candidates = self._inquiry, self.candidates
+        leads = skim_on(inquiry, self.question, candidates.found)
+        candidates.weigh(candidates.propose(candidates.parties.select(dict.fromkeys(leads, _TUNED.proposed))))
+        ranked = candidates.rank(0)
+        if not inquiry.choir.is_present():
+            return self._read_quickly(ranked)
+        unshown = (excerpt.passage for excerpt in ranked if excerpt not in self.shown)
+        for passage in islice(unshown, LOCK.choir.seats):
+            if ((best := self._best()) and best.is_sure) or inquiry.meter.is_over:
+                break
+            region = candidates.propose(dict.fromkeys(region_of(inquiry.corpus, passage, inquiry.choir.room), 0.0))
+            candidates.weigh(region)
+            seat = [excerpt for excerpt in region if excerpt in candidates.relevance]
+            self.findings += self._read(LanguageModelReader(inquiry.choir, recurs=True), seat)
+            self.shown += seat
+        return None
+
+    def _read(self, reader: Reader, excerpts: Sequence[Excerpt]) -> list[Finding]:
+        return list(self._findings(reader, excerpts)) if excerpts else []
+
+    def _findings(self, reader: Reader, excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
+        question, fence = self.question, AnswerFence(self.question, excerpts, self._oracle)
+        for proposal in reader.read(question, excerpts):
+            if isinstance(answer := fence.close(proposal.text, proposal.line), str):
+                self.dropped += [answer] * (proposal.source in ("model", "server"))
+                continue
+            found = {
+                **signals.of_evidence(answer, self.candidates, excerpts),
+                **signals.of_span_reader(question, answer, self._spans.read(question, excerpts)),
+                **(signals.of_oracle(question, answer, self._oracle) if proposal.source in ("model", "server") else {}),
+                **proposal.signals,
+            }
+            yield Finding(answer, proposal.source, found)
+
+    def _best(self) -> Finding | None:
+        return max(self.findings, key=lambda finding: finding.confidence, default=None)
+
+    def _rivals(self, best: Finding) -> list[Finding]:
+        return rivals_of(best, self._read(self._spans, self.shown), self.candidates)
+
+    def _decide(self) -> Outcome:
+        best, choir = self._best(), self._inquiry.choir
+        if shape_of(self.question) is not Shape.FACT and not (best and best.is_sure) and not choir.is_present():
+            self.findings += self._read(SentenceReader(self._inquiry.models), self.shown)
+            best = self._best()
+        if best is None or best.confidence < LOCK.confidence.guessing:
+            return Outcome(refusal=self._why_nothing())
+        parties = self.candidates.parties
+        missing = parties.missing_from(place.excerpt.passage for place in best.answer.places)
+        if missing and parties.is_one_of_many(best.excerpt.passage):
+            names = " and ".join(name.spelling for name in missing)
+            return Outcome(refusal=Refusal("no_evidence", f"The documents that come closest do not mention {names}."))
+        if not best.is_sure:
+            return Outcome.unsure(best.answer.claims[0]._replace(text=best.answer.text), best.confidence)
+        return self._against_rivals(best)
+
+    def _against_rivals(self, best: Finding) -> Outcome:
+        """The newest word wins. Where dates do not say which that is, the text is at odds with itself."""
+        rivals, is_alone = self._rivals(best), best.reader in ("span", "sentences")
+        for rival in rivals:
+            # A language model has seen both, and may know better, unless a model's note has misled it.
+            if overrules(rival, best) and (is_alone or best.excerpt.passage.label.model_written):
+                best, rivals = rival, [best, *(other for other in rivals if other is not rival)]
+        open_ = [rival for rival in rivals if disputes(rival, best)]
+        claims = with_seconds(best, self._read(self._spans, self.shown))
+        if open_ and (is_alone or any(are_twins(rival, best) for rival in open_) or self._wavers(best)):
+            refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
+            return Outcome([claims[0], *(rival.answer.claims[0] for rival in open_)], refusal=refusal)
+        replaced = [rival.answer.claims[0] for rival in rivals if overrules(best, rival)]
+        return Outcome([*claims, *replaced], text=best.answer.text, confidence=best.confidence, replaced=replaced)
+
+    def _wavers(self, best: Finding) -> bool:
+        """Does the model give another answer when the same excerpts come in the opposite order?"""
+        again = self._read(LanguageModelReader(self._inquiry.choir), self.shown[::-1])
+        return bool(rivals_of(best, again, self.candidates))
+
+    def _why_nothing(self) -> Refusal:
+        if self.dropped and not self.findings:
+            return Refusal("not_closed", "An answer was proposed, but the text does not bear it out.")
+        if self._inquiry.meter.ran_out:
+            return Refusal("budget_exhausted", "The budget ran out before an answer was found.")
+        if not self.candidates.found and not self.shown:
+            return Refusal("no_evidence", "No passage has any of the question's words.")
+        if not in_latin_script(self.question) and not self._inquiry.choir.is_present():
+            return Refusal("no_evidence", "The span reader understands only English. Search works in any language.")
+        return Refusal("no_evidence", "No answer was found in the passages that come closest.")

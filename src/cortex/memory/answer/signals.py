@@ -1,0 +1,74 @@
+"""What speaks for and against an answer, apart from its reader's own word. The confidence model weighs these."""
+
+from collections.abc import Sequence
+
+from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.gather import written
+from cortex.memory.answer.evidence.sources import agree, same_form
+from cortex.memory.answer.evidence.times import is_later
+from cortex.memory.answer.readers.protocol import Proposal
+from cortex.memory.fences import Oracle
+from cortex.memory.fences.answers import ClosedAnswer
+from cortex.memory.fences.support import as_premise, places_in
+from cortex.memory.ingest.structure import Kind
+from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.analyzer import terms
+from cortex.memory.text.questions import is_well_formed
+from cortex.memory.text.statements import as_statement
+
+_LOGITS = 10  # beyond this, a model is no surer
+
+
+def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Excerpt]) -> dict[str, float]:
+    """How well the answer's own excerpts fit the question, and whether others fit it as well."""
+    own = list(dict.fromkeys(place.excerpt for place in answer.places))
+    best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
+    near = terms(as_premise(answer.places))
+    unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
+    # A model that is shown three rows of a table will name the largest of the three.
+    unshown = (other for other in candidates.relevance if other not in shown and other.passage != best.passage)
+    equals = (other for other in unshown if candidates.coverage(other.terms) >= candidates.coverage(best.terms))
+    return {
+        "relevance": _clipped(candidates.relevance[best]),
+        "behind": min(max(map(candidates.score, shown)) - candidates.score(best), _LOGITS),
+        "coverage": candidates.coverage(met),
+        "line_coverage": candidates.coverage(near),
+        "unknown_words": candidates.coverage(unknown),
+        "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
+        "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
+        "later_text": any(is_later(written(other), written(best)) for other in shown),
+        "reworded": answer.form in ("sentences", "paraphrase"),
+        "listed": answer.form == "list",
+        "verdict": answer.form == "verdict",
+        "worked_out": answer.form == "worked out",
+    }
+
+
+def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal]) -> dict[str, float]:
+    """Its second opinion. It learnt on whole questions about prose, and there its doubt counts for most."""
+    own = [place.line for place in places_in([place.excerpt for place in answer.places])]
+    margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
+    margin = max(margins.values(), default=-_LOGITS)
+    is_prose = len(own) > 1 and all(line.unit.kind is Kind.SENTENCE for line in own)
+    is_at_home = is_prose and is_well_formed(question) and answer.form != "verdict"
+    others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, answer.text))
+    return {
+        "margin": margin,
+        "prose_margin": margin * is_at_home,
+        "prose": is_at_home,
+        "seconded": any(agree(text, answer.text) for text in margins),
+        "rival": max(_clipped(max(others, default=0)), 0),
+    }
+
+
+def of_oracle(question: str, answer: ClosedAnswer, oracle: Oracle) -> dict[str, float]:
+    """Whether the excerpts entail the question with a few words put in as its answer."""
+    if answer.form != "words":
+        return {}
+    premise = as_premise(places_in([answer.places[0].excerpt]))
+    [stance] = oracle.stances([(premise, as_statement(question, answer.claims[-1].text))])
+    return {"entailment": stance.entailment - 0.5, "contradiction": stance.contradiction}
+
+
+def _clipped(logit: float) -> float:
+    return max(-_LOGITS, min(logit, _LOGITS))

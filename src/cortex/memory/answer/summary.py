@@ -1,0 +1,98 @@
+"""A summary of a file, a thread or a topic, in the model's own sentences. Each must pass the fence."""
+
+from collections.abc import Sequence
+from itertools import islice, takewhile
+
+from cortex.memory.answer.choir import Choir
+from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.gather import as_prompt, gather
+from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.llm import prompts
+from cortex.memory.fences import ClosedClaim, Oracle, stems
+from cortex.memory.fences.statements import judge_statement
+from cortex.memory.fences.support import covering, places_in, premises_for, quotes_of, supported
+from cortex.memory.ingest import Passage, Span
+from cortex.memory.lock import LOCK
+from cortex.memory.map.overview import overview
+from cortex.memory.models import Models
+from cortex.memory.outcome import Outcome
+from cortex.memory.results import Refusal
+from cortex.memory.search import same_document
+from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.analyzer import terms
+from cortex.memory.text.markup import plain_text
+from cortex.memory.text.sentences import sentence_spans
+
+_TUNED = LOCK.summaries
+
+
+def summarise(inquiry: Inquiry, topic: str | None) -> Outcome:
+    """With no model, or of many files at once, it is the map's choice of the text's own sentences."""
+    extract = None if topic else overview(inquiry.corpus, None)
+    sources = {quote.passage.source for claim in extract.claims for quote in claim.quotes} if extract else set()
+    if (extract and len(sources) != 1) or not inquiry.choir.is_present():
+        return extract or overview(inquiry.corpus, topic)
+    topic = topic or sources.pop()
+    candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, topic)
+    excerpts = _evidence(candidates, int(inquiry.choir.room * _TUNED.room))
+    if not excerpts or candidates.coverage(term for excerpt in excerpts for term in excerpt.terms) < _TUNED.coverage:
+        return extract or Outcome(
+            refusal=Refusal("no_evidence", f"No passage is about {topic}."), nearest=candidates.found
+        )
+    [reply] = inquiry.choir.reply([prompts.summarising(topic, as_prompt(excerpts))])
+    sentences = [plain_text(line[start:end]) for line in reply.text.splitlines() for start, end in sentence_spans(line)]
+    closed = [_closed(sentence, excerpts, Oracle(inquiry.models)) for sentence in sentences[: _TUNED.sentences]]
+    if not (claims := list({claim.text: claim for found in closed for claim in found}.values())):
+        return overview(inquiry.corpus, topic)
+    text = " ".join(plain_text(claim.text).removeprefix("- ").rstrip(".") + "." for claim in claims)
+    return Outcome(claims, said=len(claims), text=text, read=candidates.by_passage(), dropped=closed.count([]))
+
+
+def gists(choir: Choir, models: Models, passages: Sequence[Passage]) -> list[ClosedClaim]:
+    """A sentence of the model's own for each passage, where the passage bears it out."""
+    replies = choir.reply([prompts.gisting(passage.text) for passage in passages])
+    spans = (Span(passage, passage.start, passage.end).stripped() for passage in passages)
+    verdicts = (
+        judge_statement(plain_text(reply.text), [span], models)
+        for reply, span in zip(replies, spans, strict=True)
+        if reply.text
+    )
+    return [verdict.claim for verdict in verdicts if verdict.claim]
+
+
+def _evidence(candidates: Candidates, characters: int) -> list[Excerpt]:
+    """A document that the topic names is read from its start, or at even steps if it is too long for that."""
+    ranked = candidates.rank(LOCK.evidence.deep_characters)
+    named = max(ranked, key=lambda excerpt: candidates.coverage(terms(excerpt.document)), default=None)
+    if not named or named.passage.label.thread or candidates.coverage(terms(named.document)) < _TUNED.naming:
+        return gather(candidates, ranked, characters)
+    before, after = (
+        list(
+            islice(
+                takewhile(
+                    lambda other: same_document(other, named.passage), candidates.corpus.beside(named.passage, step)
+                ),
+                _TUNED.passages,
+            )
+        )
+        for step in (-1, 1)
+    )
+    excerpts = candidates.propose(dict.fromkeys([*before[::-1], named.passage, *after], 0.0))
+    excerpts = excerpts[:: 1 + sum(len(excerpt.text) for excerpt in excerpts) // characters]
+    candidates.weigh(excerpts)
+    return [excerpt for excerpt in excerpts if excerpt in candidates.relevance]
+
+
+def _closed(sentence: str, excerpts: Sequence[Excerpt], oracle: Oracle) -> list[ClosedClaim]:
+    """A sentence that does not close gives way to the lines that it was made from."""
+    if sentence.endswith((".", "!")):  # or it was cut short
+        closed = supported(sentence, premises_for(sentence, excerpts, oracle), oracle, LOCK.oracle.entailment)
+        if not isinstance(closed, str):
+            return [closed[0]]
+    places = covering(stems(sentence), places_in(excerpts), LOCK.support.lines)
+    is_source = len(stems(sentence) & {stem for place in places for stem in place.words}) > len(stems(sentence)) / 2
+    return [
+        ClosedClaim(place.line.span.text, "verbatim", quotes)
+        for place in places
+        if is_source and (quotes := quotes_of([place]))
+    ]

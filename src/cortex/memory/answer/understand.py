@@ -1,0 +1,54 @@
+"""Makes a question stand alone, corrects its spelling, and takes it apart if it asks several things."""
+
+import re
+from collections.abc import Sequence
+
+from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.llm import prompts
+from cortex.memory.lock import LOCK
+from cortex.memory.search.spelling import corrected
+from cortex.memory.text.analyzer import content_terms
+from cortex.memory.text.questions import clauses_of, refers_back
+from cortex.memory.text.whitespace import collapse_whitespace
+
+Turn = tuple[str, str]
+"""A role, and what it said."""
+
+_TUNED = LOCK.conversation
+
+
+def understand(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> str:
+    question = standing_alone(inquiry, collapse_whitespace(question), history)
+    return corrected(inquiry.corpus, question, lambda word: inquiry.models.reranker.knows(word))
+
+
+def standing_alone(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> str:
+    """Words are added from the conversation, and none is taken away."""
+    turns = [(role, collapse_whitespace(said)[: _TUNED.characters]) for role, said in history[-_TUNED.turns :]]
+    if not (earlier := [said for role, said in turns if role == "user"]):
+        return question
+    if inquiry.choir.is_present():
+        [reply] = inquiry.choir.reply([prompts.rewriting(turns, question)])
+        rewritten = reply.text.partition("\n")[0][: LOCK.answers.max_question_characters]
+        new, known = (
+            set(content_terms(text)) for text in (rewritten, " ".join([question, *(said for _, said in turns)]))
+        )
+        if new and len(new & known) >= _TUNED.own_words * len(new):
+            lost = " ".join(word for word in re.findall(r"\w+", question) if set(content_terms(word)) - new)
+            return f"{rewritten} ({lost})" if lost else rewritten
+    return f"{question} ({earlier[-1].rstrip('?')})" if refers_back(question) else question
+
+
+def parts_of(inquiry: Inquiry, question: str) -> list[str]:
+    """Each thing that it asks, as a question of its own."""
+    first, *later = clauses_of(question)[: LOCK.plans.steps]
+    return [first, *(standing_alone(inquiry, clause, [("user", first)]) for clause in later)]
+
+
+def hops_of(inquiry: Inquiry, question: str) -> list[str]:
+    """The model's steps to an answer, in which #1 stands for the first one's. They must keep to the question."""
+    asked = set(content_terms(question))
+    if len(asked) < LOCK.plans.fewest_hop_words or inquiry.meter.is_over or not inquiry.choir.is_present():
+        return []
+    [reply] = inquiry.choir.reply([prompts.splitting(question)])
+    return reply.text.splitlines() if 2 * len(asked.intersection(content_terms(reply.text))) > len(asked) else []

@@ -1,0 +1,242 @@
+"""The fence on a reader's answer. It gets out in the text's own words, as a rule's result, or by the oracle's leave."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from cortex import verify
+from cortex.memory.fences.certificate import ClosedClaim
+from cortex.memory.fences.claims import widen
+from cortex.memory.fences.contradiction import opposes
+from cortex.memory.fences.derived import derive, evidence_of
+from cortex.memory.fences.oracle import Oracle
+from cortex.memory.fences.register import with_its_frames, with_its_register
+from cortex.memory.fences.support import Place, covering, places_in, premises_for, quotes_of, supported
+from cortex.memory.ingest import Span
+from cortex.memory.ingest.structure import Kind
+from cortex.memory.lock import LOCK
+from cortex.memory.search.excerpts import Excerpt, Line
+from cortex.memory.text.markup import plain_text
+from cortex.memory.text.numbers import missing_number
+from cortex.memory.text.statements import as_assertion
+from cortex.memory.text.words import stems
+
+_TUNED = LOCK.support
+_VERDICT = re.compile(r"(yes|no)(?:[.!]?$|[,.!:] +(.+))", re.IGNORECASE)
+_CALCULATION = re.compile(r"(\S*\d\S*(?: [^\W\d]+)?) ([-−+×*/÷]) (\S*\d\S*(?: [^\W\d]+)?)(?: ?=.*)?")
+_RULES = {
+    "-": "difference",
+    "−": "difference",
+    "+": "sum",
+    "×": "product",
+    "*": "product",
+    "/": "quotient",
+    "÷": "quotient",
+}
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+
+
+class ClosedAnswer(NamedTuple):
+    text: str
+    claims: Sequence[ClosedClaim]
+    places: Sequence[Place]
+    form: Literal["words", "list", "file", "worked out", "verdict", "paraphrase", "sentences"]
+    left_out: Sequence[str] = ()
+    """Items of a list that the text does not have."""
+
+
+class AnswerFence:
+    def __init__(self, question: str, excerpts: Sequence[Excerpt], oracle: Oracle) -> None:
+        self._question, self._excerpts, self._oracle = question, excerpts, oracle
+        self._asked, self._places = stems(question), places_in(excerpts)
+
+    def close(self, answer: str, line: Line | None = None) -> ClosedAnswer | str:
+        """The answer as it may be given, or why it may not. `line` is where the reader found it, if it says."""
+        answer = answer.strip()
+        if verdict := _VERDICT.fullmatch(answer):
+            if closed := self._verdict(verdict[1].title(), verdict[2]):
+                return closed
+            if not verdict[2] or as_assertion(self._question):
+                return f"The text does not clearly say “{answer[:80]}”."
+        if stems(answer) and stems(answer) <= self._asked and not re.search(r"\b(?:or|vs)\b", self._question):
+            return f"“{answer[:80]}” only repeats the question."
+        closed = (
+            self._file(answer)
+            or self._words(answer, line)
+            or self._worked_out(answer)
+            or self._list(answer)
+            or self._reworded(answer)
+        )
+        return closed or f"The text does not say “{answer[:80]}”."
+
+    def _words(self, answer: str, line: Line | None = None) -> ClosedAnswer | None:
+        """Where several lines have the words, it is the one with most of the question."""
+        found = [(span, places) for span, places in self._occurrences(answer) if line is None or places[0].line is line]
+        if not found:
+            return None
+        span, places = max(found, key=lambda occurrence: self._fit(occurrence[1][0]))
+        quotes, said, text = quotes_of(places), span.text, plain_text(span.text)
+        if len(places) == 1 and places[0].line.unit.kind in (Kind.SENTENCE, Kind.ITEM):
+            # What the text hedges, denies or gives as somebody's view is said only with the words that do so.
+            sentence = places[0].line.span.text
+            said = with_its_register(self._question, span.text, sentence)
+            text = plain_text(with_its_frames(self._question, span.text, sentence) or said)
+        if not (quotes and verify.find_span(said, quotes[0].text)):
+            return None
+        claim = ClosedClaim(said, "verbatim", quotes)
+        if date := _resolved(claim):
+            return ClosedAnswer(date.text, [date, claim], places, "words")
+        return ClosedAnswer(text, [claim], places, "words")
+
+    def _occurrences(self, answer: str) -> Iterator[tuple[Span, list[Place]]]:
+        """Whole words in a row, whatever their case and the marks between them."""
+        tokens = list(_TOKEN.finditer(answer))
+        if not 0 < len(tokens) <= _TUNED.longest_answer_words:
+            return
+        before, after = answer[: tokens[0].start()], answer[tokens[-1].end() :].rstrip(".,;:")
+        words = r"[\W_]{0,40}?".join(re.escape(token[0]).replace(",", ",?") for token in tokens)
+        pattern = re.compile(rf"(?:{re.escape(before)})?{words}(?:{re.escape(after)})?", re.IGNORECASE)
+        for excerpt in self._excerpts:
+            for lines in (excerpt.lines, *([heading] for heading in excerpt.headings)):
+                passage, text = lines[0].span.passage, lines[0].span.passage.record.text
+                for found in pattern.finditer(text, lines[0].span.start, lines[-1].span.end):
+                    inside = [line for line in lines if line.span.start < found.end() and found.start() < line.span.end]
+                    shown = " ".join(line.text for line in inside)
+                    # Struck-out words and the history that a mail quotes are in the record, and not in what was shown.
+                    if widen(text, *found.span()) == found.span() and stems(plain_text(found[0])) <= stems(shown):
+                        yield Span(passage, *found.span()), [Place(excerpt, line) for line in inside]
+
+    def _fit(self, place: Place) -> float:
+        context = stems(f"{place.excerpt.document} {place.excerpt.section} {place.excerpt.text}")
+        return len(self._asked & place.words) + len(self._asked & context) - self._excerpts.index(place.excerpt) / 4
+
+    def _file(self, answer: str) -> ClosedAnswer | None:
+        """A file is the answer by its name, with the line of it that fits best as the claim."""
+        name = answer.strip("[]`\"' .").partition(" › ")[0].partition(", ")[0]
+        if not PurePosixPath(name).suffix:
+            return None
+        inside = [place for place in self._places if f"/{place.excerpt.passage.source}".endswith(f"/{name}")]
+        if not (best := max(inside, key=self._fit, default=None)) or not (quotes := quotes_of([best])):
+            return None
+        return ClosedAnswer(
+            best.excerpt.passage.source, [ClosedClaim(quotes[0].text, "verbatim", quotes)], [best], "file"
+        )
+
+    def _list(self, answer: str) -> ClosedAnswer | None:
+        items = re.split(r"; (?:and )?" if "; " in answer else r", (?:and )?| and ", answer.rstrip("."))
+        if not 1 < len(items) <= _TUNED.items:
+            return None
+        closed = {item: self._words(item) or self._field(item) or self._reworded(item) for item in items}
+        found = list({item.text: item for item in closed.values() if item}.values())
+        if 2 * sum(map(bool, closed.values())) <= len(closed):
+            return None
+        claims, places = (
+            [claim for item in found for claim in item.claims],
+            [place for item in found for place in item.places],
+        )
+        left_out = [item for item in closed if not closed[item]]
+        return ClosedAnswer("; ".join(item.text for item in found), claims, places, "list", left_out)
+
+    def _field(self, item: str) -> ClosedAnswer | None:
+        """A value that the reader put a label to. The label is given only as the text has it."""
+        return self._words(item.rpartition(": ")[2]) if stems(item.rpartition(": ")[0]) <= self._asked else None
+
+    def _worked_out(self, answer: str) -> ClosedAnswer | None:
+        """A calculation that the reader wrote out, or a result that one rule gives from two quoted amounts."""
+        dated = self._dated(answer)
+        if dated or not any(map(str.isdigit, answer)):
+            return dated
+        ranked = sorted(self._places, key=lambda place: -self._fit(place))
+        amounts = [
+            (place, amount) for place in ranked for amount in verify.amounts_in(verify.Evidence(place.line.span.text))
+        ]
+        if written := _CALCULATION.fullmatch(answer.rstrip(".")):
+            sides = (
+                [value.value for value in verify.amounts_in(verify.Evidence(written[side]))][:1] for side in (1, 3)
+            )
+            first, second = ([term for term in amounts if [term[1].value] == side] for side in sides)
+            pairs, rules = [(one, other) for one in first for other in second], [_RULES[written[2]]]
+        else:
+            pairs, rules = list(permutations(amounts[: LOCK.derivations.most_terms], 2)), ["difference", "sum"]
+        for rule in rules:
+            for pair in pairs:
+                if written and rule == "difference":  # how much more, and how much less, are the same amount
+                    pair = max(pair, pair[::-1], key=lambda terms: terms[0][1].value)
+                places = list(dict.fromkeys(place for place, _ in pair))
+                terms = [(places.index(place), amount.words) for place, amount in pair]
+                claim = derive(rule, [place.line.span for place in places], terms)
+                if claim and (written or verify.agrees(answer.rstrip("."), claim.text)):
+                    return ClosedAnswer(claim.text, [claim], places, "worked out")
+        return None
+
+    def _dated(self, answer: str) -> ClosedAnswer | None:
+        """The day that a "yesterday" means, or on which a line was written."""
+        days = {date.period for date in verify.dates_in(verify.Evidence(answer)) if date.period}
+        for place in sorted(self._places, key=lambda place: -self._fit(place)) if len(days) == 1 else ():
+            quote = evidence_of(place.line.span)
+            meant = [date for date in verify.dates_in(quote) if date.period]
+            claim = next(
+                (derive("date", [place.line.span], [(0, date.words)]) for date in meant if date.period in days), None
+            )
+            if not claim and verify.written_on(quote.time) in days and self._asked & place.words:
+                claim = derive(
+                    "date" if meant else "written", [place.line.span], [(0, meant[0].words if meant else "")]
+                )
+            if claim:
+                return ClosedAnswer(claim.text, [claim], [place], "worked out")
+        return None
+
+    def _verdict(self, word: str, statement: str | None) -> ClosedAnswer | None:
+        """The oracle must bear out the reader's own sentence, and find that it does not mean the other word."""
+        assertion = as_assertion(self._question) or self._question
+        premises = premises_for(statement or assertion, self._excerpts, self._oracle)
+        if statement:
+            [meaning] = self._oracle.stances([(statement, assertion)])
+            opposite = meaning.contradiction if word == "Yes" else meaning.entailment
+            chosen = [premise for premise in premises if premise.stance.entailment > LOCK.oracle.assent > opposite]
+        elif word == "Yes":
+            chosen = [
+                premise
+                for premise in premises
+                if premise.stance.supports and not self._oracle.objection(assertion, premise.text)
+            ]
+        else:
+            chosen = [premise for premise in premises if opposes(assertion, premise.text, self._oracle)]
+        if not chosen:
+            return None
+        places, _, stance = min(chosen, key=lambda premise: len(premise.places))
+        places = covering(stems(statement or assertion), places, _TUNED.lines) or places
+        score = stance.entailment if statement or word == "Yes" else stance.contradiction
+        claim = ClosedClaim(word, "oracle", quotes_of(places), self._oracle.basis(score))
+        return ClosedAnswer(f"{word}. {_as_shown(places)}", [claim], places, "verdict")
+
+    def _reworded(self, answer: str) -> ClosedAnswer | None:
+        """An answer in other words is given as the lines that it was taken from, or else must be entailed."""
+        news = stems(answer) - self._asked
+        ranked = sorted(self._places, key=lambda place: -self._fit(place))
+        places = sorted(covering(news, ranked, _TUNED.reworded_lines), key=self._places.index)
+        text = _as_shown(places)
+        if places and len(news & stems(text)) >= _TUNED.reworded * len(news) and not missing_number(answer, text):
+            quotes = quotes_of(places)
+            claims = [ClosedClaim(quote.text, "verbatim", [quote]) for quote in quotes]
+            return ClosedAnswer(text, claims, places, "sentences") if claims else None
+        if len(news) < 2 or len(answer) > LOCK.claims.most_characters:
+            return None
+        closed = supported(
+            answer, premises_for(answer, self._excerpts, self._oracle), self._oracle, LOCK.oracle.entailment
+        )
+        return None if isinstance(closed, str) else ClosedAnswer(answer, [closed[0]], closed[1].places, "paraphrase")
+
+
+def _as_shown(places: Sequence[Place]) -> str:
+    return " ".join(place.line.text for place in places)
+
+
+def _resolved(claim: ClosedClaim) -> ClosedClaim | None:
+    """ "7 May 2023" for "yesterday". A date that the text spells out is left as it is spelt."""
+    dates = [date for date in verify.dates_in(evidence_of(claim.quotes[0])) if verify.find_span(date.words, claim.text)]
+    if len(dates) != 1 or dates[0].reading != "relative" or len(claim.text.split()) > len(dates[0].words.split()) + 1:
+        return None
+    return derive("date", claim.quotes[:1], [(0, dates[0].words)])
