@@ -1,5 +1,6 @@
 """Collections of files with questions, each divided once and for all into a half to tune on and a half to report."""
 
+import json
 import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,6 +70,15 @@ def memory_for(collection: Collection, scratch: Path, **settings: object) -> Mem
     overrides = {f"memory.{name}": value for name, value in ({"learning": False} | settings).items()}
     memory = Memory(scratch / collection.name, settings=load_settings(overrides=overrides))
     memory.add(collection.files)
+    return memory
+
+
+def memory_of_rows(corpus: list[Row], scope: str | None, folder: Path) -> Memory:
+    """One scope of a set whose corpus is JSON Lines."""
+    memory = Memory(folder / (scope or "all"), settings=load_settings(overrides={"memory.learning": False}))
+    memory.add_bytes(
+        "".join(json.dumps(row) + "\n" for row in corpus if row.get("scope") == scope).encode(), "corpus.jsonl"
+    )
     return memory
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -43,8 +43,7 @@ def ask(
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the plan that was run.")] = False,
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the certificate here.")] = None,
-    as_of: Model = Annotated[str | None, typer.Option(metavar="M", help=f"{_MODEL} With none, no language model reads.")]
-AsOf = None,
+    as_of: AsOf = None,
     scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
@@ -69,7 +68,9 @@ AsOf = None,
         opened = open_memory(memory, settings, create=bool(paths), scopes=scopes)
     if question == "-":
         with opened:
-            return _converse(lambda line, history: opened.ask(line, *paths, model=model, budget=budget, history=history, as_of=as_of), explain, as_json)
+            options: dict[str, Any] = {"model": model, "budget": budget, "as_of": as_of}
+            _converse(lambda line, history: opened.ask(line, *paths, history=history, **options), explain, as_json)
+        return
     with opened, _stopping_on_interrupt(dial):
         answer = opened.ask(question, *paths, model=model, budget=dial, as_of=as_of)
     if certificate:
@@ -98,7 +99,10 @@ def _converse(ask: "Callable[[str, list[dict[str, str]]], Answer]", explain: boo
                 raise
             progress.note(str(error))
             continue
-        history += [{"role": "user", "content": answer.understood or line}, {"role": "assistant", "content": answer.text or ""}]
+        history += [
+            {"role": "user", "content": answer.understood or line},
+            {"role": "assistant", "content": answer.text or ""},
+        ]
         if as_json:
             answers.append(answer.to_dict())
         else:
@@ -148,8 +152,7 @@ def search(
     query: str,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many passages.")] = 10,
     rerank: Annotated[bool, typer.Option("--rerank", help="Reorder with the cross-encoder: slower, better.")] = False,
-    as_of: Model = Annotated[str | None, typer.Option(metavar="M", help=f"{_MODEL} With none, no language model reads.")]
-AsOf = None,
+    as_of: AsOf = None,
     scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
@@ -173,8 +176,7 @@ AsOf = None,
 def show(
     reference: Annotated[str, typer.Argument(help="A record's id, SOURCE:LINE or SOURCE#PAGE.")],
     original: Annotated[bool, typer.Option("--original", help="Write the file's exact bytes to stdout.")] = False,
-    as_of: Model = Annotated[str | None, typer.Option(metavar="M", help=f"{_MODEL} With none, no language model reads.")]
-AsOf = None,
+    as_of: AsOf = None,
     scopes: Scopes = None,
     memory: MemoryFolder = None,
     as_json: AsJson = False,

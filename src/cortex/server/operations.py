@@ -133,7 +133,7 @@ class Operations:
         return await self.questions.run(self.memory.check, claim, model=self.settings.ask_model, as_of=as_of)
 
     async def certify(self, question: Question, claims: Claims, connections: Ties | None = None) -> Answer:
-        """Have the quotes of your own answer verified. Give each claim with the exact sentences, from `search`, that bear it out.
+        """Have your own answer checked. Give each claim with the exact sentences, from `search`, that bear it out.
 
         Claims that their quotes do not support are dropped, and `dropped` says why. If none is left, it is a refusal.
         """

@@ -10,6 +10,7 @@ from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import challengers, gather
 from cortex.memory.answer.evidence.reading_order import region_of, skim_on
 from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.llm import prompts
 from cortex.memory.answer.readers.language_model import LanguageModelReader
 from cortex.memory.answer.readers.protocol import Reader
 from cortex.memory.answer.readers.sentences import SentenceReader
@@ -47,6 +48,8 @@ class LookUp:
         self._read_quickly(ranked)
         if not self._is_settled(ranked) and self._inquiry.choir.is_present():
             self._read_closely()
+            if not self._is_sure():
+                self._read_in_other_words()
         if self._inquiry.meter.budget.is_set:
             self._read_on()
         read = self.candidates.by_passage()
@@ -73,6 +76,26 @@ class LookUp:
             self.shown = gather(self.candidates, ranked, choir.room)
             self.findings = self._read(LanguageModelReader(choir), self.shown)
 
+    def _read_in_other_words(self) -> None:
+        """The text may not use the question's words, so the model suggests others to search by."""
+        inquiry = self._inquiry
+        if (
+            inquiry.meter.is_over
+            or self.candidates.coverage(term for excerpt in self.shown[:1] for term in excerpt.terms) > _TUNED.worded
+        ):
+            return
+        [reply] = inquiry.choir.reply([prompts.expanding(self.question)])
+        wider = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, f"{self.question} {reply.text[:100]}")
+        excerpts = gather(wider, wider.rank(_TUNED.first_characters), inquiry.choir.room)
+        if excerpts and excerpts[0].text not in [excerpt.text for excerpt in self.shown]:
+            self.candidates.adopt(excerpts)
+            excerpts = [excerpt for excerpt in excerpts if excerpt in self.candidates.relevance]
+            self.findings += self._read(LanguageModelReader(inquiry.choir), excerpts)
+            self.shown += excerpts
+
+    def _is_sure(self) -> bool:
+        return any(finding.is_sure for finding in self.findings)
+
     def _read_on(self) -> None:
         """Spend the budget. The reranker skims, and the readers take what it likes best."""
         inquiry, candidates = self._inquiry, self.candidates
@@ -83,7 +106,7 @@ class LookUp:
             return self._read_quickly(ranked)
         unshown = (excerpt.passage for excerpt in ranked if excerpt not in self.shown)
         for passage in islice(unshown, LOCK.choir.seats):
-            if ((best := self._best()) and best.is_sure) or inquiry.meter.is_over:
+            if self._is_sure() or inquiry.meter.is_over:
                 break
             region = candidates.propose(dict.fromkeys(region_of(inquiry.corpus, passage, inquiry.choir.room), 0.0))
             candidates.weigh(region)
@@ -101,6 +124,7 @@ class LookUp:
             if isinstance(answer := fence.close(proposal.text, proposal.line), str):
                 self.dropped += [answer] * (proposal.source in ("model", "server"))
                 continue
+            self.dropped += [f"The text does not say “{item[:80]}”." for item in answer.left_out]
             found = {
                 **signals.of_evidence(answer, self.candidates, excerpts),
                 **signals.of_span_reader(question, answer, self._spans.read(question, excerpts)),
@@ -122,9 +146,7 @@ class LookUp:
             best = self._best()
         if best is None or best.confidence < LOCK.confidence.guessing:
             return Outcome(refusal=self._why_nothing())
-        parties = self.candidates.parties
-        missing = parties.missing_from(place.excerpt.passage for place in best.answer.places)
-        if missing and parties.is_one_of_many(best.excerpt.passage):
+        if missing := self.candidates.parties.anothers([place.excerpt.passage for place in best.answer.places]):
             names = " and ".join(name.spelling for name in missing)
             return Outcome(refusal=Refusal("no_evidence", f"The documents that come closest do not mention {names}."))
         if not best.is_sure:

@@ -34,11 +34,13 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "coverage": candidates.coverage(met),
         "line_coverage": candidates.coverage(near),
         "unknown_words": candidates.coverage(unknown),
+        "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
         "later_text": any(is_later(written(other), written(best)) for other in shown),
         "reworded": answer.form in ("sentences", "paraphrase"),
         "listed": answer.form == "list",
+        "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
         "worked_out": answer.form == "worked out",
     }

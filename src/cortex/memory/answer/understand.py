@@ -1,6 +1,5 @@
 """Makes a question stand alone, corrects its spelling, and takes it apart if it asks several things."""
 
-import re
 from collections.abc import Sequence
 
 from cortex.memory.answer.inquiry import Inquiry
@@ -10,6 +9,7 @@ from cortex.memory.search.spelling import corrected
 from cortex.memory.text.analyzer import content_terms
 from cortex.memory.text.questions import clauses_of, refers_back
 from cortex.memory.text.whitespace import collapse_whitespace
+from cortex.memory.text.words import stems
 
 Turn = tuple[str, str]
 """A role, and what it said."""
@@ -30,13 +30,11 @@ def standing_alone(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> 
     if inquiry.choir.is_present():
         [reply] = inquiry.choir.reply([prompts.rewriting(turns, question)])
         rewritten = reply.text.partition("\n")[0][: LOCK.answers.max_question_characters]
-        new, known = (
-            set(content_terms(text)) for text in (rewritten, " ".join([question, *(said for _, said in turns)]))
-        )
-        if new and len(new & known) >= _TUNED.own_words * len(new):
-            lost = " ".join(word for word in re.findall(r"\w+", question) if set(content_terms(word)) - new)
-            return f"{rewritten} ({lost})" if lost else rewritten
-    return f"{question} ({earlier[-1].rstrip('?')})" if refers_back(question) else question
+        own, added = stems(question), stems(rewritten) - stems(question)
+        if len(added & stems(" ".join(said for _, said in turns))) >= _TUNED.own_words * len(added) > 0:
+            lost = [word for word in question.split() if stems(word) & (own - stems(rewritten))]
+            return " ".join([rewritten, *lost])
+    return f"{earlier[-1].rstrip('?')}? {question}" if refers_back(question) else question
 
 
 def parts_of(inquiry: Inquiry, question: str) -> list[str]:

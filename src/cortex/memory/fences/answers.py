@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from cortex import verify
+from cortex.memory.fences.calculations import derivations, resolved
 from cortex.memory.fences.certificate import ClosedClaim
 from cortex.memory.fences.claims import widen
 from cortex.memory.fences.contradiction import opposes
-from cortex.memory.fences.derived import derive, evidence_of
 from cortex.memory.fences.oracle import Oracle
 from cortex.memory.fences.register import with_its_frames, with_its_register
 from cortex.memory.fences.support import Place, covering, places_in, premises_for, quotes_of, supported
@@ -25,16 +24,7 @@ from cortex.memory.text.words import stems
 
 _TUNED = LOCK.support
 _VERDICT = re.compile(r"(yes|no)(?:[.!]?$|[,.!:] +(.+))", re.IGNORECASE)
-_CALCULATION = re.compile(r"(\S*\d\S*(?: [^\W\d]+)?) ([-−+×*/÷]) (\S*\d\S*(?: [^\W\d]+)?)(?: ?=.*)?")
-_RULES = {
-    "-": "difference",
-    "−": "difference",
-    "+": "sum",
-    "×": "product",
-    "*": "product",
-    "/": "quotient",
-    "÷": "quotient",
-}
+_BULLET = re.compile(r"\A(?:[-*+•o] |// |#:? )")
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 
 
@@ -51,6 +41,7 @@ class AnswerFence:
     def __init__(self, question: str, excerpts: Sequence[Excerpt], oracle: Oracle) -> None:
         self._question, self._excerpts, self._oracle = question, excerpts, oracle
         self._asked, self._places = stems(question), places_in(excerpts)
+        self._ranked = sorted(self._places, key=lambda place: -self._fit(place))
 
     def close(self, answer: str, line: Line | None = None) -> ClosedAnswer | str:
         """The answer as it may be given, or why it may not. `line` is where the reader found it, if it says."""
@@ -83,10 +74,12 @@ class AnswerFence:
             sentence = places[0].line.span.text
             said = with_its_register(self._question, span.text, sentence)
             text = plain_text(with_its_frames(self._question, span.text, sentence) or said)
+        elif places[1:] and all(place.line.unit.kind is Kind.ITEM for place in places):
+            text = _as_list([_as_shown([place], set()) for place in places])
         if not (quotes and verify.find_span(said, quotes[0].text)):
             return None
         claim = ClosedClaim(said, "verbatim", quotes)
-        if date := _resolved(claim):
+        if date := resolved(claim):
             return ClosedAnswer(date.text, [date, claim], places, "words")
         return ClosedAnswer(text, [claim], places, "words")
 
@@ -114,7 +107,7 @@ class AnswerFence:
 
     def _file(self, answer: str) -> ClosedAnswer | None:
         """A file is the answer by its name, with the line of it that fits best as the claim."""
-        name = answer.strip("[]`\"' .").partition(" › ")[0].partition(", ")[0]
+        name = answer.strip("[]`\"' .").partition(" › ")[0].partition(", ")[0].removeprefix("In ")
         if not PurePosixPath(name).suffix:
             return None
         inside = [place for place in self._places if f"/{place.excerpt.passage.source}".endswith(f"/{name}")]
@@ -132,61 +125,27 @@ class AnswerFence:
         found = list({item.text: item for item in closed.values() if item}.values())
         if 2 * sum(map(bool, closed.values())) <= len(closed):
             return None
-        claims, places = (
-            [claim for item in found for claim in item.claims],
+        # An item that was mended into its whole sentence may hold others.
+        found = [
+            item
+            for item in found
+            if not any(other.form == "sentences" and item.text in other.text for other in found if other is not item)
+        ]
+        claims = [claim for item in found for claim in item.claims]
+        text = _as_list([item.text for item in found])
+        places, left_out = (
             [place for item in found for place in item.places],
+            [item for item in closed if not closed[item]],
         )
-        left_out = [item for item in closed if not closed[item]]
-        return ClosedAnswer("; ".join(item.text for item in found), claims, places, "list", left_out)
+        return ClosedAnswer(text, claims, places, "list", left_out)
 
     def _field(self, item: str) -> ClosedAnswer | None:
         """A value that the reader put a label to. The label is given only as the text has it."""
         return self._words(item.rpartition(": ")[2]) if stems(item.rpartition(": ")[0]) <= self._asked else None
 
     def _worked_out(self, answer: str) -> ClosedAnswer | None:
-        """A calculation that the reader wrote out, or a result that one rule gives from two quoted amounts."""
-        dated = self._dated(answer)
-        if dated or not any(map(str.isdigit, answer)):
-            return dated
-        ranked = sorted(self._places, key=lambda place: -self._fit(place))
-        amounts = [
-            (place, amount) for place in ranked for amount in verify.amounts_in(verify.Evidence(place.line.span.text))
-        ]
-        if written := _CALCULATION.fullmatch(answer.rstrip(".")):
-            sides = (
-                [value.value for value in verify.amounts_in(verify.Evidence(written[side]))][:1] for side in (1, 3)
-            )
-            first, second = ([term for term in amounts if [term[1].value] == side] for side in sides)
-            pairs, rules = [(one, other) for one in first for other in second], [_RULES[written[2]]]
-        else:
-            pairs, rules = list(permutations(amounts[: LOCK.derivations.most_terms], 2)), ["difference", "sum"]
-        for rule in rules:
-            for pair in pairs:
-                if written and rule == "difference":  # how much more, and how much less, are the same amount
-                    pair = max(pair, pair[::-1], key=lambda terms: terms[0][1].value)
-                places = list(dict.fromkeys(place for place, _ in pair))
-                terms = [(places.index(place), amount.words) for place, amount in pair]
-                claim = derive(rule, [place.line.span for place in places], terms)
-                if claim and (written or verify.agrees(answer.rstrip("."), claim.text)):
-                    return ClosedAnswer(claim.text, [claim], places, "worked out")
-        return None
-
-    def _dated(self, answer: str) -> ClosedAnswer | None:
-        """The day that a "yesterday" means, or on which a line was written."""
-        days = {date.period for date in verify.dates_in(verify.Evidence(answer)) if date.period}
-        for place in sorted(self._places, key=lambda place: -self._fit(place)) if len(days) == 1 else ():
-            quote = evidence_of(place.line.span)
-            meant = [date for date in verify.dates_in(quote) if date.period]
-            claim = next(
-                (derive("date", [place.line.span], [(0, date.words)]) for date in meant if date.period in days), None
-            )
-            if not claim and verify.written_on(quote.time) in days and self._asked & place.words:
-                claim = derive(
-                    "date" if meant else "written", [place.line.span], [(0, meant[0].words if meant else "")]
-                )
-            if claim:
-                return ClosedAnswer(claim.text, [claim], [place], "worked out")
-        return None
+        found = derivations(answer, self._ranked)
+        return next((ClosedAnswer(claim.text, [claim], places, "worked out") for claim, places in found), None)
 
     def _verdict(self, word: str, statement: str | None) -> ClosedAnswer | None:
         """The oracle must bear out the reader's own sentence, and find that it does not mean the other word."""
@@ -210,15 +169,14 @@ class AnswerFence:
         places = covering(stems(statement or assertion), places, _TUNED.lines) or places
         score = stance.entailment if statement or word == "Yes" else stance.contradiction
         claim = ClosedClaim(word, "oracle", quotes_of(places), self._oracle.basis(score))
-        return ClosedAnswer(f"{word}. {_as_shown(places)}", [claim], places, "verdict")
+        return ClosedAnswer(f"{word}. {_as_shown(places, stems(statement or assertion))}", [claim], places, "verdict")
 
     def _reworded(self, answer: str) -> ClosedAnswer | None:
         """An answer in other words is given as the lines that it was taken from, or else must be entailed."""
         news = stems(answer) - self._asked
-        ranked = sorted(self._places, key=lambda place: -self._fit(place))
-        places = sorted(covering(news, ranked, _TUNED.reworded_lines), key=self._places.index)
-        text = _as_shown(places)
-        if places and len(news & stems(text)) >= _TUNED.reworded * len(news) and not missing_number(answer, text):
+        places = sorted(covering(news, self._ranked, _TUNED.reworded_lines), key=self._places.index)
+        text, words = _as_shown(places, news), {stem for stem in news if not stem.isdigit()}  # "20" may be "twenty"
+        if places and len(words & stems(text)) >= _TUNED.reworded * len(words) and not missing_number(answer, text):
             quotes = quotes_of(places)
             claims = [ClosedClaim(quote.text, "verbatim", [quote]) for quote in quotes]
             return ClosedAnswer(text, claims, places, "sentences") if claims else None
@@ -230,13 +188,15 @@ class AnswerFence:
         return None if isinstance(closed, str) else ClosedAnswer(answer, [closed[0]], closed[1].places, "paraphrase")
 
 
-def _as_shown(places: Sequence[Place]) -> str:
-    return " ".join(place.line.text for place in places)
+def _as_list(items: Sequence[str]) -> str:
+    return "".join(item + (" " if item.endswith(".") else "; ") for item in items).rstrip("; ")
 
 
-def _resolved(claim: ClosedClaim) -> ClosedClaim | None:
-    """ "7 May 2023" for "yesterday". A date that the text spells out is left as it is spelt."""
-    dates = [date for date in verify.dates_in(evidence_of(claim.quotes[0])) if verify.find_span(date.words, claim.text)]
-    if len(dates) != 1 or dates[0].reading != "relative" or len(claim.text.split()) > len(dates[0].words.split()) + 1:
-        return None
-    return derive("date", claim.quotes[:1], [(0, dates[0].words)])
+def _as_shown(places: Sequence[Place], wanted: set[str]) -> str:
+    """Of a row, only the fields that have any of these words."""
+    texts = []
+    for place in places:
+        fields = place.line.text.split("; ")
+        is_row = len(fields) > 2 and all(": " in field for field in fields)
+        texts.append("; ".join([field for field in fields if is_row and wanted & stems(field)] or fields))
+    return " ".join(_BULLET.sub("", text) for text in texts)

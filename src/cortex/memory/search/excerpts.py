@@ -76,10 +76,20 @@ class Excerpt:
         return f"{' › '.join(filter(None, (self.document, self.section)))}\n{byline}{self.text}"
 
     @cached_property
-    def terms(self) -> list[str]:
+    def own_terms(self) -> list[str]:
         """A name in camelCase is also found by its parts."""
-        parts = re.findall(r"[A-Z][a-z]+", " ".join(re.findall(r"\b\w+[a-z][A-Z]\w+", self.in_context)))
-        return terms(" ".join([self.in_context, self.passage.source, *parts]))
+        text = replace(self, about=()).in_context if self.about else self.in_context
+        parts = re.findall(r"[A-Z][a-z]+", " ".join(re.findall(r"\b\w+[a-z][A-Z]\w+", text)))
+        return terms(" ".join([text, self.passage.source, *parts]))
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return [*self.own_terms, *terms(" ".join(self.about))]
+
+    def defines(self, identifier: str) -> bool:
+        """Does a line open with it, after any keywords, as a definition or a manual's entry does?"""
+        opening = re.compile(rf"(?:[\w-]+,? ){{0,3}}{re.escape(identifier)}(?: ?[:=(\[{{,]|$| struct\b)")
+        return any(line.unit.opens_line and opening.match(line.text) for line in self.lines)
 
     def parent_of(self, line: Line) -> Line | None:
         """The header, key or heading without which a row, an item or a line of code means little."""

@@ -7,7 +7,9 @@ from enum import Enum
 _AUXILIARY = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|shall|should|may|must)(?:n['’]t)?"
 _PROCEDURE = re.compile(rf"\bhow (?:to|{_AUXILIARY} (?:i|we|you|one))\b|^what (?:do|does) .* do\W*$|^tell me about")
 _EXPLANATION = re.compile(rf"\bwhy\b|\bhow (?:come|{_AUXILIARY})\b|^(?:explain|describe)\b")
-_YES_OR_NO = re.compile(rf"(?:{_AUXILIARY}|can['’]t|won['’]t)\b(?!.*\b(?:or(?! not)|what|which|tell me|know)\b)")
+_YES_OR_NO = re.compile(
+    rf"(?:{_AUXILIARY}|can['’]t|won['’]t)\b(?! you\b)(?!.*\b(?:or(?! not)|what|which|tell me|know)\b)"
+)
 
 _OPENING = rf"(?:what|which|who|whose|when|where|why|how|{_AUXILIARY})(?:['’]?s)?\b"
 _NEXT_CLAUSE = re.compile(rf"(?:(?<=\?) +(?:and )?|,? and )(?={_OPENING} \w)", re.IGNORECASE)

@@ -29,6 +29,8 @@ Test = Callable[[list[Passage]], Sequence[bool]]
 def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     corpus, everything = inquiry.corpus, Frame(inquiry.corpus)
     corpus.view.vouch_for_tables()
+    if step.kind and not units.has_files_named(corpus, step.kind):
+        step = step.model_copy(update={"kind": None})
     each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)
     budget = inquiry.meter.budget
     most_literal = max(_TUNED.literal, budget.tokens / max(each_tokens, 1) if budget.is_set else 0)
@@ -45,7 +47,7 @@ def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     matches = tally.matching if unit == "passage" else _in_units(unit, step, corpus, tally)
 
     value, (low, high) = (len(matches), (len(matches),) * 2) if is_whole else (tally.value, tally.interval)
-    scale = max(_how_many(unit, corpus, everything), 1) if is_share else 1
+    scale = max(_how_many(unit, step, corpus, everything), 1) if is_share else 1
     value, least, most = (round(figure / scale, 6 if is_share else 1) for figure in (value, low, high))
     estimate = Estimate(
         value,
@@ -73,7 +75,7 @@ def _by_words(inquiry: Inquiry, step: Scan, size: float) -> Tally:
     """The index names every passage that may have the words, and each one's own text decides. No model reads."""
 
     def judge(passages: list[Passage]) -> list[bool]:
-        return [units.passes(step, each.text) for each in passages]
+        return [units.passes(step, passage.text) and units.is_named(passage, step.kind) for passage in passages]
 
     return _survey(inquiry, step, units.candidates(inquiry.corpus, step), [], size, judge)
 
@@ -84,8 +86,8 @@ def _in_units(unit: Unit, step: Scan, corpus: Corpus, tally: Tally) -> list[int]
     return units.one_for_each(unit, step, corpus, keys)
 
 
-def _how_many(unit: Unit, corpus: Corpus, everything: Frame) -> int:
-    anything = Scan(want="count", literal=True)
+def _how_many(unit: Unit, step: Scan, corpus: Corpus, everything: Frame) -> int:
+    anything = Scan(want="count", literal=True, kind=step.kind)
     return len(everything if unit == "passage" else units.one_for_each(unit, anything, corpus, everything))
 
 
@@ -127,6 +129,7 @@ def _passing(judge: Judge, step: Scan, unit: Unit) -> str:
     if not step.literal:
         return f"that {judge.name} judged to match “{step.test}”"
     words = (" and " if step.needs == "all" else " or ").join(f"“{each}”" for each in step.phrases)
+    words += f" among the {step.kind}" * bool(step.kind)
     return words and f"{'of' if unit == 'mention' else 'without' if step.needs == 'none' else 'with'} {words}"
 
 

@@ -9,6 +9,7 @@ from tantivy import Occur, Query
 from cortex.memory.answer.plans.plan import Scan, Unit
 from cortex.memory.fences.premises import sentences_of
 from cortex.memory.ingest import Passage
+from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, all_of, same_document
 from cortex.memory.search.sampling_frame import Frame, key_of, passage_at
 from cortex.memory.text.analyzer import phrase, terms
@@ -21,6 +22,14 @@ def candidates(corpus: Corpus, step: Scan) -> Frame:
     if not wanted or not all(wanted) or step.needs == "none":
         return Frame(corpus)
     return Frame(corpus, Query.boolean_query([(Occur.Should, all_of(words)) for words in wanted]))
+
+
+def has_files_named(corpus: Corpus, kind: str) -> bool:
+    return any(is_named(passage, kind) for passage in corpus.find(all_of(terms(kind)), LOCK.matching.matches))
+
+
+def is_named(passage: Passage, kind: str | None) -> bool:
+    return set(terms(kind or "")) <= set(terms(passage.source))
 
 
 def passes(step: Scan, text: str) -> bool:
@@ -43,7 +52,9 @@ def one_for_each(unit: Unit, step: Scan, corpus: Corpus, keys: Iterable[int]) ->
 
     The tape stores equal records once. Each counts as often as one file repeats it, and copies of a file add nothing.
     """
-    passages = filter(None, (passage_at(corpus, key) for key in sorted(keys)))
+    passages = (
+        passage for key in sorted(keys) if (passage := passage_at(corpus, key)) and is_named(passage, step.kind)
+    )
     if unit not in ("file", "record"):
         return [key_of(each) for each in passages for _ in range(_within(each, unit, step) * _copies(corpus, each))]
     had: dict[tuple[int, int], set[str]] = {}

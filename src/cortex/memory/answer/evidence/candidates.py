@@ -1,12 +1,14 @@
 """Retrieves the excerpts that may bear on a question, and ranks them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from math import fsum
 
 from cortex.memory.answer.budget import Meter
 from cortex.memory.answer.evidence.parties import Parties
+from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
 from cortex.memory.models import Models
 from cortex.memory.search import Corpus, Retriever, Scores, all_of, retrieve
@@ -15,6 +17,7 @@ from cortex.memory.search.reranker import lead_in, relevance
 from cortex.memory.text.analyzer import content_terms, phrase, terms
 
 _TUNED = LOCK.evidence
+_IDENTIFIER = re.compile(r"\b[A-Za-z]\w*(?:_|[a-z\d][A-Z])\w+|(?<!\S)--[\w-]+")
 
 
 class Candidates:
@@ -32,6 +35,7 @@ class Candidates:
         self._priors: dict[Excerpt, float] = {}
         self._excerpts, self._narrowed = Excerpts(corpus), dict[Excerpt, Excerpt]()
         self._pairs = [phrase(pair) for pair in pairwise(terms(question)) if not self.weights.keys().isdisjoint(pair)]
+        self._identifiers = _IDENTIFIER.findall(question)
         self.propose(self.parties.select(first))
 
     def propose(self, found: Scores) -> list[Excerpt]:
@@ -43,6 +47,11 @@ class Candidates:
                 self._priors[excerpt] = max(prior, self._priors.get(excerpt, 0.0))
                 proposed.append(excerpt)
         return list(dict.fromkeys(proposed))
+
+    def adopt(self, excerpts: Sequence[Excerpt]) -> None:
+        """Take in what was found for another wording of the question."""
+        self._priors |= {excerpt: (_TUNED.proposed + self._match(excerpt)) / 2 for excerpt in excerpts}
+        self.weigh(excerpts)
 
     def rank(self, characters: float) -> list[Excerpt]:
         """All that the reranker has read, best first, once it has read about so much of the likeliest."""
@@ -82,11 +91,14 @@ class Candidates:
     def _match(self, excerpt: Excerpt) -> float:
         spelt = phrase(excerpt.terms)
         together = sum(pair in spelt for pair in self._pairs) / max(len(self._pairs), 1)
-        return float(self.coverage(excerpt.terms) + _TUNED.together * together)
+        defining = _TUNED.defining * any(map(excerpt.defines, self._identifiers))
+        return float(self.coverage(excerpt.terms) + _TUNED.together * together + defining)
 
     def _for_the_party(self, excerpt: Excerpt) -> Excerpt | None:
         if excerpt not in self._narrowed:
             lines = [line for line in excerpt.lines if self.parties.concerns(line.span)]
+            if rows := [line for line in lines if line.unit.kind is Kind.ROW and self.parties.are_named_in(line.text)]:
+                lines = [line for line in lines if line.unit.kind is not Kind.ROW or line in rows]
             elsewhere = (name for name in self.parties.names if not name.is_in(excerpt.in_context))
             names = [name for name in elsewhere if self.parties.is_about(name, excerpt.passage)]
             mentions = tuple(span for name in names for span in self.parties.naming(name, excerpt.passage))

@@ -1,5 +1,6 @@
 """Chooses what a reader is shown: the best excerpts, and whatever may have overruled them."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 
@@ -24,10 +25,13 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         return []
     best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.within
     near = [excerpt for excerpt in ranked[1:] if candidates.score(excerpt) > floor]
+    if not near and len(best.text) < _TUNED.short_characters:
+        near = [excerpt for excerpt in ranked[1:2] if candidates.coverage(excerpt.terms)]
     wanted = chain(
         [best],
         _thread(candidates, best),
         near[:1],
+        _amending(candidates, best),
         _later(candidates, ranked),
         _unmet(candidates, ranked),
         _elsewhere(candidates, ranked),
@@ -46,7 +50,7 @@ def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excer
     ranked = [excerpt, *(other for other in ranked if other is not excerpt)]
     replies = [other for other in _thread(candidates, excerpt) if is_later(written(other), written(excerpt))]
     others = [other for other in _elsewhere(candidates, ranked) if candidates.relevance[other] > _TUNED.challenging]
-    return [*replies, *_later(candidates, ranked), *others]
+    return [*replies, *_amending(candidates, excerpt), *_later(candidates, ranked), *others]
 
 
 def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
@@ -77,6 +81,24 @@ def _same_subject(corpus: Corpus, message: Passage) -> list[Passage]:
     return [other for other in found if other.label.thread == label.thread and other.record is not message.record]
 
 
+def _amending(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
+    """A later text that repeats much of the best one. It may have none of the question's words."""
+    corpus = candidates.corpus
+    weights = {term: corpus.idf(term) for term in content_terms(best.text)} if written(best) else {}
+    if not weights or best.passage.label.id:  # rows and messages repeat each other's form
+        return []
+    found = (other for other in corpus.bm25(weights, _TUNED.thread) if not same_document(other, best.passage))
+    later = [
+        excerpt
+        for excerpt in candidates.propose(candidates.parties.select({best.passage: 0.0} | dict.fromkeys(found, 0.0)))
+        if is_later(written(excerpt), written(best))
+    ]
+    needed = _TUNED.later_coverage * len(weights)
+    repeating = [excerpt for excerpt in later if len(weights.keys() & excerpt.terms) >= needed][:1]
+    candidates.weigh(repeating)
+    return [excerpt for excerpt in repeating if excerpt in candidates.relevance]
+
+
 def _later(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
     """Dated text on the same subject that is newer than the best, or may be."""
     best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.later_within
@@ -85,32 +107,34 @@ def _later(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerp
         for excerpt in ranked[1:]
         if candidates.score(excerpt) > floor
         and (is_later(written(excerpt), written(best)) or (written(excerpt) and not written(best)))
-        and candidates.coverage(excerpt.terms)
+        and candidates.coverage(excerpt.terms) >= _TUNED.later_coverage * candidates.coverage(best.terms)
     )
     return islice(later, _TUNED.later)
 
 
 def _unmet(candidates: Candidates, ranked: Sequence[Excerpt]) -> list[Excerpt]:
     """The excerpt with most of the question's words that the first two lack: another side, or whose document it is."""
-    met = {term for excerpt in ranked[:2] for term in excerpt.terms}
+    met = {term for excerpt in ranked[:2] for term in excerpt.own_terms}
     floor = candidates.score(ranked[0]) - _TUNED.later_within
     rest = [excerpt for excerpt in ranked[2:] if candidates.score(excerpt) > floor]
-    gains = {excerpt: candidates.coverage(set(excerpt.terms) - met) for excerpt in rest}
+    gains = {excerpt: candidates.coverage(set(excerpt.own_terms) - met) for excerpt in rest}
     return [excerpt for excerpt in sorted(gains, key=lambda excerpt: -gains[excerpt])[:1] if gains[excerpt]]
 
 
 def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
-    """The best that another document says with the question's rarest word. An amendment may have no date."""
-    best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.later_within
-    rarest = max(
-        candidates.weights.keys() & best.terms, key=lambda term: (candidates.weights[term], term), default=None
-    )
+    """The best that another document says with the question's name or rarest word. An amendment may have no date."""
+    best, weights = ranked[0], candidates.weights
+    named = {term for name in candidates.parties.names for term in name.terms} & weights.keys()
+    rarest = max((named or weights.keys()) & set(best.terms), key=lambda term: (weights[term], term), default=None)
+    floor = -math.inf if named else candidates.score(best) - _TUNED.later_within
     others = (excerpt for excerpt in ranked if excerpt.passage.placement.version != best.passage.placement.version)
-    return islice((excerpt for excerpt in others if rarest in excerpt.terms and candidates.score(excerpt) > floor), 1)
+    return islice(
+        (excerpt for excerpt in others if rarest in excerpt.own_terms and candidates.score(excerpt) > floor), 1
+    )
 
 
 def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
-    """Undated documents as they were ranked, then dated ones from the oldest. Each keeps its own order."""
+    """Undated documents, then dated ones from the oldest. The best comes last, where a model heeds it most."""
     chosen = list(excerpts)
 
     def place(excerpt: Excerpt) -> tuple[object, ...]:
@@ -120,7 +144,7 @@ def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
             for number, other in enumerate(chosen)
             if other.passage.placement.version == passage.placement.version
         )
-        return moment_of(written(excerpt)), first, passage.placement.position, excerpt.lines[0].span.start
+        return moment_of(written(excerpt)), -first, passage.placement.position, excerpt.lines[0].span.start
 
     return sorted(chosen, key=place)
 

@@ -15,6 +15,7 @@ from cortex.memory.fences.premises import sentences_of
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
+from cortex.memory.text.analyzer import terms
 from cortex.memory.text.names import find_speaker
 
 _TUNED = LOCK.parties
@@ -22,13 +23,11 @@ _TUNED = LOCK.parties
 
 class Parties:
     def __init__(self, corpus: Corpus, question: str, matches: Sequence[Passage]) -> None:
-        self._corpus, self._matches = corpus, matches
+        self._corpus, self._question, self._matches = corpus, question, matches
         self.names = names_in(question, matches)
         self._spells = cache(lambda name, passage: name.is_in(with_context(passage, passage.text)))
         self._mentions: dict[tuple[Name, int, int], list[Passage]] = {}
         self._parts: list[tuple[Passage, list[Passage] | None]] = []
-        self.has_look_alikes = False
-        """Other parties have the same paperwork, so the names served to pick one out."""
 
     def mention(self, name: Name, passage: Passage) -> Passage | None:
         """Where a passage's document has a name."""
@@ -59,13 +58,27 @@ class Parties:
         ends = (len(list(islice(self._corpus.beside(mention, step), reach))) < reach for step in (-1, 1))
         return self._own_parts(passage) is not None or any(ends)
 
+    def are_named_in(self, row: str) -> bool:
+        """By the value of its first field, which says whose row it is."""
+        return any(name.is_in(row.partition("; ")[0].partition(": ")[2]) for name in self.names)
+
+    def anothers(self, passages: Sequence[Passage]) -> list[Name]:
+        """The names that these lack, where other parties have documents of the same form."""
+        missing = self.missing_from(passages)
+        twins = [
+            other
+            for other in self._matches
+            if missing and same_form(passages[0], other) and not same_document(passages[0], other)
+        ]
+        if not twins:
+            return []
+        # A word that only the text spells with a capital may be no name at all.
+        spelt = {term for twin in twins for term in terms(with_context(twin, twin.text))}
+        return [name for name in missing if name.spelling in self._question or spelt.intersection(name.terms)]
+
     def missing_from(self, passages: Iterable[Passage]) -> list[Name]:
         quoted = list(passages)
         return [name for name in self.names if not any(self.mention(name, passage) for passage in quoted)]
-
-    def is_one_of_many(self, passage: Passage) -> bool:
-        """Do other documents have the same form as this one?"""
-        return any(same_form(passage, other) and not same_document(passage, other) for other in self._matches)
 
     def select(self, found: Scores) -> Scores:
         """Leave out each passage that has a look-alike with more of the names."""
@@ -84,7 +97,6 @@ class Parties:
             if not any(held[other] > held[passage] and same_form(passage, other) for other in found)
         }
         dropped = [passage for passage in found if passage not in kept]
-        self.has_look_alikes |= bool(dropped)
         kept = {
             passage: score
             for passage, score in kept.items()
@@ -119,7 +131,6 @@ class Parties:
                 return parts
         mention = self.mention(self.names[0], passage)
         parts = sections(self._corpus, self.names[0], mention, self._matches) if mention else None
-        self.has_look_alikes |= parts is not None
         self._parts.append((passage, parts))
         return parts
 

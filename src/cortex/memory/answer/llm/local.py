@@ -71,7 +71,7 @@ class LocalReasoner(Reasoner):
             sequence, reused = self._cartridges.resume(up_to(""), up_to(prompt.shown) if prompt.recurs else None)
         self.tally.update(prompt_tokens=len(tokens), cached_tokens=reused, prompts=1, cached_prompts=bool(reused))
         grammar = prompt.grammar
-        if prompt.escape and not self._decoder.can_draw:
+        if prompt.escape and not grammar and not self._decoder.can_draw:
             grammar = "start: ANSWER\n" + rf"ANSWER: /[^\n]+/ & ~/ ?(?i:{prompt.escape}).*/"
         return Completion(
             sequence,

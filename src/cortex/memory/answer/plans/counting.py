@@ -7,10 +7,13 @@ from cortex.memory.answer.plans.plan import Scan, Unit, Want
 from cortex.memory.text.analyzer import are_function_words, terms
 from cortex.memory.text.questions import match, patterns
 
+_KINDS_OF_RECORD = (
+    "reviews?|tickets?|posts?|tweets?|comments?|reports?|articles?|letters?|memos?|responses?|transcripts?"
+    "|contracts?|leases?|invoices?"
+)
 _UNITS: dict[Unit, str] = {
     "file": "files?|documents?|docs?|pdfs?",
-    "record": "records?|rows?|entries|entry|notes?|messages?|e-?mails?|mails?|reviews?|tickets?|posts?|tweets?"
-    "|comments?|reports?|articles?|letters?|memos?|responses?|transcripts?|contracts?|leases?|invoices?",
+    "record": f"records?|rows?|entries|entry|notes?|messages?|e-?mails?|mails?|{_KINDS_OF_RECORD}",
     "passage": "passages?|paragraphs?|places?|texts?",
     "line": "lines?",
     "sentence": "sentences?",
@@ -109,6 +112,7 @@ def _scan(want: Want, found: dict[str, str]) -> Scan:
     joints = _QUOTED.sub("", words)
     needs = "none" if found.get("none") else "any" if re.search(r"\bor\b", joints) or unit == "mention" else "all"
     more: dict[str, Any] = {"others": phrases[1:] or None, "needs": needs} if phrases[1:] or needs == "none" else {}
+    more["kind"] = found["unit"].lower() if re.fullmatch(_KINDS_OF_RECORD, found.get("unit", "").lower()) else None
     return Scan(want=want, test=phrases[0], literal=True, unit=unit, **more)
 
 

@@ -49,6 +49,8 @@ class Scan(_Typed):
     """Further words to find, and how many of them all a text must have."""
     literal: bool = False
     unit: Unit = "passage"
+    kind: Words | None = None
+    """What the question calls the texts, such as invoices. If any files are named so, only those are scanned."""
 
     @model_validator(mode="after")
     def _has_a_test(self) -> Self:

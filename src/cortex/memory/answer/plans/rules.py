@@ -12,6 +12,7 @@ GUESS = "count-by-field"
 """The shape of a plan whose finding nothing means that the question was misread."""
 
 _EXISTS = patterns(r"(?P<be>is|are|was|were) there any(?P<thing>\w*) (?P<rest>.+)")
+_ONE_TEXT = patterns(r"(?:which|what) \w*[^\Ws] .+")
 _OVERVIEW = patterns(
     rf"what(?: is|['’]s) in {MEMORY}",
     rf"what (?:is|are) {MEMORY}(?: all| mostly)? about",
@@ -41,6 +42,8 @@ def compile_plans(question: str) -> list[Plan]:
     asked, look_up = collapse_whitespace(question).rstrip("?.! "), _plan("look-up", Locate(question=question))
     asked = re.sub(r"(?i)^(?:please|(?:can|could) you(?: please)?),? (?:tell me )?|^tell me (?=how many)", "", asked)
     if scan := counting.scan_for(asked):
+        if scan.want == "list" and not scan.literal and match(_ONE_TEXT, asked):
+            return [look_up]
         return [_plan({"list": "list-all", "any": "is-there-any"}.get(scan.want, "count"), scan)]
     if scan := counting.scan_of_field(asked):
         return [_plan(GUESS, scan), look_up]

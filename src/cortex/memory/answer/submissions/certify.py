@@ -155,8 +155,11 @@ class _Hearing:
 
     def _missing_party(self, spans: Sequence[Span]) -> str | None:
         """One tenant's rent is not in another's lease, however well the sentence fits the question."""
-        missing = self._parties.missing_from(span.passage for span in spans) if spans else []
-        return missing[0].spelling if missing and self._parties.is_one_of_many(spans[0].passage) else None
+        return (
+            next((name.spelling for name in self._parties.anothers([span.passage for span in spans])), None)
+            if spans
+            else None
+        )
 
     def _located(self, quotes: Sequence[str | SubmittedQuote]) -> list[Span]:
         spans = [

@@ -1,0 +1,71 @@
+"""Closes an answer that no line has, but that a rule gives: a calculation, or the day that "yesterday" was."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
+
+from cortex import verify
+from cortex.memory.fences.certificate import ClosedClaim
+from cortex.memory.fences.derived import derive, evidence_of
+from cortex.memory.fences.support import Place
+from cortex.memory.lock import LOCK
+
+Derivation = tuple[ClosedClaim, list[Place]]
+
+_AMOUNT = r"[^\s(]*\d[^\s)]*(?: [^\W\d]+)?"
+_CALCULATION = re.compile(rf"(?:^|\(|= )({_AMOUNT}) ([-−+×*/÷]) ({_AMOUNT})(?:$|\)| ?=)")
+_RULES = dict(zip("-−+×*/÷", "difference difference sum product product quotient quotient".split(), strict=True))
+
+
+def derivations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+    """`places` are the lines that it may rest on, the likeliest first."""
+    answer = answer.rstrip(".")
+    yield from _dates(answer, places)
+    if any(map(str.isdigit, answer)):
+        yield from _calculations(answer, places)
+
+
+def resolved(claim: ClosedClaim) -> ClosedClaim | None:
+    """ "7 May 2023" for "yesterday". A date that the text spells out is left as it is spelt."""
+    dates = [date for date in verify.dates_in(evidence_of(claim.quotes[0])) if verify.find_span(date.words, claim.text)]
+    if len(dates) != 1 or dates[0].reading != "relative" or len(claim.text.split()) > len(dates[0].words.split()) + 1:
+        return None
+    return derive("date", claim.quotes[:1], [(0, dates[0].words)])
+
+
+def _calculations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+    """One that the reader wrote out is done again. A bare number would too often be some sum by chance."""
+    amounts = [(place, amount) for place in places for amount in _amounts(place.line.span.text)]
+    if written := _CALCULATION.search(answer):
+        values = ([amount.value for amount in _amounts(written[side])][:1] for side in (1, 3))
+        first, second = ([term for term in amounts if [term[1].value] == value] for value in values)
+        trials = product([_RULES[written[2]]], product(first, second))
+    else:
+        pairs = permutations(amounts[: LOCK.derivations.most_terms * (not answer.isdigit())], 2)
+        trials = product(["difference", "sum"], [(one, other) for one, other in pairs])
+    for rule, pair in trials:
+        terms = sorted(pair, key=lambda term: -term[1].value) if rule == "difference" else pair
+        used = list(dict.fromkeys(place for place, _ in terms))
+        claim = derive(
+            rule, [place.line.span for place in used], [(used.index(at), amount.words) for at, amount in terms]
+        )
+        if claim and (written or verify.agrees(answer, claim.text)):
+            yield claim, used
+
+
+def _amounts(text: str) -> list[verify.Amount]:
+    return verify.amounts_in(verify.Evidence(text))
+
+
+def _dates(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+    """A date that a line means. If the answer is only the day that a line was written, the line's own date is given."""
+    days = {date.period for date in verify.dates_in(verify.Evidence(answer)) if date.period}
+    for place in places if len(days) == 1 else ():
+        quote, span = evidence_of(place.line.span), place.line.span
+        meant = sorted(
+            (date for date in verify.dates_in(quote) if date.period), key=lambda date: date.period not in days
+        )
+        is_meant = verify.written_on(quote.time) in days or (meant and meant[0].period in days)
+        rule, words = ("date", meant[0].words) if meant else ("written", "")
+        if is_meant and (claim := derive(rule, [span], [(0, words)])):
+            yield claim, [place]
