@@ -135,7 +135,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--work", type=Path, default=user_folder("cache") / "benchmarks" / "confidence")
     given, rows = parser.parse_args(), []
-    LOCK.confidence.settling = 2
+    LOCK.confidence.settling, LOCK.plans.fewest_hop_words = 2, 1000  # neither the span reader nor hops may end it
     for name in SETS:
         if not (file := given.work / f"{name}.findings.jsonl").exists():
             lines = [json.dumps(row | {"set": name}) + "\n" for row in collect(name, given.data, given.work)]

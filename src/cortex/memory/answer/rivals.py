@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from cortex.memory.answer.confidence import Finding
 from cortex.memory.answer.evidence.candidates import Candidates
+from cortex.memory.answer.evidence.gather import refers_to
 from cortex.memory.answer.evidence.sources import agree, are_copies, one_voice
 from cortex.memory.answer.evidence.times import is_later, time_of
 from cortex.memory.fences import ClosedClaim
@@ -26,7 +27,9 @@ def rivals_of(best: Finding, findings: Iterable[Finding], candidates: Candidates
 def overrules(one: Finding, other: Finding) -> bool:
     """A person overrules a model, and otherwise the later overrules the earlier."""
     by_model = [finding.excerpt.passage.label.model_written for finding in (one, other)]
-    return by_model[1] if by_model[0] != by_model[1] else is_later(_time(one), _time(other))
+    if by_model[0] != by_model[1]:
+        return by_model[1]
+    return is_later(_time(one), _time(other)) if _time(one) and _time(other) else refers_to(one.excerpt, other.excerpt)
 
 
 def disputes(rival: Finding, best: Finding) -> bool:

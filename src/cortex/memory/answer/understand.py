@@ -49,4 +49,8 @@ def hops_of(inquiry: Inquiry, question: str) -> list[str]:
     if len(asked) < LOCK.plans.fewest_hop_words or inquiry.meter.is_over or not inquiry.choir.is_present():
         return []
     [reply] = inquiry.choir.reply([prompts.splitting(question)])
-    return reply.text.splitlines() if 2 * len(asked.intersection(content_terms(reply.text))) > len(asked) else []
+    return (
+        [line.lstrip("123456789. ") for line in reply.text.splitlines()]
+        if 2 * len(asked.intersection(content_terms(reply.text))) > len(asked)
+        else []
+    )

@@ -99,7 +99,10 @@ class AnswerFence:
                     shown = " ".join(line.text for line in inside)
                     # Struck-out words and the history that a mail quotes are in the record, and not in what was shown.
                     if widen(text, *found.span()) == found.span() and stems(plain_text(found[0])) <= stems(shown):
-                        yield Span(passage, *found.span()), [Place(excerpt, line) for line in inside]
+                        yield (
+                            Span(passage, *_with_brackets(text, *found.span())),
+                            [Place(excerpt, line) for line in inside],
+                        )
 
     def _fit(self, place: Place) -> float:
         context = stems(f"{place.excerpt.document} {place.excerpt.section} {place.excerpt.text}")
@@ -107,7 +110,7 @@ class AnswerFence:
 
     def _file(self, answer: str) -> ClosedAnswer | None:
         """A file is the answer by its name, with the line of it that fits best as the claim."""
-        name = answer.strip("[]`\"' .").partition(" › ")[0].partition(", ")[0].removeprefix("In ")
+        name = answer.removeprefix("In ").strip("[]`\"' .").partition(" › ")[0].partition(", ")[0]
         if not PurePosixPath(name).suffix:
             return None
         inside = [place for place in self._places if f"/{place.excerpt.passage.source}".endswith(f"/{name}")]
@@ -180,12 +183,21 @@ class AnswerFence:
             quotes = quotes_of(places)
             claims = [ClosedClaim(quote.text, "verbatim", [quote]) for quote in quotes]
             return ClosedAnswer(text, claims, places, "sentences") if claims else None
-        if len(news) < 2 or len(answer) > LOCK.claims.most_characters:
+        if len(news) < 2 or 3 * len(news & stems(text)) < len(news) or len(answer) > LOCK.claims.most_characters:
             return None
         closed = supported(
             answer, premises_for(answer, self._excerpts, self._oracle), self._oracle, LOCK.oracle.entailment
         )
         return None if isinstance(closed, str) else ClosedAnswer(answer, [closed[0]], closed[1].places, "paraphrase")
+
+
+def _with_brackets(text: str, start: int, end: int) -> tuple[int, int]:
+    """A span that opens or closes a bracket takes in its partner, if that is next to it."""
+    for opening, closing in ("()", "[]"):
+        unclosed = text.count(opening, start, end) - text.count(closing, start, end)
+        start -= unclosed < 0 and text.endswith(opening, 0, start)
+        end += unclosed > 0 and text.startswith(closing, end)
+    return start, end
 
 
 def _as_list(items: Sequence[str]) -> str:

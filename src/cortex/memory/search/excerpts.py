@@ -18,6 +18,9 @@ from cortex.memory.text.whitespace import collapse_whitespace
 
 _TUNED = LOCK.excerpts
 _CODE = re.compile(r"\.(?!(?:md|mdx|markdown|mdown|qmd|rmd|txt|text|rst|rest|org|adoc|\d+)$)[a-z\d]{1,6}$", re.I)
+_DECLARING = "|".join(
+    "async class const def enum export fn func function interface let pub public static struct type var".split()
+)
 _QUOTED_MAIL = re.compile(
     r"^(?:On .{5,200}\s+wrote:\s*\n)?(?:>.*\n?)+|^(?:-+ ?Original [Mm]essage|From: .*\nSent: )[\s\S]*", re.M
 )
@@ -88,7 +91,7 @@ class Excerpt:
 
     def defines(self, identifier: str) -> bool:
         """Does a line open with it, after any keywords, as a definition or a manual's entry does?"""
-        opening = re.compile(rf"(?:[\w-]+,? ){{0,3}}{re.escape(identifier)}(?: ?[:=(\[{{,]|$| struct\b)")
+        opening = re.compile(rf"(?:(?:{_DECLARING}|-\w,) )*{re.escape(identifier)}(?: ?[:=(\[{{,]|$| struct| extends)")
         return any(line.unit.opens_line and opening.match(line.text) for line in self.lines)
 
     def parent_of(self, line: Line) -> Line | None:

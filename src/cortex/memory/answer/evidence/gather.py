@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
+from pathlib import PurePosixPath
 
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
-from cortex.memory.search import Corpus, all_of
+from cortex.memory.search import Corpus, all_of, same_document
 from cortex.memory.search.excerpts import Excerpt
-from cortex.memory.text.analyzer import content_terms
+from cortex.memory.text.analyzer import content_terms, phrase, terms
+from cortex.memory.text.names import find_names
 
 _TUNED = LOCK.evidence
 
@@ -34,6 +36,7 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         _amending(candidates, best),
         _later(candidates, ranked),
         _unmet(candidates, ranked),
+        near[1:2],
         _elsewhere(candidates, ranked),
         near,
     )
@@ -122,9 +125,9 @@ def _unmet(candidates: Candidates, ranked: Sequence[Excerpt]) -> list[Excerpt]:
 
 
 def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
-    """The best that another document says with the question's name or rarest word. An amendment may have no date."""
+    """The best of another document with the question's name or rarest word. An amendment may have no date."""
     best, weights = ranked[0], candidates.weights
-    named = {term for name in candidates.parties.names for term in name.terms} & weights.keys()
+    named = weights.keys() & terms(" ".join(find_names(best.text)))
     rarest = max((named or weights.keys()) & set(best.terms), key=lambda term: (weights[term], term), default=None)
     floor = -math.inf if named else candidates.score(best) - _TUNED.later_within
     others = (excerpt for excerpt in ranked if excerpt.passage.placement.version != best.passage.placement.version)
@@ -133,8 +136,21 @@ def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Ex
     )
 
 
+def refers_to(one: Excerpt, other: Excerpt) -> bool:
+    """Does it have the name of the other's file, and not the reverse? Then it was written afterwards."""
+
+    def names(citing: Excerpt, cited: Excerpt) -> bool:
+        words = terms(PurePosixPath(cited.passage.source).stem)
+        return len(words) > 1 and phrase(words) in phrase(terms(citing.passage.record.text))
+
+    return names(one, other) and not names(other, one) and one.passage.source != other.passage.source
+
+
 def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
-    """Undated documents, then dated ones from the oldest. The best comes last, where a model heeds it most."""
+    """Undated documents, then dated ones from the oldest. A model heeds the last most.
+
+    So among equals the best comes last, unless another refers to it, as an amendment does.
+    """
     chosen = list(excerpts)
 
     def place(excerpt: Excerpt) -> tuple[object, ...]:
@@ -144,7 +160,10 @@ def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
             for number, other in enumerate(chosen)
             if other.passage.placement.version == passage.placement.version
         )
-        return moment_of(written(excerpt)), -first, passage.placement.position, excerpt.lines[0].span.start
+        cites = any(
+            refers_to(other, cited) for other in chosen for cited in chosen if other.document == excerpt.document
+        )
+        return moment_of(written(excerpt)), cites, -first, passage.placement.position, excerpt.lines[0].span.start
 
     return sorted(chosen, key=place)
 

@@ -10,7 +10,8 @@ from cortex.memory.text.analyzer import are_function_words, terms
 from cortex.memory.text.names import find_names
 
 _WORD = re.compile(r"[^\W_]+")
-_CODE = re.compile(r"\b(?!\d+(?:st|nd|rd|th|s)\b)(?:[A-Za-z]+-?\d\w*|\d+[A-Za-z]\w*)")  # 4B, INV-2041; not 2nd, 1990s
+# 4B, INV-2041 and v1.4, but not 2nd or 1990s.
+_CODE = re.compile(r"\b(?!\d+(?:st|nd|rd|th|s)\b)(?:[A-Za-z]+-?\d\w*(?:\.\d+)*|\d+[A-Za-z]\w*)")
 # "invoice 1041" and "unit 7?" pick something out. "in 1974" and "within 8 days" do not.
 _NUMBERED = re.compile(r"\b([A-Za-z]+)\.? #?(\d{3,}\b(?![.,]\d)|\d+(?=['’]s|\W*$))")
 # An address spells a name without its capital, and a column's label has one without being a name.
@@ -64,7 +65,7 @@ def names_in(question: str, matches: Iterable[Passage]) -> list[Name]:
     """Where a question's own capitals say nothing, those of the passages that it matched are borrowed."""
     capitalised = find_names(question) if shows_its_names(question) else []
     numbers = [number for noun, number in _NUMBERED.findall(question) if not _is_grammar(noun)]
-    spellings = [*(capitalised or find_names(_recapitalised(question, matches))), *_CODE.findall(question), *numbers]
+    spellings = [*(capitalised or _borrowed(question, matches)), *_CODE.findall(question), *numbers]
     return [name for name in map(name_of, dict.fromkeys(spellings)) if name.terms]
 
 
@@ -77,9 +78,12 @@ def _is_grammar(word: str) -> bool:
     return word.lower() in _OPENERS or are_function_words(terms(word))
 
 
-def _recapitalised(question: str, matches: Iterable[Passage]) -> str:
-    """Spell a word with a capital if these passages only ever spell it so, as part of a name."""
+def _borrowed(question: str, matches: Iterable[Passage]) -> list[str]:
+    """The words that these passages only ever spell as part of a name. Neighbours are one name if they are there."""
     text = "\n".join(f"{passage.label.title or ''}\n{passage.text}" for passage in matches)
     text = _NO_PROSE.sub(" ", text)
     in_names = {word.lower() for name in find_names(text) for word in _WORD.findall(name)} - set(_WORD.findall(text))
-    return "of " + _WORD.sub(lambda word: word[0].title() if word[0] in in_names else word[0], question.lower())
+    runs = find_names(
+        "of " + _WORD.sub(lambda word: word[0].title() if word[0] in in_names else word[0], question.lower())
+    )
+    return [name for run in runs for name in ([run] if run.lower() in text.lower() else run.split())]
