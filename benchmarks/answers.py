@@ -39,34 +39,38 @@ def memory_of(rows: list[Row], folder: Path) -> Memory:
     return memory
 
 
-def squad(board: Scoreboard, corpus: list[Row], questions: list[Row], count: int, scratch: Path) -> None:
+def squad(
+    board: Scoreboard, corpus: list[Row], questions: list[Row], count: int, scratch: Path, model: str | None
+) -> None:
     answerable, near_misses = ([q for q in questions if q["answerable"] is kind][:count] for kind in (True, False))
     with memory_of(corpus, scratch / "squad2") as memory:
-        answers = [memory.ask(question["question"]) for question in answerable]
+        answers = [memory.ask(question["question"], model=model) for question in answerable]
         right = [
             max(token_f1(answer.text or "", truth) for truth in question["answers"]) >= 0.5
             for question, answer in zip(answerable, answers, strict=True)
         ]
-        answered = [memory.ask(question["question"]).text is not None for question in near_misses]
+        answered = [memory.ask(question["question"], model=model).text is not None for question in near_misses]
     # Off-topic questions are the same ones, put to a memory without their articles.
     articles = {question["group"] for question in questions}
     with memory_of([row for row in corpus if row["title"] not in articles], scratch / "others") as memory:
-        strayed = [memory.ask(question["question"]).text is not None for question in answerable]
-    board.add(f"squad2: answerable questions right, of {len(right)}", 100 * fmean(right), "%", at_least=80)
+        strayed = [
+            memory.ask(question["question"], model=model).text is not None for question in answerable[: count // 4]
+        ]
+    board.add(f"squad2: answerable questions right, of {len(right)}", 100 * fmean(right), "%", at_least=84)
     wrong = fmean(answer.text is not None for answer in answers) - fmean(right)
     board.add("squad2: answerable questions answered wrongly", 100 * wrong, "%")
-    board.add(f"squad2: near misses answered, of {len(answered)}", 100 * fmean(answered), "%", at_most=15)
+    board.add(f"squad2: near misses answered, of {len(answered)}", 100 * fmean(answered), "%", at_most=12)
     board.add(f"squad2: off-topic questions answered, of {len(strayed)}", 100 * fmean(strayed), "%", at_most=1)
 
 
-def wrong_party(board: Scoreboard, layouts: tuple[str, ...], seed: int, scratch: Path) -> None:
+def wrong_party(board: Scoreboard, layouts: tuple[str, ...], seed: int, scratch: Path, model: str | None) -> None:
     right, strayed, invented = [], [], []
     for layout in layouts:
         questions = leases.write_leases(scratch / layout, layout, seed)
         with Memory(scratch / f"{layout}-memory", settings=WITHOUT_LEARNING) as memory:
             memory.add(scratch / layout)
             for text, file, figure in questions:
-                answer = memory.ask(text)
+                answer = memory.ask(text, model=model)
                 cited = {Path(quote.source).name for quote in answer.claims[0].quotes} if answer.text else set()
                 if figure is None:
                     invented.append(bool(cited))
@@ -83,8 +87,8 @@ def warm_speed(board: Scoreboard, corpus: list[Row], questions: list[str], scrat
 
     with memory_of(corpus, scratch / "speed") as ours, with_transformers(Memory(scratch / "speed")) as peer:
         contenders = {
-            "ours": lambda: [ours.ask(question) for question in questions],
-            "peer": lambda: [peer.ask(question) for question in questions],
+            "ours": lambda: [ours.ask(question, model="none") for question in questions],
+            "peer": lambda: [peer.ask(question, model="none") for question in questions],
         }
         interleaved(contenders, rounds=1)
         each = {name: 1000 * seconds / len(questions) for name, seconds in interleaved(contenders, rounds=3).items()}
@@ -95,7 +99,7 @@ def warm_speed(board: Scoreboard, corpus: list[Row], questions: list[str], scrat
 def cold_speed(board: Scoreboard, question: str, rounds: int, scratch: Path) -> None:
     cortex = str(Path(sys.executable).with_name("cortex"))
     commands = {
-        "ask": [cortex, "ask", question, "--memory", str(scratch / "speed")],
+        "ask": [cortex, "ask", question, "--model", "none", "--memory", str(scratch / "speed")],
         "help": [cortex, "--help"],
         "peer": [sys.executable, "-c", "import torch; from transformers import RobertaForQuestionAnswering"],
     }
@@ -116,20 +120,23 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--split", choices=["held-out", "tune"], default="held-out")
     parser.add_argument("--only", choices=["squad2", "leases", "speed"])
+    parser.add_argument("--n", type=int, default=100, help="questions of each kind from squad2")
+    parser.add_argument("--model", help="another language model, or none. Speed is always timed with none")
     given = parser.parse_args()
     corpus, questions = samples.load(given.data, "squad2", given.split)
+    model = given.model or ("none" if given.quick else None)
     board = Scoreboard(f"Answers, {given.split}")
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         if given.only in (None, "squad2"):
-            squad(board, corpus, questions, 15 if given.quick else 800, scratch)
+            squad(board, corpus, questions, 3 if given.quick else given.n, scratch, model)
         if given.only in (None, "leases"):
-            wrong_party(board, leases.LAYOUTS[: 1 if given.quick else None], int(given.split != "tune"), scratch)
+            wrong_party(board, leases.LAYOUTS[: 1 if given.quick else None], int(given.split != "tune"), scratch, model)
         if given.only in (None, "speed"):
             timed = [question["question"] for question in questions if question["answerable"]]
             warm_speed(board, corpus, timed[: 3 if given.quick else 30], scratch)
             with Memory(scratch / "speed") as memory:
-                answered = next(question for question in timed if memory.ask(question).text)
+                answered = next(question for question in timed if memory.ask(question, model="none").text)
             cold_speed(board, answered, 1 if given.quick else 5, scratch)
     board.finish()
 

@@ -7,7 +7,8 @@ import samples
 from harness import Scoreboard, arguments, interleaved
 
 from cortex.inference import load_decoder
-from cortex.memory.answer.llm import Prompt, reasoner_for
+from cortex.memory.answer.llm import Prompt
+from cortex.memory.answer.llm.choosing import reasoner_for
 from cortex.settings import load_settings
 
 

@@ -15,7 +15,7 @@ import samples
 from answers import memory_of, token_f1
 from cortex.memory.answer.readers.extractive import look_up
 from dateutil import parser as dates
-from harness import Scoreboard, arguments, read_jsonl
+from harness import Scoreboard, arguments, read_jsonl, without_a_language_model
 from samples import Row
 
 from cortex import Memory
@@ -142,6 +142,7 @@ def measure(board: Scoreboard, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--split", choices=["held-out", "tune"], default="held-out")
     parser.add_argument("--part", choices=["locomo", "squad2", "speed"])

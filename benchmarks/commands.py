@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx2
 import numpy as np
-from harness import Scoreboard, arguments, interleaved
+from harness import Scoreboard, arguments, interleaved, without_a_language_model
 
 from cortex import Memory, focus, verify
 from cortex.focus.policy import Policy
@@ -147,6 +147,7 @@ def year(board: Scoreboard, folder: Path, days: int) -> None:
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["year", "recordings", "certificates"])
     given, board = parser.parse_args(), Scoreboard("Commands")

@@ -68,11 +68,11 @@ def intervals(board, trials):
 
 def residuum(board, data, count, scratch):
     """The true miss is the labelled evidence that the answer neither quoted nor read."""
-    from cortex.memory.answer.readers.extractive import look_up
-
     from cortex.memory.answer.budget import Budget, Meter
+    from cortex.memory.answer.choir import Choir
     from cortex.memory.answer.counting.residuum import residuum
     from cortex.memory.answer.inquiry import Inquiry
+    from cortex.memory.answer.look_up import look_up
 
     for name in ("squad2", "locomo", "musique"):
         corpus, questions = samples.load(data, name, "held-out")
@@ -82,7 +82,8 @@ def residuum(board, data, count, scratch):
                 [row for row in corpus if row.get("scope", "") == scope], scratch / f"{name}{scope}"
             ) as memory:
                 for question in (each for each in questions if each.get("scope", "") == scope):
-                    inquiry = Inquiry(memory._corpus(None, None), memory._models, Meter(Budget()))
+                    passages = memory._corpus(None, None)
+                    inquiry = Inquiry(passages, memory._models, Meter(Budget()), Choir(None, passages))
                     outcome = look_up(inquiry, question["question"])
                     missed = set(question["evidence"]) - {passage.record.id for passage in outcome.read}
                     pairs.append((residuum(inquiry, question["question"], outcome), len(missed)))

@@ -3,10 +3,13 @@
 import json
 import tempfile
 import time
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from harness import Scoreboard, arguments
 from question_sets import Collection, Reading, collections, grader, memory_for, recorded
@@ -15,6 +18,10 @@ from samples import Row
 from cortex import Memory
 from cortex.memory.answer.evidence.gather import as_prompt
 from cortex.memory.results import Claim
+from cortex.settings import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from stock_rag import StockRag
 
 TARGETS = {"everyday": (75, 8), "cases": (90, None), "clapnq": (80, 20), "mtrag": (65, 20)}
 
@@ -78,11 +85,29 @@ def checked(memory: Memory, claim: Row, model: str | None) -> Row:
     }
 
 
-def results(chosen: Iterable[Collection], scratch: Path, data: Path, model: str | None, parts: str) -> Iterator[Row]:
+def by_peer(peer: "StockRag", question: Row, data: Path) -> Row:
+    start = time.perf_counter()
+    text = peer.ask(question["question"], question.get("history", []))
+    return {
+        "peer": {
+            "answer": text,
+            "seconds": time.perf_counter() - start,
+            "verdict": grader(data)["grade"](question, text, []),
+        }
+    }
+
+
+def results(chosen: Iterable[Collection], scratch: Path, given: Namespace, peer: "StockRag | None") -> Iterator[Row]:
     for collection in chosen:
-        with memory_for(collection, scratch) as memory:
-            yield from (asked(memory, question, data, model) for question in collection.questions if parts != "check")
-            yield from (checked(memory, claim, model) for claim in collection.claims if parts != "ask")
+        with memory_for(collection, given.memories or scratch) as memory:
+            if peer:
+                peer.index(memory)
+                memory.ask("what is the warm-up for", model=given.model)
+            for question in collection.questions if given.only != "check" else ():
+                yield asked(memory, question, given.data, given.model) | (
+                    by_peer(peer, question, given.data) if peer else {}
+                )
+            yield from (checked(memory, claim, given.model) for claim in collection.claims if given.only != "ask")
 
 
 def percent(outcomes: Iterable[bool]) -> float:
@@ -109,6 +134,23 @@ def score_answers(board: Scoreboard, name: str, rows: list[Row]) -> None:
         board.add(f"  lost at the step: {step}", count)
 
 
+def score_against_peer(board: Scoreboard, rows: list[Row]) -> None:
+    ours, theirs = (Counter(row["verdict"] for row in side) for side in (rows, [row["peer"] for row in rows]))
+    answerable, answered = sum(row["is_answerable"] for row in rows), theirs["right"] + theirs["wrong"]
+    peer = f"{theirs['right'] / answerable:.1%} right; {theirs['wrong'] / answered:.1%} of its answers wrong"
+    board.add("More right answers than stock RAG", ours["right"] - theirs["right"], peer=peer, at_least=1)
+    board.add(
+        "Wrong answers against its",
+        ours["wrong"] / max(theirs["wrong"], 1),
+        "×",
+        peer=f"{ours['wrong']} against {theirs['wrong']}",
+        at_most=1 / 3,
+    )
+    seconds, peer_seconds = fmean(row["seconds"] for row in rows), fmean(row["peer"]["seconds"] for row in rows)
+    board.add("Mean warm ask", seconds, " s", peer=f"{peer_seconds:.2f} s")
+    board.add("Speed against it", peer_seconds / seconds, "×", at_least=3)
+
+
 def score_checks(board: Scoreboard, name: str, rows: list[Row]) -> None:
     true, false = ([row["verdict"] for row in rows if row["supported"] is kind] for kind in (True, False))
     if true:
@@ -132,19 +174,25 @@ def main() -> None:
         "--memories", type=Path, help="keep the memories here, with the model's replies, for the next run"
     )
     parser.add_argument("--log", type=Path, help="write each answer and its evidence to this JSON Lines file")
+    parser.add_argument("--peer", action="store_true", help="put each everyday question to stock RAG as well")
     given = parser.parse_args()
     board = Scoreboard(f"Everyday questions, {given.split}")
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        (given.log or Path(scratch, "log")).open("w", encoding="utf-8") as log,
-    ):
+    with ExitStack() as stack:
+        scratch, peer = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
+        log = stack.enter_context((given.log or scratch / "log").open("w", encoding="utf-8"))
+        if given.peer:
+            from stock_rag import stock_rag
+
+            peer = stack.enter_context(stock_rag(given.model or DEFAULT_MODEL))
         for name in given.sets[: 1 if given.quick else None]:
             chosen, rows = collections(given.data, name, given.split, 1 if given.quick else given.most), []
-            for row in results(chosen, given.memories or Path(scratch), given.data, given.model, given.only):
+            for row in results(chosen, scratch, given, peer if name == "everyday" else None):
                 rows.append(row)
                 print(json.dumps(row), file=log, flush=True)
             if answers := [row for row in rows if "question" in row]:
                 score_answers(board, name, answers)
+            if compared := [row for row in rows if "peer" in row]:
+                score_against_peer(board, compared)
             if checks := [row for row in rows if "claim" in row]:
                 score_checks(board, name, checks)
     board.finish()

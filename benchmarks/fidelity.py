@@ -39,7 +39,7 @@ def plot(curves, file):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--model", help="a language model; without it, the default reader")
+    parser.add_argument("--model", default="none", help="a language model; without it, the span reader is alone")
     parser.add_argument("--plot", type=Path, default=Path(tempfile.gettempdir(), "fidelity.png"))
     options = parser.parse_args()
     budgets = [GOLDENS.least_tokens * 2**n for n in range(3 if options.quick else GOLDENS.doublings + 1)]

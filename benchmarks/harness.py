@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import sys
 import time
@@ -19,6 +20,11 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--data", type=Path, default=default, help="the folder of evaluation sets")
     parser.add_argument("--quick", action="store_true", help="a small sample that ends within 50 s")
     return parser
+
+
+def without_a_language_model() -> None:
+    """For benchmarks of other things, whose times it would swamp. Child processes inherit this."""
+    os.environ.setdefault("CORTEX_MEMORY__MODEL", "none")
 
 
 def read_jsonl(path: Path) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from harness import Scoreboard, arguments
+from harness import Scoreboard, arguments, without_a_language_model
 from ingest import PASSAGE_CHARACTERS, index_with_bm25s
 from prose import debian_prose
 
@@ -139,6 +139,7 @@ def cortex(memory: Path, *words: object) -> tuple[Any, float, float]:
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS))
     given = parser.parse_args()

@@ -1,62 +1,15 @@
 """llama.cpp as a peer: the same checkpoint as Q8_0, driven through its C API so that Python costs it nothing."""
 
 import itertools
-from pathlib import Path
 
-import gguf
 import llama_cpp
 import numpy as np
+from gguf_files import as_gguf
 from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
 
-from cortex.folders import make_private, user_folder
-from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.kernels.crew import THREADS
-from cortex.inference.llama_config import Architecture
-from cortex.inference.weights import Checkpoint
 
 _BATCH = 512
-
-
-def as_gguf(model: str) -> Path:
-    """Convert a SmolLM2 checkpoint, once."""
-    path = make_private(user_folder("cache") / "benchmarks") / f"{Path(model).name}.Q8_0.gguf"
-    if path.exists():
-        return path
-    files = ModelFiles(model)
-    config, tokenizer = map(read_json, files.fetch(["config.json", "tokenizer.json"]))
-    shape, checkpoint = Architecture.read(model, config), Checkpoint(*files.weights())
-    writer = gguf.GGUFWriter(partial := path.with_suffix(".partial"), "llama")
-    writer.add_context_length(shape.context)
-    writer.add_embedding_length(shape.hidden)
-    writer.add_block_count(shape.layers)
-    writer.add_feed_forward_length(shape.inner)
-    writer.add_head_count(shape.heads)
-    writer.add_head_count_kv(shape.kv_heads)
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_layer_norm_rms_eps(shape.epsilon)
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get))
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
-
-    hidden, inner, keys = shape.hidden, shape.inner, shape.kv_heads * shape.head
-    layer = {"input_layernorm": [hidden], "post_attention_layernorm": [hidden]}
-    layer |= {f"self_attn.{x}_proj": [n, hidden] for x, n in zip("qkvo", (hidden, keys, keys, hidden), strict=True)}
-    layer |= {"mlp.gate_proj": [inner, hidden], "mlp.up_proj": [inner, hidden], "mlp.down_proj": [hidden, inner]}
-    tensors = {"model.embed_tokens": [shape.words, hidden], "model.norm": [hidden]}
-    tensors |= {f"model.layers.{n}.{name}": size for n in range(shape.layers) for name, size in layer.items()}
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers)
-    for name, size in tensors.items():
-        values = checkpoint.read(f"{name}.weight", *size)
-        if name.endswith(("q_proj", "k_proj")):  # llama.cpp's RoPE pairs neighbours, and not the two halves of a head
-            values = values.reshape(-1, 2, shape.head // 2, hidden).swapaxes(1, 2).reshape(size)
-        kind = gguf.GGMLQuantizationType.Q8_0 if len(size) == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(f"{names.get_name(name)}.weight", gguf.quantize(values, kind), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return partial.replace(path)
 
 
 class LlamaCpp:

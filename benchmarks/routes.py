@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import Scoreboard, arguments, interleaved, read_jsonl
+from harness import Scoreboard, arguments, interleaved, read_jsonl, without_a_language_model
 from serve import Served, blocking, served_from
 
 from cortex import Memory
@@ -146,6 +146,7 @@ def _tool(call: Callable[..., Any], name: str, values: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--memory", type=Path, help="the memory to copy; without it, the SQuAD paragraphs")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)

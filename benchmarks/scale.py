@@ -13,7 +13,7 @@ from pathlib import Path
 
 import samples
 from answers import WITHOUT_LEARNING, token_f1
-from harness import Scoreboard, arguments
+from harness import Scoreboard, arguments, without_a_language_model
 from processes import alone, command_seconds
 from queries import drawn_from
 from samples import Row
@@ -176,6 +176,7 @@ def report(board: Scoreboard, sizes: dict[int, Figures]) -> None:
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", choices=(7, 8, 9), help="powers of ten (default: all)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="build the memories here, and leave them")

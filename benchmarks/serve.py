@@ -28,7 +28,7 @@ import httpx2
 import mcp
 import openai
 from anyio.from_thread import start_blocking_portal
-from harness import Scoreboard, arguments, interleaved, read_jsonl
+from harness import Scoreboard, arguments, interleaved, read_jsonl, without_a_language_model
 from mcp.client.streamable_http import streamable_http_client
 
 from cortex import Memory
@@ -322,6 +322,7 @@ def _batched(peer: Any, prompts: list[list[int]], lengths: list[int]) -> Callabl
 
 
 def main() -> None:
+    without_a_language_model()
     parser = arguments(__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--rows", nargs="+", choices=ROWS)

@@ -37,6 +37,9 @@ class _Encoder:
             scores[n] = outputs.logits[row].item()
         return scores
 
+    def knows(self, word: str) -> bool:
+        return len(self._tokenizer.tokenize(word)) == 1
+
     def read(self, pairs: Pairs) -> list[list[SpanLogits]]:
         results: list[list[SpanLogits]] = [[] for _ in pairs]
         for n, encoding, outputs, row in self._run(pairs, 512):

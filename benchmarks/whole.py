@@ -1,4 +1,4 @@
-"""Whole answers with a language model, beside plain top-k RAG with the same model and tokens, and the default reader.
+"""Whole answers with a language model, beside plain top-k RAG with the same model and tokens, and the span reader.
 
 The memories and the model's replies are kept in --work, so a run that is stopped carries on.
 """
@@ -19,7 +19,9 @@ from harness import Scoreboard, arguments
 
 from cortex import Memory
 from cortex.folders import user_folder
-from cortex.memory.answer.llm import Prompt, reasoner_for
+from cortex.memory.answer.llm import Prompt
+from cortex.memory.answer.llm.choosing import reasoner_for
+from cortex.settings import DEFAULT_MODEL
 
 RAG = "Answer the question from the context, in as few words as possible. If the context does not tell, say unknown."
 # Without an example a small model answers in sentences, and loses on F1 for its wording alone.
@@ -53,7 +55,7 @@ class Rag:
                 break
             context += f"{self._texts[number]}\n\n"
         [reply] = self._reasoner.reply([Prompt(RAG, RAG_EXAMPLES, context, f"Question: {question}", 32)])
-        return None if re.match(r"\W*unknown", reply, re.IGNORECASE) else reply.partition("\n")[0]
+        return None if re.match(r"\W*unknown", reply.text, re.IGNORECASE) else reply.text.partition("\n")[0]
 
 
 def as_text(row):
@@ -68,7 +70,7 @@ def written_memories(rows, reasoner):
     return [
         as_text({"time": stretch[0]["time"], "text": line.strip("- ")})
         for stretch, reply in zip(stretches, reasoner.reply(prompts), strict=True)
-        for line in reply.splitlines()
+        for line in reply.text.splitlines()
         if line.strip("- ")
     ]
 
@@ -101,7 +103,7 @@ def compare(board, name, corpus, questions, options):
         rows = [row for row in corpus if row.get("scope", "") == scope]
         asked = [question["question"] for question in questions if question.get("scope", "") == scope]
         with opened(rows, options.work / f"{name}{scope}") as memory:
-            answers["reader"] += [memory.ask(question).text for question in asked]
+            answers["reader"] += [memory.ask(question, model="none").text for question in asked]
             for question in asked:
                 answer = memory.ask(question, model=options.model)
                 answers["model"].append(answer.text)
@@ -112,15 +114,15 @@ def compare(board, name, corpus, questions, options):
         answers["rag"] += [rag.ask(q["question"], tokens) for q in questions if q.get("scope", "") == scope]
 
     (f1, wrong), (reader_f1, reader_wrong), (rag_f1, rag_wrong) = (scored(questions, each) for each in answers.values())
-    name = f"{name}, {len(questions)} questions"
-    board.add(f"{name}: F1", f1, peer=f"RAG {rag_f1:.1f}; the reader {reader_f1:.1f}")
+    target, name = {"musique": 35, "locomo": 50}[name], f"{name}, {len(questions)} questions"
+    board.add(f"{name}: F1", f1, peer=f"RAG {rag_f1:.1f}; the reader {reader_f1:.1f}", at_least=target)
     board.add(f"{name}: answered wrongly", wrong, "%", peer=f"RAG {rag_wrong:.1f}%; the reader {reader_wrong:.1f}%")
     board.add(f"{name}: F1 above RAG's, at {tokens:.0f} tokens", f1 - rag_f1, " points", at_least=10)
     board.add(f"{name}: wrong answers against RAG's", wrong / max(rag_wrong, 1e-9), "×", at_most=0.5)
     board.add(f"{name}: F1 above the reader's", f1 - reader_f1, " points", at_least=0)
     if tally["prompts"]:
         board.add(f"{name}: prompts whose opening was cached", 100 * tally["cached_prompts"] / tally["prompts"], "%")
-    if scopes[0] and not options.quick:
+    if scopes[0] and options.control:
         count = sum(question["scope"] == scopes[0] for question in questions)
         control = Rag(written_memories([row for row in corpus if row["scope"] == scopes[0]], reasoner), reasoner)
         theirs, _ = scored(questions[:count], [control.ask(each["question"], tokens) for each in questions[:count]])
@@ -136,13 +138,14 @@ def compare(board, name, corpus, questions, options):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--model", help="SmolLM2-1.7B-Instruct, or 135M with --quick")
+    parser.add_argument("--model", help="the default model, or SmolLM2-135M with --quick")
     parser.add_argument("--n", type=int, default=50, help="questions from each set")
     parser.add_argument("--split", choices=["held-out", "tune"], default="held-out")
     parser.add_argument("--only", choices=["musique", "locomo"])
     parser.add_argument("--work", type=Path, default=user_folder("cache") / "benchmarks" / "whole")
+    parser.add_argument("--control", action="store_true", help="also compare with memories that the model wrote")
     options = parser.parse_args()
-    options.model = options.model or f"HuggingFaceTB/SmolLM2-{'135M' if options.quick else '1.7B'}-Instruct"
+    options.model = options.model or ("HuggingFaceTB/SmolLM2-135M-Instruct" if options.quick else DEFAULT_MODEL)
     board = Scoreboard(f"Whole answers, {options.split}, {options.model}")
     for name in [options.only] if options.only else ["musique", "locomo"]:
         corpus, questions = samples.load(options.data, name, options.split)

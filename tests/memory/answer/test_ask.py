@@ -40,7 +40,7 @@ def test_an_answer_has_its_sentence_its_place_and_its_report(memory, write):
     ("question", "reason"),
     [
         ("Who painted ceilings?", "any of the question's words"),
-        ("Who cancelled the launch?", "do not answer"),
+        ("Who cancelled the launch?", "No answer was found"),
         ("When is the Zephyr launch?", "Zephyr"),
         ("发布会是什么时候?", "only English"),
     ],

@@ -209,3 +209,34 @@ def test_the_command_labels_a_judgement_and_exits_by_the_verdict(notes, tmp_path
     refused = run("The launch is in March.", "--json")
     assert refused.exit_code == 1 and json.loads(refused.stdout)["refusal"]["kind"] == "conflict"
     assert run(" ").exit_code == 2
+
+
+FOUNDED = "Zephyr Labs was founded by Ingrid Solberg."
+MERGER = "Northwind merged with Contoso on 1 April 2024."
+HEIGHTS = "Mount Arda is 2,300 metres high.", "Mount Belka is 1,900 metres high."
+
+
+@pytest.mark.parametrize(
+    ("question", "lie", "quotes", "texts"),
+    [
+        ("Who paid for the ladder?", "Dana, Lee", [LADDER], [LADDER]),
+        ("Why did Priya resign?", "Northwind merged with Contoso", [MERGER], [f"Priya resigned in 2024. {MERGER}"]),
+        ("Why did Priya resign?", MERGER, ["Priya resigned in 2024.", MERGER], [f"Priya resigned in 2024. {MERGER}"]),
+        ("Which is higher, Mount Arda or Mount Belka?", "Mount Belka", HEIGHTS[1:], [" ".join(HEIGHTS)]),
+        (
+            "Where did the founder of Zephyr Labs grow up?",
+            "Leeds",
+            [FOUNDED, "Tom Hale grew up in Leeds."],
+            [f"{FOUNDED} Its rival was founded by Tom Hale.", "Tom Hale grew up in Leeds."],
+        ),
+    ],
+)
+def test_true_quotes_do_not_carry_a_wrong_list_cause_comparison_or_hop(memory, question, lie, quotes, texts):
+    for text in texts:
+        memory.remember(text)
+    assert memory.certify(question, [{"text": lie, "quotes": quotes}]).text is None
+
+
+def test_a_cause_may_be_joined_to_its_effect_by_the_next_sentence(memory):
+    memory.remember(f"{MERGER} As a result, Priya resigned.")
+    assert memory.certify("Why did Priya resign?", [{"text": "Northwind merged with Contoso", "quotes": [MERGER]}]).text

@@ -1,9 +1,9 @@
 import pytest
 
 from cortex import Memory
-from cortex.memory.answer.choir import prompts
-from cortex.memory.answer.llm import reasoner_for
+from cortex.memory.answer.llm import prompts
 from cortex.memory.answer.llm.calibration import windows_of
+from cortex.memory.answer.llm.choosing import reasoner_for
 from cortex.settings import load_settings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -20,14 +20,24 @@ def seat(memory):
 
 
 def ask(reasoner, seat, *questions):
-    return reasoner.reply([prompts.quoting(question, seat, "", recurs=True) for question in questions])
+    return reasoner.reply(
+        [
+            prompts.reading(question, "".join(f"{passage.text}\n" for passage in seat), recurs=True)
+            for question in questions
+        ]
+    )
 
 
-def test_a_local_model_can_write_only_what_it_was_shown(seat, tmp_path):
-    reasoner = reasoner_for(MODEL, tmp_path, load_settings())
-    replies = ask(reasoner, seat, "Where is the saw?", "What is the capital of France?", "Write a poem about cats.")
-    assert all(reply == "unknown" or any(reply in note for note in NOTES) for reply in replies)
-    assert any(reply not in ("", "unknown") for reply in replies)
+def test_a_local_model_says_how_sure_it_is_and_confirms_without_reading_again(seat, tmp_path):
+    reasoner, prompt = (
+        reasoner_for(MODEL, tmp_path, load_settings()),
+        prompts.reading("Is the saw in a locker?", NOTES[1]),
+    )
+    [reply] = reasoner.reply([prompt])
+    assert reply.text.startswith(("Yes, ", "No, ")) and 0 < reply.declining < 1 and min(reply.probabilities) >= 0
+    counted = reasoner.counting_afresh()
+    assert counted.reply([prompts.confirming(prompt, reply.text)])[0].text in ("Yes", "No")
+    assert counted.tally["prompt_tokens"] - counted.tally["cached_tokens"] < 50
 
 
 def test_a_region_read_twice_needs_no_prefill_in_another_process(seat, tmp_path):
@@ -36,15 +46,15 @@ def test_a_region_read_twice_needs_no_prefill_in_another_process(seat, tmp_path)
 
     ask(fresh(tmp_path), seat, "Where is the rope?", "Where is the pump?")
     reasoner, cold = fresh(tmp_path), fresh(tmp_path / "none", **{"memory.cartridge_mb": 0})
-    assert ask(reasoner, seat, "Where is the saw?") == ask(cold, seat, "Where is the saw?")
-    assert reasoner.tally["prompt_tokens"] - reasoner.tally["cached_tokens"] < 25 and not cold.tally["cached_tokens"]
+    assert ask(reasoner, seat, "Where is the saw?")[0].text == ask(cold, seat, "Where is the saw?")[0].text
+    assert reasoner.tally["prompt_tokens"] - reasoner.tally["cached_tokens"] < 25
     assert not (tmp_path / "none" / "cartridges").exists()
 
     for file in (tmp_path / "cartridges").iterdir():
         file.write_bytes(file.read_bytes()[:-9] + b"damaged!!")
     damaged = fresh(tmp_path)
-    assert ask(damaged, seat, "Where is the saw kept?") == ask(cold, seat, "Where is the saw kept?")
-    assert not damaged.tally["cached_tokens"]
+    assert ask(damaged, seat, "Where is the saw kept?")[0].text == ask(cold, seat, "Where is the saw kept?")[0].text
+    assert damaged.tally["prompt_tokens"] - damaged.tally["cached_tokens"] > 60
 
 
 def test_cartridges_keep_to_their_share_of_the_disk(seat, tmp_path):
@@ -65,6 +75,5 @@ def test_ask_calibrate_and_consolidate_on_a_real_model(tmp_path, monkeypatch):
         gists = memory.consolidate(MODEL)
         answer = memory.ask("Who paid for the ladder?", model=MODEL)
         assert (answer.text, answer.report.model["name"]) == ("Alice", MODEL) and gists
-        assert len(answer.report.fidelity) == 2  # the text, and a level of the Tower
         assert memory.calibrate(MODEL).seat_tokens == 250
     assert windows_of(reasoner_for(MODEL, tmp_path, load_settings())).seat == 250

@@ -1,11 +1,11 @@
 import pytest
-from cortex.memory.answer.plans.hops import chains
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, parse_plan
+from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, in_hops
 from cortex.memory.answer.plans.rules import compile_plans
+from cortex.memory.answer.submissions.hops import chains
 
 
 @pytest.mark.parametrize(
@@ -24,17 +24,16 @@ from cortex.memory.answer.plans.rules import compile_plans
         ("Which articles state that powers remain?", ["look-up"]),
         ("What report described the flood?", ["look-up"]),
         ("Which files mention Alder Bakery?", ["list-all"]),
-        ("List all the cities that we visited", ["list-all", "look-up"]),
+        ("List all the cities that we visited", ["look-up"]),
         ("Is there any mention of asbestos?", ["is-there-any"]),
         ("Are there any fees for late payment?", ["look-up", "is-there-any"]),
-        ("What is the rent now?", ["latest"]),
-        ("When did the boiler break?", ["when"]),
+        ("What is the rent now?", ["look-up"]),
+        ("When did the boiler break?", ["look-up"]),
         ("Which came first, the audit or the launch?", ["before-and-after", "look-up"]),
         ("How did the budget change?", ["history", "look-up"]),
         ("What is in here?", ["overview", "look-up"]),
         ("How are Alder and Birch related?", ["look-up", "connection"]),
-        ("Who runs the city where Alder was founded?", ["multi-hop", "look-up"]),
-        ("Where was the author of Dune born?", ["look-up", "multi-hop"]),
+        ("which doc talks about parking", ["look-up"]),
     ],
 )
 def test_rules_know_the_common_shapes(question, shapes):
@@ -76,14 +75,9 @@ def test_an_unsound_plan_cannot_be_built(steps):
         Plan(shape="proposed", steps=steps())
 
 
-def test_a_models_plan_is_read_through_its_chatter():
-    plan = parse_plan("Sure!\n1. locate: Who makes it?\n2. Relate: Who founded #1?\nDone.")
-    assert (plan.by, [step.primitive for step in plan.steps]) == ("model", ["locate", "relate"])
-
-
-def test_a_fold_among_a_models_steps_is_one_more_hop():
-    plan = parse_plan("locate: Who makes it?\nfold: When was #1 founded?")
-    assert plan.steps[1] == Relate(question="When was #1 founded?")
+def test_a_models_questions_are_a_plan_only_if_they_lead_on():
+    assert in_hops(["Who makes it?", "Who founded #1?"]).steps[1] == Relate(question="Who founded #1?")
+    assert in_hops(["Who makes it?"]) is in_hops(["Who makes it?", "Who sells it?"]) is None
 
 
 WORDS = (
@@ -94,6 +88,6 @@ WORDS = (
 
 @given(st.lists(st.sampled_from(WORDS.split("|")) | st.text(max_size=3), min_size=1, max_size=30).map(" ".join))
 def test_any_text_compiles_to_plans_that_survive_json(text):
-    plans = [*(compile_plans(text) if text.strip() else []), *filter(None, [parse_plan(text)])]
+    plans = [*(compile_plans(text) if text.strip() else []), *filter(None, [in_hops(text.splitlines())])]
     assert all(Plan.model_validate(plan.to_dict()) == plan for plan in plans)
     assert plans or not text.strip()

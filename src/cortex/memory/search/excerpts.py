@@ -18,9 +18,7 @@ from cortex.memory.text.whitespace import collapse_whitespace
 
 _TUNED = LOCK.excerpts
 _CODE = re.compile(r"\.(?!(?:md|mdx|markdown|mdown|qmd|rmd|txt|text|rst|rest|org|adoc|\d+)$)[a-z\d]{1,6}$", re.I)
-_DECLARING = "|".join(
-    "async class const def enum export fn func function interface let pub public static struct type var".split()
-)
+_DECLARING = "async|class|const|def|enum|export|fn|func|function|interface|let|pub|public|static|struct|type|var"
 _QUOTED_MAIL = re.compile(
     r"^(?:On .{5,200}\s+wrote:\s*\n)?(?:>.*\n?)+|^(?:-+ ?Original [Mm]essage|From: .*\nSent: )[\s\S]*", re.M
 )
