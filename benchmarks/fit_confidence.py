@@ -1,6 +1,6 @@
 """Fits the confidence model on the tuning halves, and prints the [weights] of cortex.lock with their cross-validation.
 
-Every question goes to both readers. What they found is kept in --work, so a second fit reads nothing.
+Every question goes to every reader. What they found is kept in --work, so a second fit reads nothing.
 """
 
 import json
@@ -19,8 +19,11 @@ from scipy.special import expit
 
 from cortex import Memory
 from cortex.folders import user_folder
+from cortex.memory.answer.readers.sentences import SentenceReader
+from cortex.memory.answer.rivals import overrules
 from cortex.memory.fences.answers import ClosedAnswer
 from cortex.memory.lock import LOCK
+from cortex.memory.text.questions import Shape, shape_of
 
 # How many questions are taken from each set, and what one counts for. People's own files are what matters most.
 SETS = {
@@ -47,24 +50,33 @@ CHECKED = {
     "verdict": 0,
 }
 SIGNALS = {
-    "span": SHARED | {"later_text": -1},
+    "span": SHARED,
+    "sentences": SHARED | {"line_relevance": 1, "wants_a_fact": -1, "after_model": -1, "verdict": 0},
     "server": SHARED | CHECKED,
     "model": SHARED | CHECKED | {"confirmed": 1, "first_token": 1, "least_token": 1, "mean_token": 1, "declining": -1},
 }
-PENALTY, FOLDS = 4.0, 10
+PENALTY, FOLDS = 2.0, 10
 
 
 def examples(memory: Memory, question: Row, is_right: Callable[[ClosedAnswer], bool]) -> Iterator[Row]:
     """Each finding of the question's look-up. Those of a part or a hop have no label."""
     with recorded() as readings:
         answer = memory.ask(question["question"], history=question.get("history", ()))
+        for look_up in {reading.look_up for reading in readings}:
+            look_up._read(SentenceReader(memory._models), look_up.shown)
     whole = [
         reading
         for reading in readings
         if reading.look_up.question == (answer.understood or question["question"].strip())
     ]
     findings = {(found.reader, found.answer.text): found for reading in whole[::-1] for found in reading.findings}
-    for found in findings.values():
+    # The span reader's words count only where they could stand: at their best, for a fact that nothing overrules.
+    spans = [found for found in findings.values() if found.reader == "span"]
+    best = max(spans, key=lambda found: found.signals["margin"] + found.signals["relevance"], default=None)
+    is_alone = (
+        best and shape_of(question["question"]) is Shape.FACT and not any(overrules(other, best) for other in spans)
+    )
+    for found in (found for found in findings.values() if found.reader != "span" or (found is best and is_alone)):
         labels = {"question": question["question"], "text": found.answer.text, "is_right": is_right(found.answer)}
         yield labels | {
             "reader": found.reader,
@@ -79,7 +91,8 @@ def collect(name: str, data: Path, work: Path) -> Iterator[Row]:
 
     def matches(question: Row, answer: ClosedAnswer) -> bool:
         return any(
-            token_f1(answer.text, str(truth)) >= 0.4 or str(truth) in answer.text for truth in question["answers"]
+            token_f1(answer.text, str(truth)) >= 0.4 or str(truth).lower().strip(".") in answer.text.lower()
+            for truth in question["answers"]
         )
 
     if name in ("squad2", "locomo"):

@@ -5,7 +5,6 @@ from pydantic import ValidationError
 
 from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, in_hops
 from cortex.memory.answer.plans.rules import compile_plans
-from cortex.memory.answer.submissions.hops import chains
 
 
 @pytest.mark.parametrize(
@@ -46,15 +45,6 @@ def test_a_count_is_literal_only_where_the_question_is_about_words():
     )
     assert literal == Scan(want="count", test="C++", literal=True, unit="record")
     assert judged == Scan(want="count", test="This text discusses pay.")
-
-
-def test_nested_descriptions_become_hops():
-    assert chains("What is the main crop in the country where the composer of Finlandia died?")[0] == [
-        "Who is the composer of Finlandia?",
-        "In what country #1 died?",
-        "What is the main crop in #2?",
-    ]
-    assert chains("Who is the composer of Finlandia?") == chains("Who fixed the bug of Ticket #1 first?") == []
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,8 @@ from cortex.memory.answer.llm import prompts
 from cortex.memory.fences import ClosedClaim, Oracle, stems, two_events
 from cortex.memory.fences.contradiction import opposes
 from cortex.memory.fences.derived import in_time
-from cortex.memory.fences.statements import saying
+from cortex.memory.fences.statements import derived, saying
 from cortex.memory.fences.support import Place, Premise, covering, places_in, premises_for, quotes_of, supported
-from cortex.memory.fences.verdicts import derived
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
@@ -73,12 +72,13 @@ class Check:
     def _verbatim(self, places: Sequence[Place]) -> ClosedClaim | None:
         """The newest saying first, and a person's before a model's."""
         spans = (span for excerpt in self._shown for span in quotes_of(places_in([excerpt]))[:1])
-        quotes = [quote for span in spans if (quote := saying(self._claim, span, self._inquiry.models))]
+        quotes = [quote for span in spans if (quote := saying(self._claim, span, self._oracle))]
         quotes.sort(key=lambda quote: (not quote.passage.label.model_written, moment_of(time_of(quote))), reverse=True)
         return ClosedClaim(self._claim, "verbatim", quotes[: _TUNED.quotes]) if quotes else None
 
     def _worked_out(self, places: Sequence[Place]) -> ClosedClaim | None:
-        return derived(self._claim, quotes_of(covering(stems(self._claim), places, 2)), None).claim
+        closed = derived(self._claim, quotes_of(covering(stems(self._claim), places, 2)), None)
+        return None if isinstance(closed, str) else closed
 
     def _is_challenged(self, support: ClosedClaim) -> bool:
         own = next(excerpt for excerpt in self._shown if excerpt.passage.record is support.quotes[0].passage.record)

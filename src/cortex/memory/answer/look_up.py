@@ -12,16 +12,17 @@ from cortex.memory.answer.evidence.reading_order import region_of, skim_on
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.answer.readers.language_model import LanguageModelReader
-from cortex.memory.answer.readers.protocol import Reader
+from cortex.memory.answer.readers.protocol import Proposal, Reader
 from cortex.memory.answer.readers.sentences import SentenceReader
 from cortex.memory.answer.readers.span import SpanReader
 from cortex.memory.answer.rivals import are_twins, disputes, overrules, rivals_of, with_seconds
-from cortex.memory.fences import Oracle
-from cortex.memory.fences.answers import AnswerFence
+from cortex.memory.fences import Oracle, stems
+from cortex.memory.fences.answers import AnswerFence, ClosedAnswer
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.numbers import missing_number
 from cortex.memory.text.questions import Shape, in_latin_script, shape_of
 
 _TUNED = LOCK.evidence
@@ -42,6 +43,7 @@ class LookUp:
         self.findings: list[Finding] = []
         """What the last reader to be asked has found."""
         self.dropped: list[str] = []
+        self._is_model_unsure = False
 
     def outcome(self) -> Outcome:
         ranked = self.candidates.rank(_TUNED.first_characters)
@@ -50,8 +52,11 @@ class LookUp:
             self._read_closely()
             if not self._is_sure():
                 self._read_in_other_words()
+            self._is_model_unsure = not self._is_sure()
         if self._inquiry.meter.budget.is_set:
             self._read_on()
+        if not self._is_sure():
+            self._read_sentences()
         read = self.candidates.by_passage()
         decided = self._decide()
         return replace(
@@ -93,6 +98,12 @@ class LookUp:
             self.findings += self._read(LanguageModelReader(inquiry.choir), excerpts)
             self.shown += excerpts
 
+    def _read_sentences(self) -> None:
+        """Whole sentences stand in where no few words would do, or where a model's own words did not close."""
+        has_tried = self.dropped or self.findings
+        if has_tried if self._is_model_unsure else shape_of(self.question) is not Shape.FACT:
+            self.findings += self._read(SentenceReader(self._inquiry.models), self.shown)
+
     def _is_sure(self) -> bool:
         return any(finding.is_sure for finding in self.findings)
 
@@ -122,28 +133,29 @@ class LookUp:
         question, fence = self.question, AnswerFence(self.question, excerpts, self._oracle)
         for proposal in reader.read(question, excerpts):
             if isinstance(answer := fence.close(proposal.text, proposal.line), str):
-                self.dropped += [answer] * (proposal.source in ("model", "server"))
+                # A model that was made to answer against its own judgement has claimed nothing.
+                self.dropped += [answer] * (proposal.is_written and proposal.signals.get("declining", 0) <= 0)
                 continue
+            marked = self._spans.read(question, excerpts)
+            answer = _tightened(answer, proposal, marked, fence) if shape_of(question) is Shape.FACT else answer
             self.dropped += [f"The text does not say “{item[:80]}”." for item in answer.left_out]
             found = {
                 **signals.of_evidence(answer, self.candidates, excerpts),
-                **signals.of_span_reader(question, answer, self._spans.read(question, excerpts)),
-                **(signals.of_oracle(question, answer, self._oracle) if proposal.source in ("model", "server") else {}),
+                **signals.of_span_reader(question, answer, marked),
+                **(signals.of_oracle(question, answer, self._oracle) if proposal.is_written else {}),
                 **proposal.signals,
+                "after_model": self._is_model_unsure,
             }
             yield Finding(answer, proposal.source, found)
 
     def _best(self) -> Finding | None:
-        return max(self.findings, key=lambda finding: finding.confidence, default=None)
+        return max(self.findings, key=lambda finding: (finding.is_sure, finding.confidence), default=None)
 
     def _rivals(self, best: Finding) -> list[Finding]:
         return rivals_of(best, self._read(self._spans, self.shown), self.candidates)
 
     def _decide(self) -> Outcome:
-        best, choir = self._best(), self._inquiry.choir
-        if shape_of(self.question) is not Shape.FACT and not (best and best.is_sure) and not choir.is_present():
-            self.findings += self._read(SentenceReader(self._inquiry.models), self.shown)
-            best = self._best()
+        best = self._best()
         if best is None or best.confidence < LOCK.confidence.guessing:
             return Outcome(refusal=self._why_nothing())
         if missing := self.candidates.parties.anothers([place.excerpt.passage for place in best.answer.places]):
@@ -174,7 +186,7 @@ class LookUp:
         return bool(rivals_of(best, again, self.candidates))
 
     def _why_nothing(self) -> Refusal:
-        if self.dropped and not self.findings:
+        if self.dropped and all(finding.reader == "sentences" for finding in self.findings):
             return Refusal("not_closed", "An answer was proposed, but the text does not bear it out.")
         if self._inquiry.meter.ran_out:
             return Refusal("budget_exhausted", "The budget ran out before an answer was found.")
@@ -183,3 +195,20 @@ class LookUp:
         if not in_latin_script(self.question) and not self._inquiry.choir.is_present():
             return Refusal("no_evidence", "The span reader understands only English. Search works in any language.")
         return Refusal("no_evidence", "No answer was found in the passages that come closest.")
+
+
+def _tightened(answer: ClosedAnswer, said: Proposal, marked: Sequence[Proposal], fence: AnswerFence) -> ClosedAnswer:
+    """A model's sentence gives way to the few words in it that the span reader is sure of."""
+    is_sentence = answer.form in ("sentences", "paraphrase") or answer.text == answer.places[0].line.text.rstrip(".")
+    lines = [place.line for place in answer.places]
+    for words in marked if is_sentence and len(lines) <= 2 else ():
+        is_theirs = (
+            words.line in lines and stems(words.text) <= stems(said.text) and not missing_number(said.text, words.text)
+        )
+        if (
+            is_theirs
+            and words.signals["margin"] > LOCK.reader.sure
+            and not isinstance(closed := fence.close(words.text, words.line), str)
+        ):
+            return closed
+    return answer

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.gather import written
 from cortex.memory.answer.evidence.sources import agree, same_form
-from cortex.memory.answer.evidence.times import is_later
 from cortex.memory.answer.readers.protocol import Proposal
 from cortex.memory.fences import Oracle
 from cortex.memory.fences.answers import ClosedAnswer
@@ -37,7 +35,6 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
-        "later_text": any(is_later(written(other), written(best)) for other in shown),
         "reworded": answer.form in ("sentences", "paraphrase"),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
@@ -52,7 +49,7 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
     margin = max(margins.values(), default=-_LOGITS)
     is_prose = len(own) > 1 and all(line.unit.kind is Kind.SENTENCE for line in own)
-    is_at_home = is_prose and is_well_formed(question) and answer.form != "verdict"
+    is_at_home = is_prose and is_well_formed(question) and answer.form == "words"
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, answer.text))
     return {
         "margin": margin,

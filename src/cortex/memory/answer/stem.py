@@ -22,6 +22,7 @@ from cortex.memory.models import Models
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Answer, Calibration, Refusal
 from cortex.memory.search import Corpus
+from cortex.memory.text.questions import clauses_of
 from cortex.memory.text.whitespace import collapse_whitespace
 from cortex.settings import DEFAULT_MODEL, Settings
 
@@ -45,7 +46,7 @@ class Stem:
         if not corpus.characters():  # or a count would be 0, and a model would be asked about nothing
             return conclude(inquiry, question, Outcome(refusal=Refusal("no_evidence", "There is no text to search.")))
         understood = understand(inquiry, question, history)
-        plan, outcome = _first_answer(inquiry, understood)
+        plan, outcome = _first_answer(inquiry, _plans(inquiry, understood, has_parts=len(clauses_of(question)) > 1))
         if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
             learn(corpus, [quote.passage for claim in outcome.claims for quote in claim.quotes])
         return conclude(
@@ -103,11 +104,11 @@ class Stem:
             return self._latest[1].counting_afresh()
 
 
-def _plans(inquiry: Inquiry, question: str) -> Iterator[Plan]:
+def _plans(inquiry: Inquiry, question: str, has_parts: bool) -> Iterator[Plan]:
     plans = compile_plans(question)
     if len(plans) > 1 or plans[0].shape != "look-up":
         yield from plans
-    elif (parts := parts_of(inquiry, question))[1:]:
+    elif has_parts and (parts := parts_of(inquiry, question))[1:]:
         yield Plan(shape=PARTS, steps=tuple(Locate(question=part) for part in parts))
     else:
         yield from plans
@@ -115,10 +116,10 @@ def _plans(inquiry: Inquiry, question: str) -> Iterator[Plan]:
             yield hops
 
 
-def _first_answer(inquiry: Inquiry, question: str) -> tuple[Plan, Outcome]:
+def _first_answer(inquiry: Inquiry, plans: Iterator[Plan]) -> tuple[Plan, Outcome]:
     """If no plan answers, the likeliest guess is given, or else the last refusal of a plan that rules made."""
     refused: list[tuple[Plan, Outcome]] = []
-    for plan in _plans(inquiry, question):
+    for plan in plans:
         outcome = run(inquiry, plan)
         if plan.shape == GUESS and not outcome.claims:
             continue

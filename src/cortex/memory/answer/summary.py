@@ -9,7 +9,7 @@ from cortex.memory.answer.evidence.gather import as_prompt, gather
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.fences import ClosedClaim, Oracle, stems
-from cortex.memory.fences.statements import judge_statement
+from cortex.memory.fences.statements import close_statement
 from cortex.memory.fences.support import covering, places_in, premises_for, quotes_of, supported
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
@@ -52,12 +52,11 @@ def gists(choir: Choir, models: Models, passages: Sequence[Passage]) -> list[Clo
     """A sentence of the model's own for each passage, where the passage bears it out."""
     replies = choir.reply([prompts.gisting(passage.text) for passage in passages])
     spans = (Span(passage, passage.start, passage.end).stripped() for passage in passages)
-    verdicts = (
-        judge_statement(plain_text(reply.text), [span], models)
+    closed = (
+        close_statement(plain_text(reply.text), [span], Oracle(models))
         for reply, span in zip(replies, spans, strict=True)
-        if reply.text
     )
-    return [verdict.claim for verdict in verdicts if verdict.claim]
+    return [claim for claim in closed if isinstance(claim, ClosedClaim)]
 
 
 def _evidence(candidates: Candidates, characters: int) -> list[Excerpt]:

@@ -32,8 +32,7 @@ def standing_alone(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> 
         rewritten = reply.text.partition("\n")[0][: LOCK.answers.max_question_characters]
         own, added = stems(question), stems(rewritten) - stems(question)
         if len(added & stems(" ".join(said for _, said in turns))) >= _TUNED.own_words * len(added) > 0:
-            lost = [word for word in question.split() if stems(word) & (own - stems(rewritten))]
-            return " ".join([rewritten, *lost])
+            return rewritten if own <= stems(rewritten) else f"{rewritten} ({question})"
     return f"{earlier[-1].rstrip('?')}? {question}" if refers_back(question) else question
 
 

@@ -109,7 +109,3 @@ def naming(span: Span) -> list[Span]:
     text = span.passage.record.text
     places = ((text.rfind(name, 0, span.start), name) for name in (span.passage.heading, speaker_of(span)) if name)
     return [Span(span.passage, *widen(text, start, start + len(name))) for start, name in places if start >= 0]
-
-
-def speaks_of_self(span: Span) -> bool:
-    return bool(_SPEAKS.search(span.text.replace("’", "'")) or re.search(r"\b(?:[Ww]e|[Oo]ur)\b", span.text))

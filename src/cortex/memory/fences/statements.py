@@ -1,41 +1,38 @@
-"""Puts statements and answers through the fences, against quotes from the tape. No reasoner judges its own words."""
+"""Puts a statement through the fences, against quotes from the tape. It gives the closed claim, or why not."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from cortex.memory.fences import ClosedClaim, Stance, asserted, is_statement, windows
-from cortex.memory.fences.oracle import Oracle
-from cortex.memory.fences.premises import merged, premise, whole, with_lead_in
-from cortex.memory.fences.verdicts import Verdict, derived, paraphrased, refused
+from cortex import verify
+from cortex.memory.fences.certificate import ClosedClaim
+from cortex.memory.fences.claims import asserted, rests_on_facts
+from cortex.memory.fences.derived import derivation, evidence_of
+from cortex.memory.fences.oracle import Oracle, windows
+from cortex.memory.fences.premises import merged, naming, premise, whole, with_lead_in
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
-from cortex.memory.models import Models
+from cortex.memory.text.words import is_statement
 
 
-def stances(statement: str, texts: Sequence[str | Span], models: Models) -> list[Stance]:
-    """The oracle's word on each text, with no rule before it. A span is read with its title and speaker."""
-    premises = (premise([text], statement) if isinstance(text, Span) else text for text in texts)
-    return Oracle(models).stances([(each, statement) for each in premises])
-
-
-def judge_statement(text: str, spans: Sequence[Span], models: Models, rule: str | None = None) -> Verdict:
-    """The strongest closure that a statement has: verbatim, then derived, then the oracle's."""
+def close_statement(text: str, spans: Sequence[Span], oracle: Oracle, rule: str | None = None) -> ClosedClaim | str:
+    """The strongest closure that it has: verbatim, then derived, then the oracle's."""
     if not spans:
-        return refused("It has no quote.")
-    if rule is None and (quotes := [quote for span in spans if (quote := saying(text, span, models))]):
-        return Verdict(ClosedClaim(text, "verbatim", merged(quotes)))
-    if (verdict := derived(text, spans, rule)).claim or rule:
-        return verdict
+        return "It has no quote."
+    if rule is None and (quotes := [quote for span in spans if (quote := saying(text, span, oracle))]):
+        return ClosedClaim(text, "verbatim", merged(quotes))
+    if isinstance(closed := derived(text, spans, rule), ClosedClaim) or rule:
+        return closed
     if len(text) > LOCK.claims.most_characters:
-        return refused(f"A paraphrase may have {LOCK.claims.most_characters:,} characters. Split it, or quote it.")
-    verdicts = []
+        return f"A paraphrase may have {LOCK.claims.most_characters:,} characters. Split it, or quote it."
+    reason = ""
     for view in _views(spans):
-        if (verdict := paraphrased(text, text, view, models)).claim:
-            return verdict
-        verdicts.append(verdict)
-    return verdicts[0] if verdicts else refused("Its quotes have no words.")
+        if isinstance(closed := paraphrased(text, view, oracle), ClosedClaim):
+            return closed
+        reason = reason or closed
+    return reason or "Its quotes have no words."
 
 
-def saying(text: str, span: Span, models: Models) -> Span | None:
+def saying(text: str, span: Span, oracle: Oracle) -> Span | None:
     """The whole sentences in which a quote asserts these very words."""
     around = whole(span)
     if not (found := asserted(text, around.text)):
@@ -43,8 +40,33 @@ def saying(text: str, span: Span, models: Models) -> Span | None:
     quote = whole(Span(span.passage, around.start + found[0], around.start + found[1]))
     # Rules know only the common ways in which the rest of a sentence can change the sense of a part.
     is_part = is_statement(text) and len(quote.text.rstrip(".!").split()) > len(text.split())
-    doubted = is_part and stances(text, [quote.text], models)[0].entailment < LOCK.oracle.assent
-    return None if doubted else quote
+    return None if is_part and oracle.stances([(quote.text, text)])[0].entailment < LOCK.oracle.assent else quote
+
+
+def derived(text: str, spans: Sequence[Span], rule: str | None) -> ClosedClaim | str:
+    if not (basis := derivation(text, spans, rule)):
+        return f'The rule "{rule}" does not give this from these quotes.' if rule else "No rule gives this."
+    if not rests_on_facts(basis, [whole(span).text for span in spans]):
+        return "It is worked out from a figure that the text denies, hedges or gives as somebody's view."
+    return ClosedClaim(text, "derived", spans, basis)
+
+
+def paraphrased(text: str, spans: Sequence[Span], oracle: Oracle) -> ClosedClaim | str:
+    if objection := oracle.objection(text, evidence := premise(spans, text)):
+        return objection
+    [stance] = oracle.stances([(evidence, text)])
+    if not stance.supports:
+        finding = "contradicts it" if stance.contradiction > stance.entailment + 0.5 else "does not clearly say it"
+        return f"In the judging model's view the text {finding}. Keep closer to the text's words."
+    return judged(text, spans, oracle.basis(stance.entailment))
+
+
+def judged(text: str, spans: Sequence[Span], basis: dict[str, Any]) -> ClosedClaim | str:
+    """A model's judgement, with quotes that are enough for the verifier: it sees no heading or speaker unquoted."""
+    for quotes in spans, merged([*spans, *(name for span in spans for name in naming(span))]):
+        if not (objection := verify.oracle_objection(text, list(map(evidence_of, quotes)))):
+            return ClosedClaim(text, "oracle", quotes, basis)
+    return f"It {objection}."
 
 
 def _views(spans: Sequence[Span]) -> Iterator[list[Span]]:

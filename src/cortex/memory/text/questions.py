@@ -56,10 +56,6 @@ def refers_back(question: str) -> bool:
     return bool(_POINTER.search(question))
 
 
-def asks_why(question: str) -> bool:
-    return bool(re.search(r"(?i)\bwhy\b|\bhow come\b", question))
-
-
 def patterns(*alternatives: str) -> list[re.Pattern[str]]:
     return [re.compile(each, re.IGNORECASE) for each in alternatives]
 

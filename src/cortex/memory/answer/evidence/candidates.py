@@ -82,6 +82,9 @@ class Candidates:
         met = self.weights.keys() & set(found)
         return fsum(self.weights[term] for term in met) / (fsum(self.weights.values()) or 1)
 
+    def is_definition(self, excerpt: Excerpt) -> bool:
+        return any(map(excerpt.defines, self._identifiers))
+
     def by_passage(self) -> Scores:
         best: Scores = {}
         for excerpt in sorted(self.relevance, key=lambda excerpt: -self.relevance[excerpt]):
@@ -91,7 +94,7 @@ class Candidates:
     def _match(self, excerpt: Excerpt) -> float:
         spelt = phrase(excerpt.terms)
         together = sum(pair in spelt for pair in self._pairs) / max(len(self._pairs), 1)
-        defining = _TUNED.defining * any(map(excerpt.defines, self._identifiers))
+        defining = _TUNED.defining * self.is_definition(excerpt)
         return float(self.coverage(excerpt.terms) + _TUNED.together * together + defining)
 
     def _for_the_party(self, excerpt: Excerpt) -> Excerpt | None:

@@ -27,7 +27,13 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         return []
     best, floor = ranked[0], candidates.score(ranked[0]) - _TUNED.within
     near = [excerpt for excerpt in ranked[1:] if candidates.score(excerpt) > floor]
-    if not near and len(best.text) < _TUNED.short_characters:
+    if candidates.is_definition(best):  # mere uses of the name would only draw a reader away from it
+        near = [
+            other
+            for other in near
+            if candidates.is_definition(other) or set(other.terms) - set(best.terms) & candidates.weights.keys()
+        ]
+    elif not near and len(best.text) < _TUNED.short_characters:
         near = [excerpt for excerpt in ranked[1:2] if candidates.coverage(excerpt.terms)]
     wanted = chain(
         [best],

@@ -15,6 +15,11 @@ class Proposal(NamedTuple):
     line: Line | None = None
     """Where it found the words, if it says."""
 
+    @property
+    def is_written(self) -> bool:
+        """By a language model, and not marked in the text."""
+        return self.source in ("model", "server")
+
 
 class Reader(Protocol):
     def read(self, question: str, excerpts: Sequence[Excerpt]) -> list[Proposal]: ...

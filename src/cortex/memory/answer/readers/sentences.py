@@ -1,4 +1,4 @@
-"""The sentence reader: the lines that decide a how-to or a why, or a yes or a no, where no language model reads."""
+"""The sentence reader: the lines that decide a how-to or a why, or a yes or a no, where no language model has."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -8,7 +8,7 @@ from cortex.memory.ingest.structure import Kind
 from cortex.memory.models import Models
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.search.reranker import relevance
-from cortex.memory.text.questions import is_yes_or_no
+from cortex.memory.text.questions import Shape, is_yes_or_no, shape_of
 
 
 class SentenceReader:
@@ -17,7 +17,7 @@ class SentenceReader:
 
     def read(self, question: str, excerpts: Sequence[Excerpt]) -> list[Proposal]:
         if is_yes_or_no(question):  # the fence lets out whichever the oracle finds
-            return [Proposal("Yes", "sentences", {}), Proposal("No", "sentences", {})]
+            return [Proposal(word, "sentences", {}) for word in ("Yes", "No")]
         best = excerpts[0]
         lines = [line for line in best.lines if line.unit.kind is not Kind.HEADING and not line.text.endswith("?")]
         scores = relevance(self._models, question, [f"{best.document} {best.section}\n{line.text}" for line in lines])
@@ -28,4 +28,5 @@ class SentenceReader:
         steps = takewhile(lambda line: line.unit.kind is not Kind.SENTENCE, lines[at + 1 :])
         before = list(takewhile(lambda line: line.unit.kind is lines[at].unit.kind is Kind.ITEM, lines[:at][::-1]))
         run = [*before[::-1], lines[at], *steps]
-        return [Proposal(" ".join(line.text for line in run), "sentences", {}, run[0])]
+        signals = {"line_relevance": max(scores), "wants_a_fact": shape_of(question) is Shape.FACT}
+        return [Proposal(" ".join(line.text for line in run), "sentences", signals, run[0])]

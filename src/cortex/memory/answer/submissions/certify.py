@@ -7,12 +7,11 @@ from itertools import islice
 
 from cortex import verify
 from cortex.memory.answer.evidence.parties import Parties
-from cortex.memory.answer.submissions.gate import Gate, name_stems
+from cortex.memory.answer.submissions.gate import Gate
 from cortex.memory.answer.submissions.schema import SubmittedClaim, SubmittedConnection, SubmittedQuote, validated
-from cortex.memory.fences import ClosedClaim, ClosedConnection, asserted, derived, is_statement, states, stems
+from cortex.memory.fences import ClosedClaim, ClosedConnection, Oracle, asserted, derived, is_statement, states, stems
 from cortex.memory.fences.premises import merged, premise, whole
-from cortex.memory.fences.statements import judge_statement
-from cortex.memory.fences.verdicts import Verdict, paraphrased, refused
+from cortex.memory.fences.statements import close_statement, paraphrased
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.models import Models
@@ -20,13 +19,11 @@ from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search import Corpus, retrieve
 from cortex.memory.text.analyzer import content_terms
-from cortex.memory.text.questions import Shape, is_yes_or_no, shape_of
 from cortex.memory.text.whitespace import collapse_whitespace, run_together
 
 # A model that copies text often straightens these. One character for one keeps offsets true.
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _WRAPPING = re.compile(r'\A(?:["… ]|\.{3})+|(?:["… ]|\.{3}){1,4}\Z')  # not a full stop, which would end it elsewhere
-_ASKS = re.compile(r"\b(?:what|which|who|whom|whose|when|where|how|why)\b", re.IGNORECASE)
 
 
 class _Unfound(Exception):
@@ -35,29 +32,27 @@ class _Unfound(Exception):
 
 def submitted(corpus: Corpus, question: str, claims: object, connections: object, models: Models) -> Outcome:
     said, tied = validated(claims, connections)
-    hearing = _Hearing(corpus, question, models)
+    review = _Review(corpus, question, models)
     ends = {end for tie in tied for end in (tie["first"], tie["second"])}
-    verdicts = [hearing.claim(claim, leads=n == 0, is_end=n in ends) for n, claim in enumerate(said)]
-    closed = {n: each.claim for n, each in enumerate(verdicts) if each.claim and not each.reason}
-    reasons = [
-        f"Claim {n} ({_short(said[n]['text'])}): {each.reason}" for n, each in enumerate(verdicts) if each.reason
-    ]
+    verdicts = [review.claim(claim, leads=n == 0, is_end=n in ends) for n, claim in enumerate(said)]
+    closed = {n: verdict for n, verdict in enumerate(verdicts) if isinstance(verdict, ClosedClaim)}
+    reasons = [f"Claim {n} ({_short(said[n]['text'])}): {why}" for n, why in enumerate(verdicts) if n not in closed]
     links = []
     for number, tie in enumerate(tied):
-        if isinstance(link := hearing.connection(tie, closed), str):
+        if isinstance(link := review.connection(tie, closed), str):
             reasons.append(f"Connection {number} ({tie['kind']}): {link}")
         else:
             links.append(link)
 
     # A short answer stands alone. Otherwise the text is the statements, and no mere end of a connection.
-    answers = [claim for claim in closed.values() if claim in hearing.answers]
+    answers = [claim for claim in closed.values() if claim in review.answers]
     told = [claim for claim in closed.values() if claim in answers or _is_sentence(claim.text, claim.quotes)]
     told = told[:1] if 0 in closed and closed[0] in answers else told
     return Outcome(
         list(closed.values()) if told else [],
         links if told else [],
         None if told else Refusal("not_closed", " ".join(reasons) or "No claim is a statement or an answer."),
-        read=hearing.read,
+        read=review.read,
         dropped=len(reasons),
         reasons=reasons,
         text=_text(told, list(closed.values()), links) if told else None,
@@ -71,28 +66,27 @@ def _text(told: Sequence[ClosedClaim], closed: Sequence[ClosedClaim], links: Seq
     return run_together(causes.get(n, each).text for n, each in enumerate(closed) if each in told and n not in inside)
 
 
-class _Hearing:
+class _Review:
     def __init__(self, corpus: Corpus, question: str, models: Models) -> None:
-        self._corpus, self._question, self._models = corpus, question, models
-        self._gate = Gate(question, models)
+        self._corpus, self._question, self._oracle = corpus, question, Oracle(models)
+        self._gate = Gate(corpus, question, models)
         self.read: dict[Passage, float] = {}
-        self.answers: list[ClosedClaim | None] = []
+        self.answers: list[ClosedClaim | str] = []
 
-    def claim(self, claim: SubmittedClaim, leads: bool, is_end: bool) -> Verdict:
+    def claim(self, claim: SubmittedClaim, leads: bool, is_end: bool) -> ClosedClaim | str:
         text, rule = claim["text"].strip(), claim.get("rule")
         try:
             spans = self._located(claim["quotes"])
         except _Unfound as problem:
-            return refused(str(problem))
-        if leads and (name := self._missing_party(spans)):
-            return refused(f"Its quotes are from a document that does not mention {name}, and others like it do.")
+            return str(problem)
+        if leads and spans and (missing := self._parties.anothers([span.passage for span in spans])):
+            return f"Its quotes are from a document that does not mention {missing[0].spelling}, and others like it do."
         if _is_sentence(text, spans) or (not leads and (is_end or rule)):
-            verdict = judge_statement(text, spans, self._models, rule)
-            is_beside = leads and verdict.claim and not self.addresses(verdict.claim, spans)
-            return refused("The text says so, but it does not answer the question.") if is_beside else verdict
-        verdict = self._gate.judge(text, spans, rule)
-        self.answers.append(verdict.claim)
-        return verdict
+            closed = close_statement(text, spans, self._oracle, rule)
+            is_beside = leads and isinstance(closed, ClosedClaim) and not self._gate.addresses(closed, spans)
+            return "The text says so, but it does not answer the question." if is_beside else closed
+        self.answers.append(self._gate.judge(text, spans, rule))
+        return self.answers[-1]
 
     def connection(self, tie: SubmittedConnection, closed: dict[int, ClosedClaim]) -> ClosedConnection | str:
         """Closed, or why not. It names its claims by their places among those that closed."""
@@ -122,43 +116,17 @@ class _Hearing:
         ) or not verify.gives_a_cause(span.text):
             return None
         text = verify.because(claims[effect].text, claims[cause].text)
-        judged = paraphrased(text, text, [span], self._models).claim
-        return judged and ClosedConnection("because", effect, cause, text, "oracle", judged.quotes, judged.basis)
-
-    def addresses(self, claim: ClosedClaim, spans: Sequence[Span]) -> bool:
-        """A true sentence may be about something else. Only a request such as "tell me more" takes any."""
-        is_fact = shape_of(self._question) is Shape.FACT
-        if not (_ASKS.search(self._question) or is_yes_or_no(self._question)):
-            return True
-        if all(self._gate.only_follows(whole(quote)) for quote in claim.quotes):
-            return False
-        asked, ours = stems(self._question), stems(claim.text if is_fact else premise(merged(map(whole, spans)), ""))
-        if asked <= ours:
-            return True
-        [marking] = self._gate.marker.mark([spans])
-        if marking.margin > LOCK.gate.margin - LOCK.gate.assisted and ours & stems(marking.words) - asked:
-            return True
-        # Having the question's names is not enough, and nor are its words where the reader finds the answer elsewhere.
-        plain = asked - name_stems(self._question)
-        takes_it_up = all(2 * len(words & ours) >= len(words) for words in (asked, plain))
-        if is_fact:
-            return takes_it_up and marking.margin < LOCK.gate.sure_margin
-        return takes_it_up or bool(
-            self._models.reranker.score([(self._question, premise(spans, ""))])[0] > LOCK.gate.least_relevance
+        judged = paraphrased(text, [span], self._oracle)
+        return (
+            None
+            if isinstance(judged, str)
+            else ClosedConnection("because", effect, cause, text, "oracle", judged.quotes, judged.basis)
         )
 
     @cached_property
     def _parties(self) -> Parties:
         return Parties(
             self._corpus, self._question, list(islice(retrieve(self._corpus, self._question), LOCK.evidence.passages))
-        )
-
-    def _missing_party(self, spans: Sequence[Span]) -> str | None:
-        """One tenant's rent is not in another's lease, however well the sentence fits the question."""
-        return (
-            next((name.spelling for name in self._parties.anothers([span.passage for span in spans])), None)
-            if spans
-            else None
         )
 
     def _located(self, quotes: Sequence[str | SubmittedQuote]) -> list[Span]:
