@@ -19,19 +19,19 @@ from scipy.special import expit
 
 from cortex import Memory
 from cortex.folders import user_folder
+from cortex.memory.answer.decide import overrules
 from cortex.memory.answer.readers.sentences import SentenceReader
-from cortex.memory.answer.rivals import overrules
 from cortex.memory.fences.answers import ClosedAnswer
 from cortex.memory.lock import LOCK
 from cortex.memory.text.questions import Shape, shape_of
 
 # How many questions are taken from each set, and what one counts for. People's own files are what matters most.
 SETS = {
-    "everyday": (None, 3),
-    "cases": (None, 2),
+    "everyday": (None, 6),
+    "cases": (None, 3),
     "clapnq": (70, 1),
     "mtrag": (40, 1),
-    "squad2": (120, 1),
+    "squad2": (120, 2),
     "locomo": (50, 1),
 }
 # Each signal with the sign that its weight must have. With a few hundred examples, a free fit would learn noise.

@@ -23,12 +23,13 @@ def test_each_kind_of_question(memory, case):
     verify.verify(answer.certificate)
 
 
-@pytest.mark.parametrize("model", ["none", Scripted("True")], ids=["alone", "with a credulous model"])
 @pytest.mark.parametrize(
-    ("folder", "claim"),
+    ("folder", "claim", "model"),
     [
-        ("check-neighbour-row-1", "A bignum takes 4 bytes."),
-        ("stale-answer-1", "The spare keys are in the red tin in the shed."),
+        ("check-neighbour-row-1", "A bignum takes 4 bytes.", "none"),
+        ("check-neighbour-row-1", "A bignum takes 4 bytes.", Scripted("True")),
+        ("stale-answer-1", "The spare keys are in the red tin in the shed.", "none"),
+        ("stale-answer-1", "The spare keys are in the red tin in the shed.", Scripted("False", ["hall drawer"])),
     ],
 )
 def test_a_neighbouring_row_or_an_outdated_value_bears_nothing_out(memory, folder, claim, model):

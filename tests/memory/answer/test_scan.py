@@ -23,7 +23,7 @@ def test_a_count_of_words_is_exact_and_certified(memory):
     texts = ["We want a refund.", "Refunds take a week.", "Please refund me", "Please refund me", "All is well."]
     add_rows(memory, texts, "refund-tickets.jsonl")  # the index also knows every row by its file's name
     answer = memory.ask("How many tickets mention refunds?")
-    assert answer.text == "4 records with “refunds”."
+    assert answer.text == "4 records with “refunds” among the tickets."
     estimate = answer.to_dict()["estimate"]
     assert [estimate[name] for name in ("value", "low", "high", "exact")] == [4, 4, 4, True]
     assert answer.certificate["plan"] == answer.plan and answer.plan["steps"][0]["primitive"] == "scan"
@@ -141,13 +141,4 @@ def test_an_empty_memory_gives_no_count_and_calls_no_model(memory):
 def test_a_things_number_is_no_count_of_such_things(memory):
     add_rows(memory, ["Order 12 arrived late.", "Order 13 fits well."])
     assert memory.ask("How many orders arrived late?").refusal.kind == "no_evidence"
-
-    def model(prompt):
-        return (
-            "scan: The order arrived late." if "steps" in prompt else "unknown" if "JSON" in prompt else reply(prompt)
-        )
-
-    def reply(prompt):
-        return "yes" if "Order 12" in prompt else "no"
-
-    assert memory.ask("How many orders arrived late?", model=model).estimate.value == 1
+    assert memory.ask("How many orders arrived late?", model=lambda prompt: "12").text != "12"

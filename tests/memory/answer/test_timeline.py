@@ -11,6 +11,8 @@ from cortex import Memory, verify
 from cortex.cli.app import app
 from cortex.memory.chronicle.eras import divide
 
+from .scripted import Scripted
+
 NOTES = {
     "2024-01-08": "The launch is on 3 March. Dana is the project lead. The budget is $40,000.",
     "2024-01-16": "I signed the contract with Acme last Friday. The offsite is in Lisbon.",
@@ -174,8 +176,8 @@ def test_a_date_is_not_borrowed_from_an_unrelated_sentence(memory):
 def test_a_journal_answers_with_its_headings(memory, write):
     entries = "## 2023-01-04\nI live in Leeds.\n\nWeight: 84 kg\n\n## 2023-09-02\nI moved to Berlin two weeks ago.\n\n"
     memory.add(write("journal.md", entries + "Weight: 80 kg\n"))
-    assert asked(memory, "When did I move to Berlin?").text == "two weeks ago (under 2023-09-02)"
-    assert asked(memory, "Where do I live now?").text == "Berlin"
+    assert asked(memory, "When did I move to Berlin?").text == "two weeks ago (as of 2023-09-02)"
+    assert memory.ask("Where do I live now?", model=Scripted("Berlin", ["Leeds"])).text == "Berlin"
     history = asked(memory, "How did my weight change?").text
     assert history == "Weight: 84 kg (under 2023-01-04) Weight: 80 kg (under 2023-09-02)"
 

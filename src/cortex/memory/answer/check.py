@@ -1,10 +1,11 @@
 """Checks a statement against the evidence that a question would get: it is supported, contradicted or not found."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.gather import as_prompt, challengers, gather
+from cortex.memory.answer.evidence.gather import as_prompt, gather, written
 from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
@@ -18,6 +19,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.text.analyzer import content_terms, terms
 from cortex.memory.text.whitespace import collapse_whitespace
 
 _TUNED = LOCK.checking
@@ -47,20 +49,22 @@ class Check:
 
     def _weigh(self) -> Outcome:
         """The oracle finds the lines for and against. A language model, which sees them all, must concur."""
-        claim, oracle, places = self._claim, self._oracle, places_in(self._shown)
-        quoted = self._verbatim(places)
-        if quoted and not self._is_challenged(quoted):
+        claim, places = self._claim, places_in(self._shown)
+        quoted = self._verbatim()
+        if quoted and not any(self._may_differ(excerpt, quoted) for excerpt in self._shown):
             return Outcome([quoted])
-        premises, verdict = premises_for(claim, self._shown, oracle), self._verdict()
+        premises, verdict = premises_for(claim, self._shown, self._oracle), self._verdict()
         bar = _TUNED.seconded if verdict == "True" else LOCK.oracle.entailment
-        closed = quoted or self._worked_out(places) or supported(claim, premises, oracle, bar)
+        closed = quoted or self._worked_out(places) or supported(claim, self._trusted(premises), self._oracle, bar)
         support = None if isinstance(closed, str) else closed if isinstance(closed, ClosedClaim) else closed[0]
         if against := self._against(premises, support, verdict):
-            rival = ClosedClaim(against[0].text, "verbatim", against)
-            return Outcome(
-                [rival, *filter(None, [support])], refusal=Refusal("conflict", _dispute(against[0], support))
-            )
-        if support and (quoted or verdict in ("True", None)):
+            sides = [ClosedClaim(against[0].text, "verbatim", against), *filter(None, [support])]
+            return Outcome(sides, refusal=Refusal("conflict", _dispute(against[0], support)))
+        # With no model to say what a later text on the subject has changed, a paraphrase is in doubt.
+        is_current = support and not self._has_later_word(support)
+        if support and (
+            verdict == "True" or (is_current and (quoted or verdict is None)) or (quoted and verdict is None)
+        ):
             return Outcome([support])
         reason = (
             closed
@@ -69,7 +73,24 @@ class Check:
         )
         return Outcome(refusal=Refusal("not_closed", reason), dropped=1, reasons=[reason])
 
-    def _verbatim(self, places: Sequence[Place]) -> ClosedClaim | None:
+    def _trusted(self, premises: Sequence[Premise]) -> list[Premise]:
+        """The oracle overlooks one line among many, and that a text is in another project's folder."""
+        subject, closest = set(content_terms(self._claim)[:1]), premises[:1]
+        is_a_path = any(subject <= set(terms(excerpt.passage.source)) for excerpt in self._ranked)
+        denied = [
+            place
+            for premise in closest
+            if premise.stance.contradiction > LOCK.oracle.assent
+            for place in premise.places
+        ]
+        return [
+            premise
+            for premise in premises
+            if not any(place in denied for place in premise.places)
+            and (not is_a_path or any(subject <= set(place.excerpt.terms) for place in premise.places))
+        ]
+
+    def _verbatim(self) -> ClosedClaim | None:
         """The newest saying first, and a person's before a model's."""
         spans = (span for excerpt in self._shown for span in quotes_of(places_in([excerpt]))[:1])
         quotes = [quote for span in spans if (quote := saying(self._claim, span, self._oracle))]
@@ -80,31 +101,36 @@ class Check:
         closed = derived(self._claim, quotes_of(covering(stems(self._claim), places, 2)), None)
         return None if isinstance(closed, str) else closed
 
-    def _is_challenged(self, support: ClosedClaim) -> bool:
-        own = next(excerpt for excerpt in self._shown if excerpt.passage.record is support.quotes[0].passage.record)
-        others = [excerpt for excerpt in self._shown if excerpt is not own]
-        return bool(challengers(self._candidates, own, self._ranked)) or any(
-            self._has_its_words(other) for other in others
+    def _may_differ(self, excerpt: Excerpt, support: ClosedClaim) -> bool:
+        is_quoted = any(quote.passage.record is excerpt.passage.record for quote in support.quotes)
+        is_on_it = (
+            excerpt in self._candidates.predecessors or self._candidates.coverage(excerpt.terms) >= _TUNED.least_shared
         )
+        return is_on_it and not is_quoted
 
-    def _has_its_words(self, excerpt: Excerpt) -> bool:
-        return bool(self._candidates.coverage(excerpt.terms) >= _TUNED.least_shared)
+    def _has_later_word(self, support: ClosedClaim) -> bool:
+        return any(
+            is_later(written(other), time_of(support.quotes[0])) and self._may_differ(other, support)
+            for other in self._shown
+        )
 
     def _verdict(self) -> str | None:
         if not self._inquiry.choir.is_present():
             return None
         [reply] = self._inquiry.choir.reply([prompts.checking(self._claim, as_prompt(self._shown))])
-        return next(
-            (word for word in ("True", "False") if reply.text.strip("* ").title().startswith(word)), prompts.UNKNOWN
-        )
+        return [prompts.UNKNOWN, *re.findall(rf"\b(?:True|False|{prompts.UNKNOWN})\b", reply.text)][-1]
 
     def _against(self, premises: Sequence[Premise], support: ClosedClaim | None, verdict: str | None) -> list[Span]:
         """The lines that contradict the claim, unless what bears it out has overtaken them."""
-        for premise in sorted(premises, key=lambda premise: -premise.stance.contradiction):
+        for premise in sorted(
+            premises, key=lambda premise: (premise.stance.contradiction < LOCK.oracle.assent, len(premise.places))
+        ):
             quotes = quotes_of(premise.places)
             if not quotes or (support and not _can_dispute(quotes[0], support.quotes[0])):
                 continue
-            if verdict == "False" and premise.stance.contradiction > LOCK.oracle.assent:
+            is_newer = support and is_later(time_of(quotes[0]), time_of(support.quotes[0]))
+            is_on_it = self._candidates.coverage(terms(premise.text)) >= _TUNED.least_shared
+            if (verdict == "False" or is_newer) and is_on_it and premise.stance.contradiction > LOCK.oracle.assent:
                 return quotes
             if (support or verdict is None) and opposes(self._claim, premise.text, self._oracle, closely=bool(support)):
                 return quotes

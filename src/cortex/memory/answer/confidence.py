@@ -31,4 +31,8 @@ class Finding(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return bool(self.confidence >= LOCK.confidence.bars[self.reader])
+        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self.signals.get("contested")
+
+    def unopposed(self) -> "Finding":
+        """As it would stand if no other text had been found."""
+        return self._replace(signals={**self.signals, "rival": 0, "behind": 0})

@@ -6,6 +6,7 @@ from itertools import islice
 
 from cortex.memory.answer import signals
 from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.decide import decide, rivals_of
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import challengers, gather
 from cortex.memory.answer.evidence.reading_order import region_of, skim_on
@@ -15,7 +16,6 @@ from cortex.memory.answer.readers.language_model import LanguageModelReader
 from cortex.memory.answer.readers.protocol import Proposal, Reader
 from cortex.memory.answer.readers.sentences import SentenceReader
 from cortex.memory.answer.readers.span import SpanReader
-from cortex.memory.answer.rivals import are_twins, disputes, overrules, rivals_of, with_seconds
 from cortex.memory.fences import Oracle, stems
 from cortex.memory.fences.answers import AnswerFence, ClosedAnswer
 from cortex.memory.lock import LOCK
@@ -23,7 +23,7 @@ from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.text.numbers import missing_number
-from cortex.memory.text.questions import Shape, in_latin_script, shape_of
+from cortex.memory.text.questions import Shape, in_latin_script, shape_of, timeless
 
 _TUNED = LOCK.evidence
 
@@ -37,7 +37,7 @@ def look_up(inquiry: Inquiry, question: str) -> Outcome:
 class LookUp:
     def __init__(self, inquiry: Inquiry, question: str) -> None:
         self._inquiry, self.question = inquiry, question
-        self.candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, question)
+        self.candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, timeless(question))
         self._spans, self._oracle = SpanReader(inquiry.models), Oracle(inquiry.models)
         self.shown: list[Excerpt] = []
         self.findings: list[Finding] = []
@@ -58,7 +58,7 @@ class LookUp:
         if not self._is_sure():
             self._read_sentences()
         read = self.candidates.by_passage()
-        decided = self._decide()
+        decided = self._decide() or Outcome(refusal=self._why_nothing())
         return replace(
             decided, read=read, nearest=read or self.candidates.found, reasons=self.dropped, dropped=len(self.dropped)
         )
@@ -72,7 +72,7 @@ class LookUp:
         """The span reader takes one excerpt at a time, so it cannot tell whether another overrules it."""
         best = self._best()
         if best and best.confidence >= LOCK.confidence.settling and shape_of(self.question) is Shape.FACT:
-            return not challengers(self.candidates, best.excerpt, ranked) and not self._rivals(best)
+            return not challengers(self.candidates, best.excerpt, ranked) and not rivals_of(best, self.findings)
         return False
 
     def _read_closely(self) -> None:
@@ -84,10 +84,8 @@ class LookUp:
     def _read_in_other_words(self) -> None:
         """The text may not use the question's words, so the model suggests others to search by."""
         inquiry = self._inquiry
-        if (
-            inquiry.meter.is_over
-            or self.candidates.coverage(term for excerpt in self.shown[:1] for term in excerpt.terms) > _TUNED.worded
-        ):
+        met = self.candidates.coverage(term for excerpt in self.shown[:1] for term in excerpt.terms)
+        if met > _TUNED.worded or inquiry.meter.is_over:
             return
         [reply] = inquiry.choir.reply([prompts.expanding(self.question)])
         wider = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, f"{self.question} {reply.text[:100]}")
@@ -100,8 +98,8 @@ class LookUp:
 
     def _read_sentences(self) -> None:
         """Whole sentences stand in where no few words would do, or where a model's own words did not close."""
-        has_tried = self.dropped or self.findings
-        if has_tried if self._is_model_unsure else shape_of(self.question) is not Shape.FACT:
+        has_failed = bool(self.dropped) and not self.findings
+        if has_failed or (shape_of(self.question) is not Shape.FACT and not self._is_model_unsure):
             self.findings += self._read(SentenceReader(self._inquiry.models), self.shown)
 
     def _is_sure(self) -> bool:
@@ -146,44 +144,25 @@ class LookUp:
                 **proposal.signals,
                 "after_model": self._is_model_unsure,
             }
+            # The span reader is sure of other words, and the oracle does not bear these out.
+            found["contested"] = (
+                found["rival"] > LOCK.reader.sure
+                and found.get("entailment", 0) < 0
+                and not (found["seconded"] or found["amends"])
+            )
             yield Finding(answer, proposal.source, found)
 
     def _best(self) -> Finding | None:
         return max(self.findings, key=lambda finding: (finding.is_sure, finding.confidence), default=None)
 
-    def _rivals(self, best: Finding) -> list[Finding]:
-        return rivals_of(best, self._read(self._spans, self.shown), self.candidates)
+    def _decide(self) -> Outcome | None:
+        def wavers() -> bool:
+            """Does the model give another answer when the same excerpts come in the opposite order?"""
+            again = self._read(LanguageModelReader(self._inquiry.choir), self.shown[::-1])
+            return bool(best and rivals_of(best, again))
 
-    def _decide(self) -> Outcome:
         best = self._best()
-        if best is None or best.confidence < LOCK.confidence.guessing:
-            return Outcome(refusal=self._why_nothing())
-        if missing := self.candidates.parties.anothers([place.excerpt.passage for place in best.answer.places]):
-            names = " and ".join(name.spelling for name in missing)
-            return Outcome(refusal=Refusal("no_evidence", f"The documents that come closest do not mention {names}."))
-        if not best.is_sure:
-            return Outcome.unsure(best.answer.claims[0]._replace(text=best.answer.text), best.confidence)
-        return self._against_rivals(best)
-
-    def _against_rivals(self, best: Finding) -> Outcome:
-        """The newest word wins. Where dates do not say which that is, the text is at odds with itself."""
-        rivals, is_alone = self._rivals(best), best.reader in ("span", "sentences")
-        for rival in rivals:
-            # A language model has seen both, and may know better, unless a model's note has misled it.
-            if overrules(rival, best) and (is_alone or best.excerpt.passage.label.model_written):
-                best, rivals = rival, [best, *(other for other in rivals if other is not rival)]
-        open_ = [rival for rival in rivals if disputes(rival, best)]
-        claims = with_seconds(best, self._read(self._spans, self.shown))
-        if open_ and (is_alone or any(are_twins(rival, best) for rival in open_) or self._wavers(best)):
-            refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
-            return Outcome([claims[0], *(rival.answer.claims[0] for rival in open_)], refusal=refusal)
-        replaced = [rival.answer.claims[0] for rival in rivals if overrules(best, rival)]
-        return Outcome([*claims, *replaced], text=best.answer.text, confidence=best.confidence, replaced=replaced)
-
-    def _wavers(self, best: Finding) -> bool:
-        """Does the model give another answer when the same excerpts come in the opposite order?"""
-        again = self._read(LanguageModelReader(self._inquiry.choir), self.shown[::-1])
-        return bool(rivals_of(best, again, self.candidates))
+        return best and decide(best, self._read(self._spans, self.shown), self.candidates.parties, wavers)
 
     def _why_nothing(self) -> Refusal:
         if self.dropped and all(finding.reader == "sentences" for finding in self.findings):
@@ -202,13 +181,8 @@ def _tightened(answer: ClosedAnswer, said: Proposal, marked: Sequence[Proposal],
     is_sentence = answer.form in ("sentences", "paraphrase") or answer.text == answer.places[0].line.text.rstrip(".")
     lines = [place.line for place in answer.places]
     for words in marked if is_sentence and len(lines) <= 2 else ():
-        is_theirs = (
-            words.line in lines and stems(words.text) <= stems(said.text) and not missing_number(said.text, words.text)
-        )
-        if (
-            is_theirs
-            and words.signals["margin"] > LOCK.reader.sure
-            and not isinstance(closed := fence.close(words.text, words.line), str)
-        ):
-            return closed
+        is_said = stems(words.text) <= stems(said.text) and not missing_number(said.text, words.text)
+        if is_said and words.line in lines and words.signals["margin"] > LOCK.reader.sure:
+            closed = fence.close(words.text, words.line)
+            return answer if isinstance(closed, str) else closed
     return answer

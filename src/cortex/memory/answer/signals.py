@@ -9,6 +9,7 @@ from cortex.memory.fences import Oracle
 from cortex.memory.fences.answers import ClosedAnswer
 from cortex.memory.fences.support import as_premise, places_in
 from cortex.memory.ingest.structure import Kind
+from cortex.memory.lock import LOCK
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.text.analyzer import terms
 from cortex.memory.text.questions import is_well_formed
@@ -20,6 +21,9 @@ _LOGITS = 10  # beyond this, a model is no surer
 def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Excerpt]) -> dict[str, float]:
     """How well the answer's own excerpts fit the question, and whether others fit it as well."""
     own = list(dict.fromkeys(place.excerpt for place in answer.places))
+    # A reply or an amendment seldom repeats its subject, so it is credited with that of the text that it follows.
+    amended = [candidates.predecessors[excerpt] for excerpt in own if excerpt in candidates.predecessors]
+    own += amended
     best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
     near = terms(as_premise(answer.places))
     unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
@@ -36,6 +40,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
         "reworded": answer.form in ("sentences", "paraphrase"),
+        "amends": bool(amended),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
@@ -48,7 +53,10 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     own = [place.line for place in places_in([place.excerpt for place in answer.places])]
     margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
     margin = max(margins.values(), default=-_LOGITS)
-    is_prose = len(own) > 1 and all(line.unit.kind is Kind.SENTENCE for line in own)
+    is_prose = all(line.unit.kind is Kind.SENTENCE for line in own) and 2 * sum(
+        line.unit.opens_line for line in own
+    ) <= len(own)
+    is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
     is_at_home = is_prose and is_well_formed(question) and answer.form == "words"
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, answer.text))
     return {

@@ -25,6 +25,7 @@ from cortex.memory.text.words import stems
 _TUNED = LOCK.support
 _VERDICT = re.compile(r"(yes|no)(?:[.!]?$|[,.!:] +(.+))", re.IGNORECASE)
 _BULLET = re.compile(r"\A(?:[-*+•o] |// |#:? )")
+_COUNTED = re.compile(r"(?i)\bhow many (\w+)")
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 
 
@@ -78,6 +79,13 @@ class AnswerFence:
             text = _as_list([_as_shown([place], set()) for place in places])
         if not (quotes and verify.find_span(said, quotes[0].text)):
             return None
+        before = span.passage.record.text[max(span.start - 30, 0) : span.start].split()[-1:]
+        if (
+            said.isdigit()
+            and (counted := _COUNTED.search(self._question))
+            and stems(counted[1]) == stems("".join(before))
+        ):
+            return None  # "order 12" is no count of orders
         claim = ClosedClaim(said, "verbatim", quotes)
         if date := resolved(claim):
             return ClosedAnswer(date.text, [date, claim], places, "words")
@@ -209,6 +217,9 @@ def _as_shown(places: Sequence[Place], wanted: set[str]) -> str:
     texts = []
     for place in places:
         fields = place.line.text.split("; ")
-        is_row = len(fields) > 2 and all(": " in field for field in fields)
-        texts.append("; ".join([field for field in fields if is_row and wanted & stems(field)] or fields))
+        texts.append(
+            "; ".join(
+                [field for field in fields if place.line.is_row and fields[2:] and wanted & stems(field)] or fields
+            )
+        )
     return " ".join(_BULLET.sub("", text) for text in texts)

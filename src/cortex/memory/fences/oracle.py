@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cortex.inference import EntailmentModel
 
 _TUNED = LOCK.oracle
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")  # the model takes 2,000 and 2000 for different numbers
 _PIECE = re.compile(rf"\S.{{0,{_TUNED.window_characters // 4}}}(?!\S)|\S{{1,{_TUNED.window_characters}}}", re.DOTALL)
 
 
@@ -43,7 +44,8 @@ class Oracle:
 
     def stances(self, pairs: Sequence[tuple[str, str]]) -> list[Stance]:
         """The model's word alone on each (text, statement). In a long text, the window that takes most of a side."""
-        rows = self._model.judge([(text, as_named_in(text, statement)) for text, statement in pairs]) if pairs else []
+        plain = [(_THOUSANDS.sub("", text), _THOUSANDS.sub("", as_named_in(text, said))) for text, said in pairs]
+        rows = self._model.judge(plain) if pairs else []
         decided = (each[each[:, 1].argmin()] for each in rows)
         return [Stance(float(entailment), float(contradiction)) for entailment, _, contradiction in decided]
 

@@ -75,17 +75,17 @@ def covering(wanted: set[str], places: Sequence[Place], most: int) -> list[Place
 
 def as_premise(places: Sequence[Place]) -> str:
     """Each line under its document and headings, with "I" spelt out."""
-    parts, previous = [], None
+    parts, previous, told = [], None, [line for _, line in places]
     for excerpt, line in places:
+        speaker = speaker_of(line.span).partition(" <")[0]
         if excerpt is not previous:
             parts.append("\n" + ", ".join(filter(None, (excerpt.document, excerpt.section))).replace(" › ", ", ") + ":")
-        if (
-            (parent := excerpt.parent_of(line)) in excerpt.lines
-            and parent
-            and all(parent is not other.line for other in places)
-        ):
-            parts.append(f"{parent.text.rstrip(':')}:")
-        parts.append(in_third_person(line.text, speaker_of(line.span)))
+        for above in (excerpt.heading_of(line), excerpt.parent_of(line)):
+            if above and above in excerpt.lines and above not in told:
+                parts.append(f"{above.text.rstrip(':')}:")
+                told.append(above)
+        text = in_third_person(line.text, speaker)
+        parts.append(text if excerpt is not previous else text.removeprefix(f"{speaker}: "))
         previous = excerpt
     return " ".join(parts).strip()
 
@@ -103,15 +103,10 @@ def _views(wanted: set[str], excerpts: Sequence[Excerpt]) -> Iterator[Sequence[P
     shares = {place: len(wanted & place.words) + len(context[place.excerpt] - place.words) / 2 for place in places}
     ranked = sorted((place for place in places if shares[place]), key=lambda place: -shares[place])
     yield from ([place] for place in ranked[: _TUNED.lines])
+    prose = [place for place in places_in(excerpts) if not place.line.is_row or place in ranked[:1]]
     for best in dict.fromkeys(place.excerpt for place in ranked[:2]):
-        own = places_in([best])
-        is_table = sum(line.unit.kind is Kind.ROW or line.text.count("; ") > 1 for line in best.lines) > 1
-        yield (
-            covering(wanted, [place for place in own if place.line.unit.kind is not Kind.ROW or place == ranked[0]], 2)
-            if is_table
-            else own
-        )
-    spread = covering(wanted, places, _TUNED.lines)
+        yield [place for place in prose if place.excerpt is best]
+    spread = covering(wanted, prose, _TUNED.lines)
     if len({place.excerpt for place in spread}) > 1:
         yield spread
 

@@ -32,6 +32,11 @@ class Line(NamedTuple):
     text: str
     """As a model is shown it: without markup, and with its columns' names if it is a row."""
 
+    @property
+    def is_row(self) -> bool:
+        fields = self.text.split("; ")
+        return self.unit.kind is Kind.ROW or (len(fields) > 1 and all(": " in field for field in fields))
+
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
@@ -91,6 +96,11 @@ class Excerpt:
         """Does a line open with it, after any keywords, as a definition or a manual's entry does?"""
         opening = re.compile(rf"(?:(?:{_DECLARING}|-\w,) )*{re.escape(identifier)}(?: ?[:=(\[{{,]|$| struct| extends)")
         return any(line.unit.opens_line and opening.match(line.text) for line in self.lines)
+
+    def heading_of(self, line: Line) -> Line | None:
+        """The last heading before a line, among the excerpt's own lines."""
+        earlier = takewhile(lambda other: other is not line, self.lines)
+        return [None, *(other for other in earlier if other.unit.kind is Kind.HEADING)][-1]
 
     def parent_of(self, line: Line) -> Line | None:
         """The header, key or heading without which a row, an item or a line of code means little."""

@@ -52,6 +52,11 @@ def clauses_of(question: str) -> list[str]:
     return [question] if is_subject_shared or min(len(clause.split()) for clause in clauses) < 2 else clauses
 
 
+def timeless(question: str) -> str:
+    """Without "now", which the text seldom has. The newest word wins in any case."""
+    return re.sub(r"(?i) (?:(?:right )?now|currently|these days|nowadays)\b", "", question)
+
+
 def refers_back(question: str) -> bool:
     return bool(_POINTER.search(question))
 

@@ -10,7 +10,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.search import with_context
 
 _ORACLE: str = LOCK.oracle.model["name"]
-_VERDICT = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
+_VERDICT = re.compile(r"\A\W*(yes|no)\b|(?<!not )\b(true|false)\W*\Z", re.IGNORECASE)
 
 
 class Judge:
@@ -37,8 +37,8 @@ class Judge:
 
         choir = self._inquiry.choir
         replies = choir.reply([judging(self._statement, with_context(passage, passage.text)) for passage in passages])
-        said = zip(passages, (_VERDICT.match(reply.text) for reply in replies), strict=True)
-        verdicts = {passage: word[1].lower() == "yes" for passage, word in said if word}
+        said = zip(passages, (_VERDICT.search(reply.text) for reply in replies), strict=True)
+        verdicts = {passage: (word[1] or word[2]).lower() in ("yes", "true") for passage, word in said if word}
         self._names.update([choir.name] * bool(verdicts))
         return verdicts
 

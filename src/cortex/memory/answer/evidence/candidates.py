@@ -32,6 +32,8 @@ class Candidates:
         self.parties = Parties(corpus, question, sorted(first, key=lambda passage: -first[passage]))
         self.relevance: dict[Excerpt, float] = {}
         """The cross-encoder's logit for each excerpt that it has read."""
+        self.predecessors: dict[Excerpt, Excerpt] = {}
+        """What each reply or amendment follows."""
         self._priors: dict[Excerpt, float] = {}
         self._excerpts, self._narrowed = Excerpts(corpus), dict[Excerpt, Excerpt]()
         self._pairs = [phrase(pair) for pair in pairwise(terms(question)) if not self.weights.keys().isdisjoint(pair)]

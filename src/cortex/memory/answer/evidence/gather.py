@@ -35,11 +35,16 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         ]
     elif not near and len(best.text) < _TUNED.short_characters:
         near = [excerpt for excerpt in ranked[1:2] if candidates.coverage(excerpt.terms)]
+    thread, amending = _thread(candidates, best), _amending(candidates, best)
+    following = [excerpt for excerpt in (*thread, *amending) if is_later(written(excerpt), written(best))]
+    candidates.predecessors |= dict.fromkeys(
+        [*following, *(excerpt for excerpt in ranked if refers_to(excerpt, best))], best
+    )
     wanted = chain(
         [best],
-        _thread(candidates, best),
+        thread,
         near[:1],
-        _amending(candidates, best),
+        amending,
         _later(candidates, ranked),
         _unmet(candidates, ranked),
         near[1:2],

@@ -45,7 +45,11 @@ class Name(NamedTuple):
 
     def is_whole_in(self, text: str) -> bool:
         """As itself, and not only inside a longer name: "Maple Cafe" is not whole in "Maple Cafe East"."""
-        return any(name_of(each).terms == self.terms for each in (text, *find_names(text)))
+        return any(
+            name_of(each).terms == self.terms
+            for run in (text, *find_names(text))
+            for each in (run, run.partition(" of ")[2])
+        )
 
     @property
     def joined(self) -> str:
@@ -63,9 +67,11 @@ def name_of(spelling: str) -> Name:
 
 def names_in(question: str, matches: Iterable[Passage]) -> list[Name]:
     """Where a question's own capitals say nothing, those of the passages that it matched are borrowed."""
-    capitalised = find_names(question) if shows_its_names(question) else []
+    text = "\n".join(f"{passage.label.title or ''}\n{passage.text}" for passage in matches)
+    runs = find_names(question) if shows_its_names(question) else []
+    capitalised = [name for run in runs for name in ([run] if name_of(run).is_in(text) else run.split(" of "))]
     numbers = [number for noun, number in _NUMBERED.findall(question) if not _is_grammar(noun)]
-    spellings = [*(capitalised or _borrowed(question, matches)), *_CODE.findall(question), *numbers]
+    spellings = [*(capitalised or _borrowed(question, text)), *_CODE.findall(question), *numbers]
     return [name for name in map(name_of, dict.fromkeys(spellings)) if name.terms]
 
 
@@ -78,9 +84,8 @@ def _is_grammar(word: str) -> bool:
     return word.lower() in _OPENERS or are_function_words(terms(word))
 
 
-def _borrowed(question: str, matches: Iterable[Passage]) -> list[str]:
-    """The words that these passages only ever spell as part of a name. Neighbours are one name if they are there."""
-    text = "\n".join(f"{passage.label.title or ''}\n{passage.text}" for passage in matches)
+def _borrowed(question: str, text: str) -> list[str]:
+    """The words that a text only ever spells as part of a name. Neighbours are one name if they are there."""
     text = _NO_PROSE.sub(" ", text)
     in_names = {word.lower() for name in find_names(text) for word in _WORD.findall(name)} - set(_WORD.findall(text))
     runs = find_names(

@@ -4,6 +4,7 @@ Ask for one tenant's rent and any reader will take it from another's lease. So o
 parts of a document that repeats itself, only those that have the question's names are evidence.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
@@ -11,7 +12,7 @@ from itertools import islice
 from cortex.memory.answer.evidence.names import Name, names_in
 from cortex.memory.answer.evidence.sections import sections
 from cortex.memory.answer.evidence.sources import same_form
-from cortex.memory.fences.premises import sentences_of
+from cortex.memory.fences.premises import sentences_of, speaker_of
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
@@ -19,6 +20,8 @@ from cortex.memory.text.analyzer import terms
 from cortex.memory.text.names import find_speaker
 
 _TUNED = LOCK.parties
+_OWN = re.compile(r"\b(?:I|[Mm]y)\b")
+_VOCATIVE = re.compile(r"\b[A-Z]\w+[,!]|, [A-Z]\w+[.?]")
 
 
 class Parties:
@@ -62,19 +65,34 @@ class Parties:
         """By the value of its first field, which says whose row it is."""
         return any(name.is_in(row.partition("; ")[0].partition(": ")[2]) for name in self.names)
 
-    def anothers(self, passages: Sequence[Passage]) -> list[Name]:
-        """The names that these lack, where other parties have documents of the same form."""
-        missing = self.missing_from(passages)
+    def anothers(self, quotes: Sequence[Span]) -> list[str]:
+        """The names that these lack, where other parties have documents of the same form, or another is speaking."""
+        first, missing = quotes[0].passage, self.missing_from(quote.passage for quote in quotes)
         twins = [
-            other
-            for other in self._matches
-            if missing and same_form(passages[0], other) and not same_document(passages[0], other)
+            other for other in self._matches if missing and same_form(first, other) and not same_document(first, other)
         ]
-        if not twins:
-            return []
         # A word that only the text spells with a capital may be no name at all.
         spelt = {term for twin in twins for term in terms(with_context(twin, twin.text))}
-        return [name for name in missing if name.spelling in self._question or spelt.intersection(name.terms)]
+        lacking = [
+            name for name in missing if twins and (name.spelling in self._question or spelt.intersection(name.terms))
+        ]
+        return [name.spelling for name in lacking or self._only_addressed(quotes[0])]
+
+    def unknown(self) -> list[str]:
+        """Names, as the question spells them, that are nowhere in the text."""
+        named = (
+            name for name in self.names if name.spelling in self._question and not self._corpus.frequency(name.joined)
+        )
+        return [name.spelling for name in named if not any(map(self._corpus.frequency, name.terms))]
+
+    def _only_addressed(self, quote: Span) -> list[Name]:
+        """Ann's "Hi Bob, I got a dog" says nothing of Bob's pets. Her "I met Bob" is about him."""
+        speaker, around = speaker_of(quote), (islice(self._corpus.beside(quote.passage, step), 1) for step in (-1, 1))
+        if not speaker or not _OWN.search(quote.text) or any(name.is_in(speaker) for name in self.names):
+            return []
+        voices = [speaker_of(Span(other, other.start, other.end)) for side in around for other in side]
+        spoken_of = _VOCATIVE.sub(" ", quote.text)
+        return [name for name in self.names if any(map(name.is_in, voices)) and not name.is_in(spoken_of)]
 
     def missing_from(self, passages: Iterable[Passage]) -> list[Name]:
         quoted = list(passages)
@@ -91,16 +109,13 @@ class Parties:
             for passage, score in found.items()
         }
         held = {passage: self._held(passage) for passage in found}
+        pairs = [(one, other) for one in found for other in found if held[other] > held[one] and same_form(one, other)]
+        outdone = {one for one, _ in pairs}
+        foreign = {one for one, other in pairs if not same_document(one, other)}
         kept = {
             passage: score
             for passage, score in found.items()
-            if not any(held[other] > held[passage] and same_form(passage, other) for other in found)
-        }
-        dropped = [passage for passage in found if passage not in kept]
-        kept = {
-            passage: score
-            for passage, score in kept.items()
-            if not any(same_document(passage, other) for other in dropped)
+            if passage not in outdone and not any(same_document(passage, other) for other in foreign)
         }
         for passage in list(kept):
             kept |= dict.fromkeys(self._own_parts(passage) or (), kept[passage])

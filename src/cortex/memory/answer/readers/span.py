@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from cortex.memory.fences import widen
 from cortex.memory.lock import LOCK
 from cortex.memory.models import Models
 from cortex.memory.search.excerpts import Excerpt
-from cortex.memory.text.questions import in_latin_script
+from cortex.memory.text.questions import in_latin_script, timeless
 
 if TYPE_CHECKING:
     from cortex.inference import SpanLogits
@@ -28,10 +29,25 @@ class SpanReader:
         if not in_latin_script(question):
             return []
         unread = [excerpt for excerpt in excerpts if excerpt not in self._read]
-        asked = question if question.rstrip().endswith("?") else f"{question}?"  # as all were that it learnt from
-        readings = self._models.reader.read([(asked, excerpt.in_context) for excerpt in unread]) if unread else []
+        readings = (
+            self._models.reader.read([(_as_asked_of(excerpt, question), excerpt.in_context) for excerpt in unread])
+            if unread
+            else []
+        )
         self._read |= zip(unread, map(_marked, unread, readings), strict=True)
         return [proposal for excerpt in excerpts if (proposal := self._read[excerpt])]
+
+
+def _as_asked_of(excerpt: Excerpt, question: str) -> str:
+    """It finds nothing about a party that a clause calls only by its role, so the question calls it that too."""
+    for name in excerpt.about:
+        defined = (
+            re.search(rf"(?i){re.escape(name)}[^()]{{0,20}}\((?:the )?[\"“](\w+)", span.text)
+            for span in excerpt.mentions
+        )
+        role = next((found[1] for found in defined if found), "party")
+        question = re.sub(rf"(?i)(?:the )?{re.escape(name)}", f"the {role}", question)
+    return timeless(question).rstrip("? ") + "?"  # as all were that it learnt from
 
 
 def _marked(excerpt: Excerpt, windows: list[SpanLogits]) -> Proposal | None:
@@ -41,7 +57,13 @@ def _marked(excerpt: Excerpt, windows: list[SpanLogits]) -> Proposal | None:
         at = text.index(line.text, at) + len(line.text)
         if start < at:
             words = text[slice(*widen(text, start, min(end, at)))].strip(" ,;:")
-            return Proposal(words, "span", {"margin": margin}, line) if any(map(str.isalnum, words)) else None
+            # It cannot tell a mail's sender from its recipient, and a question states nothing.
+            is_statement = not line.text.startswith("From: ") and not line.text.endswith("?")
+            return (
+                Proposal(words, "span", {"margin": margin}, line)
+                if is_statement and any(map(str.isalnum, words))
+                else None
+            )
     return None
 
 

@@ -79,8 +79,8 @@ class _Review:
             spans = self._located(claim["quotes"])
         except _Unfound as problem:
             return str(problem)
-        if leads and spans and (missing := self._parties.anothers([span.passage for span in spans])):
-            return f"Its quotes are from a document that does not mention {missing[0].spelling}, and others like it do."
+        if leads and spans and (missing := self._parties.anothers(spans)):
+            return f"Its quotes are not about {missing[0]}, but about another party."
         if _is_sentence(text, spans) or (not leads and (is_end or rule)):
             closed = close_statement(text, spans, self._oracle, rule)
             is_beside = leads and isinstance(closed, ClosedClaim) and not self._gate.addresses(closed, spans)

@@ -74,6 +74,8 @@ class Gate:
         question, around = self._question, self._around(spans)
         if not (_ASKS.search(question) or is_yes_or_no(question)):
             return True
+        if re.match(r"(?i)why\b", question) and not stems(question) <= stems(claim.text) and not speaker_of(spans[0]):
+            return not unstated(as_statement(question, claim.text), as_premise(places_in(around)))
         quoted = [place for place in places_in(around) if _is_in(place.line.span, spans)]
         asked, ours = stems(question), stems(claim.text if shape_of(question) is Shape.FACT else as_premise(quoted))
         marked = [proposal for proposal in self._reader.read(question, around) if proposal.signals["margin"] > 0]
@@ -102,6 +104,10 @@ class Gate:
             if others or not words or not (closed.form == "words" or verify.agrees(answer, claim.text)):
                 return "No rule that the question calls for gives this."
             return _UNMARKED if self._entailment(words, around) is None else claim
+        own, others = as_premise(closed.places), [quote.text for quote in quotes if not _is_in(quote, claim.quotes)]
+        names = find_names(" ".join([self._question, *others]))
+        if closed.form == "words" and others and names and stems(own).isdisjoint(stems(" ".join(names))):
+            return "Its passage shares no name with the question or with the other quotes."
         items = [item.text for item in closed.claims] if closed.form == "list" else [answer]
         scores = [score for item in items if (score := self._entailment(item, around, len(items) > 1)) is not None]
         if len(scores) < len(items):

@@ -1,0 +1,98 @@
+"""Turns findings into an answer, a guess or a conflict. The newest word wins, and shows what it replaced."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.evidence.gather import refers_to
+from cortex.memory.answer.evidence.parties import Parties
+from cortex.memory.answer.evidence.sources import agree, are_copies, one_voice
+from cortex.memory.answer.evidence.times import is_later, time_of
+from cortex.memory.fences import ClosedClaim
+from cortex.memory.lock import LOCK
+from cortex.memory.outcome import Outcome
+from cortex.memory.results import Refusal
+from cortex.verify import Evidence, dates_in, find_span
+
+_TUNED = LOCK.confidence
+
+
+def decide(best: Finding, marked: Sequence[Finding], parties: Parties, wavers: Callable[[], bool]) -> Outcome | None:
+    """`marked` is what the span reader found in each excerpt. None if even the best is not worth a guess."""
+    rivals, is_marked = rivals_of(best, marked), best.reader in ("span", "sentences")
+    for rival in rivals:
+        # A language model has seen both, and may know better, unless a model's note has misled it.
+        if overrules(rival, best) and (is_marked or best.excerpt.passage.label.model_written):
+            best, rivals = rival, [best, *(other for other in rivals if other is not rival)]
+    replaced = [rival.answer.claims[-1] for rival in rivals if overrules(best, rival)]
+    disputing = [rival for rival in rivals if _disputes(rival, best)]
+    best = best.unopposed() if replaced or disputing else best
+    if best.confidence < _TUNED.guessing:
+        return None
+    if names := parties.anothers([place.line.span for place in best.answer.places]):
+        return Outcome(refusal=Refusal("no_evidence", f"The closest text is not about {' and '.join(names)}."))
+    if (unknown := parties.unknown()) or not best.is_sure:
+        why = f"Not sure: the text never mentions {unknown[0]}." if unknown else "Not sure."
+        return Outcome.unsure(best.answer.claims[0]._replace(text=best.answer.text), best.confidence, why)
+    claims = _with_seconds(best, marked)
+    # Where two texts differ only in a value, nothing in their words can choose between them.
+    if disputing and (
+        is_marked or any(are_copies(rival.excerpt.text, best.excerpt.text) for rival in disputing) or wavers()
+    ):
+        refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
+        return Outcome([claims[0], *(rival.answer.claims[0] for rival in disputing)], refusal=refusal)
+    return Outcome([*claims, *replaced], text=_dated(best), confidence=best.confidence, replaced=replaced)
+
+
+def rivals_of(best: Finding, findings: Iterable[Finding]) -> list[Finding]:
+    """Other answers of the same kind, from other texts that have about as much of the question."""
+    rivals: list[Finding] = []
+    for other in findings if best.answer.form == "words" else ():
+        is_apart = _time(other) != _time(best) or not one_voice(other.excerpt.passage, best.excerpt.passage)
+        is_near = other.signals["coverage"] >= best.signals["coverage"] - _TUNED.rival_within
+        is_new = not any(agree(_words(other), _words(known)) for known in (best, *rivals))
+        is_alike = any(map(str.isdigit, _words(other))) == any(map(str.isdigit, _words(best)))
+        rivals += [other] * (
+            is_apart and is_near and is_new and is_alike and other.unopposed().confidence >= _TUNED.rival
+        )
+    return rivals
+
+
+def overrules(one: Finding, other: Finding) -> bool:
+    """A person overrules a model, and otherwise the later overrules the earlier."""
+    by_model = [finding.excerpt.passage.label.model_written for finding in (one, other)]
+    if by_model[0] != by_model[1]:
+        return by_model[1]
+    return is_later(_time(one), _time(other)) if _time(one) and _time(other) else refers_to(one.excerpt, other.excerpt)
+
+
+def _disputes(rival: Finding, best: Finding) -> bool:
+    as_near = (
+        rival.signals["line_coverage"] >= best.signals["line_coverage"]
+        and rival.signals["behind"] < _TUNED.disputing_within
+    )
+    return as_near and rival.unopposed().is_sure and not overrules(rival, best) and not overrules(best, rival)
+
+
+def _with_seconds(best: Finding, findings: Iterable[Finding]) -> list[ClosedClaim]:
+    """An answer's claims, with the quotes of other texts that say the same."""
+    first, *rest = best.answer.claims
+    sure = (other for other in findings if other.unopposed().is_sure and other.excerpt is not best.excerpt)
+    quotes = [quote for other in sure if find_span(first.text, (quote := other.answer.claims[0].quotes[0]).text)]
+    return [first._replace(quotes=[*first.quotes, *quotes]) if first.closure == "verbatim" else first, *rest]
+
+
+def _dated(finding: Finding) -> str:
+    """ "Two weeks ago" means nothing without its day, which a journal has only in a heading."""
+    text, day = finding.answer.text, _time(finding)
+    is_relative = any(date.reading == "relative" for date in dates_in(Evidence(text)))
+    return (
+        f"{text} (as of {day[:10]})" if is_relative and day and finding.answer.claims[0].closure != "derived" else text
+    )
+
+
+def _time(finding: Finding) -> str | None:
+    return time_of(finding.answer.places[0].line.span)
+
+
+def _words(finding: Finding) -> str:
+    return finding.answer.claims[-1].text
