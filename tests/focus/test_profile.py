@@ -7,23 +7,26 @@ from cortex.focus.state import Baseline, State, StateEngine
 
 
 def labelled(shift):
-    """Someone who, when overloaded, corrects their typing more by `shift` and shows nothing else."""
+    """Someone who, when overloaded, scrolls back more by `shift` and shows nothing else."""
     profile, rng = Profile(), np.random.default_rng(0)
     for state in ["flow", "hyper"] * 20:
-        corrections = 0.08 + shift * (state == "hyper") + rng.normal(0, 0.03)
-        profile.label(state, {"correction_rate": corrections, "switch_rate": rng.normal(2, 2)})
+        scrolls_back = 0.2 + shift * (state == "hyper") + rng.normal(0, 0.07)
+        profile.label(state, {"scroll_back_rate": scrolls_back, "switch_rate": rng.normal(2, 2)})
     return profile
 
 
 def chance_of_overload(classifier):
-    engine, signals = StateEngine(Baseline(), classifier), {"correction_rate": 0.3, "switch_rate": 2, "active_share": 1}
+    engine, signals = (
+        StateEngine(Baseline(), classifier),
+        {"scroll_back_rate": 0.75, "switch_rate": 2, "active_share": 1},
+    )
     probabilities = [engine.update(signals, 1.8e9 + second).probabilities for second in range(20)][-1]
     assert sum(probabilities.values()) == pytest.approx(1)
     return probabilities[State.HYPER]
 
 
 def test_a_classifier_learns_what_the_rules_miss():
-    classifier = labelled(0.2).train()
+    classifier = labelled(0.5).train()
     assert classifier.brier < 0.1 < classifier.brier_of_guessing == 0.5
     assert chance_of_overload(Profile().classifier()) > chance_of_overload(None) + 0.4
 

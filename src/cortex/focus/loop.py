@@ -38,12 +38,18 @@ class Reading:
 
 class FocusLoop:
     def __init__(
-        self, settings: FocusSettings, baseline: Baseline | None = None, classifier: Classifier | None = None
+        self,
+        settings: FocusSettings,
+        baseline: Baseline | None = None,
+        classifier: Classifier | None = None,
+        *,
+        learn: bool = True,
     ) -> None:
+        """With `learn`, `engine.baseline` follows the person as they work."""
         baseline = baseline or Baseline()
         open_ear = baseline.personal.get("open_ear")
         self.sensor = BodySensor(settings, open_ear.centre if open_ear else None)
-        self.engine = StateEngine(baseline, classifier)
+        self.engine = StateEngine(baseline, classifier, learn=learn)
         self._meter: ActivityMeter | None = None
         self._body: Body | None = None
         self._stepped_at = -math.inf
@@ -57,11 +63,13 @@ class FocusLoop:
         sees_windows: bool = True,
         complexity: float | None = None,
         browsing: Browsing | None = None,
+        in_call: bool = False,
     ) -> Reading | None:
         """Take whatever has arrived, and give a reading every half second.
 
         `events` is None while input cannot be read, and empty while there is merely none.
         `complexity` runs from 0 to 1, for a caller that knows how cluttered the workspace is.
+        A call counts as time at work, though no sensor may show anyone.
         """
         if sample:
             self._body = [self._body, *self.sensor.add(sample)][-1]
@@ -72,7 +80,7 @@ class FocusLoop:
         body = self._body if self._body and abs(now - self._body.t) <= _STALE_SECONDS else None
         activity = self._meter.summary(now, sees_windows) if self._meter else None
         signals = signals_from(body, activity) | ({} if complexity is None else {"complexity": complexity})
-        return Reading(now, body, activity, signals, self.engine.update(signals, now, browsing))
+        return Reading(now, body, activity, signals, self.engine.update(signals, now, browsing, in_call=in_call))
 
     def _count(self, events: Iterable[InputEvent] | None, now: float) -> None:
         if events is None:

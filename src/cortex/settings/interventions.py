@@ -30,6 +30,9 @@ class TriggerSettings(Section):
     end_hour: int = Field(default=22, ge=0, le=24)
     """The local hour at which they stop. Before start_hour, it means a night shift; equal to it, all day."""
 
+    rest_after_hours: bool = True
+    """Offer a break outside those hours too, when one is due or it is late and you seem worn out."""
+
     cooldown_seconds: float = Field(default=60, ge=0, le=86_400)
     """The wait between the end of one decision's window and the next decision."""
 

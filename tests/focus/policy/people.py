@@ -19,10 +19,10 @@ class Reading(NamedTuple):
     activity: object = None
 
 
-def reading(state=State.HYPER, sure=0.99, stress=0.0, alerts=(), activity=None):
+def reading(state=State.HYPER, sure=0.99, stress=0.0, alerts=(), activity=None, worked=0):
     """Whatever is not `state` is RECOVERY."""
     probabilities = dict.fromkeys(State, 0.0) | {State.RECOVERY: 1 - sure} | {state: sure}
-    return Reading(Estimate(state, None, probabilities, stress, list(alerts)), activity)
+    return Reading(Estimate(state, None, probabilities, stress, list(alerts), 60 * worked), activity)
 
 
 class Moment(NamedTuple):

@@ -36,11 +36,28 @@ def only(*arms, limits=None, window=600):
     ],
 )
 def test_a_bad_time_holds_back_even_full_strain(hours, signs, activity, reason):
-    policy = Policy(None)
+    policy = Policy(None, TriggerSettings(rest_after_hours=False))
     assert policy.step(MORNING + hours * HOUR, reading(alerts=["break_due"], activity=activity), signs) is None
     assert reason in policy.held
     paused_typing = reading(activity=replace(TYPING, typing_burst=False))
     assert policy.step(MORNING + 1, paused_typing, Receptivity(in_call=None)) and policy.held is None
+
+
+def test_late_at_night_only_rest_is_offered_and_once_an_hour():
+    policy, worn_out = Policy(None, None, EvalSettings(arms=ARMS[1:])), reading(State.HYPO, alerts=["shutdown"])
+    drawn = [card for minute in range(120) if (card := policy.step(MORNING + 14 * HOUR + 60 * minute, worn_out))]
+    assert [(card.trigger, set(card.probabilities)) for card in drawn] == [("shutdown", REST_ARMS)] * 2
+
+
+def test_a_break_waits_five_minutes_for_a_lull_and_is_not_pressed_on_someone_calm():
+    policy, offered = Policy(None), {}
+    for minute in range(45, 100):
+        typing_on = reading(State.FLOW, alerts=["break_due"], activity=TYPING, worked=minute)
+        if card := policy.step(MORNING + 60 * minute, typing_on):
+            offered[minute] = set(card.probabilities)
+            policy.react(card.t, card.decision_id, "dismissed")
+    assert offered == dict.fromkeys((50, 95), frozenset({Arm.NATURE_BREAK, Arm.CIRCUIT_BREAKER}))
+    assert policy.threshold == 0.85
 
 
 def test_work_hours_may_span_midnight():

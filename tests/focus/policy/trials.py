@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import time
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,16 +25,18 @@ def violations(reading, start, steps, seed):
         alerts = [alert for alert in ("break_due", "shutdown", "stress_rising") if rng.random() < 0.15]
         signs = Receptivity(*(rng.random(5) < 0.08).tolist())
         possible = frozenset(arm for arm in ARMS if rng.random() < 0.7)
-        sensed = reading(
-            list(State)[rng.integers(len(State))], 1 - 0.4 * rng.random() ** 4, rng.uniform(0, 600), alerts
-        )
+        state, worked = list(State)[rng.integers(len(State))], rng.uniform(0, 60)
+        sensed = reading(state, 1 - 0.4 * rng.random() ** 4, rng.uniform(0, 600), alerts, worked=worked)
         if not (decision := policy.step(now, sensed, signs, Workspace(rng.random(), 20, 1, possible))):
             continue
         cards += [now] * decision.shows_card
+        overdue, rest = decision.trigger == "break_due" and worked >= 50, decision.trigger in ("break_due", "shutdown")
         promises = {
             "only rest at full strain": "break_due" not in alerts or set(decision.probabilities) <= REST_ARMS,
             "only what is possible": decision.arm in possible or not decision.shows_card,
-            "never at a bad time": not any(vars(signs).values()) and 7 <= time.localtime(now).tm_hour < 22,
+            "never at a bad time": not any(vars(replace(signs, typing=signs.typing and not overdue)).values()),
+            "only rest after hours": 7 <= time.localtime(now).tm_hour < 22
+            or (rest and set(decision.probabilities) <= {*REST_ARMS, "no_action"}),
             "six an hour": sum(now - t < 3600 for t in cards[-7:]) <= 6,
             "the cool-down": last is None or now >= last.ends + 60,
             "a bounded threshold": 0.75 <= policy.threshold <= 0.95,

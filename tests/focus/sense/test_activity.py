@@ -24,6 +24,11 @@ def test_rates_and_shares_cover_the_last_minute():
     assert (found.key_variability, found.mouse_variability, found.idle_seconds) == (0, None, 9)
 
 
+def test_backspace_held_down_is_one_correction():
+    keys = [InputEvent(10 + index / 4, "key") for index in range(49)]
+    assert summary([*keys, *(InputEvent(30 + index / 30, "correction") for index in range(60))]).correction_rate == 0.02
+
+
 @pytest.mark.parametrize("hertz", [60, 1000])
 def test_mouse_reversals_do_not_depend_on_how_often_the_mouse_reports(hertz):
     times = np.arange(1, 21, 1 / hertz)

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex.focus.state import Baseline, State, StateEngine
+from cortex.focus.state import Baseline, Browsing, State, StateEngine
 from cortex.focus.state.baseline import SIGNAL_NAMES
 from cortex.focus.state.machine import StateMachine
+from cortex.focus.state.stress import WARNING
 
 CALM_INPUT = {"active_share": 0.9, "mouse_reversals": 8, "switch_rate": 1, "correction_rate": 0.06}
 FRANTIC_INPUT = {"active_share": 1, "mouse_reversals": 70, "switch_rate": 12, "correction_rate": 0.1}
@@ -18,13 +19,13 @@ PERSONAL = Baseline.measure([CALM] * 60)
 
 
 class Day:
-    def __init__(self, baseline=PERSONAL, hour=10):
-        self.engine, self.now = StateEngine(baseline), time.mktime((2027, 3, 2, hour, 0, 0, 0, 0, -1))
+    def __init__(self, baseline=PERSONAL, hour=10, learn=False):
+        self.engine, self.now = StateEngine(baseline, learn=learn), time.mktime((2027, 3, 2, hour, 0, 0, 0, 0, -1))
 
-    def spend(self, seconds, signals):
+    def spend(self, seconds, signals, **more):
         for _ in range(round(2 * seconds)):
             self.now += 0.5
-            estimate = self.engine.update(signals, self.now)
+            estimate = self.engine.update(signals, self.now, **more)
         return estimate
 
 
@@ -36,7 +37,8 @@ class Day:
         (DROWSY, State.HYPO, 60),
         (CALM_INPUT, State.FLOW, 120),
         (FRANTIC_INPUT, State.HYPER, 30),
-        (CALM_INPUT | {"active_share": 0.1}, State.HYPO, 60),
+        (CALM | {"correction_rate": 0.33, "switch_rate": 12}, State.HYPER, 30),
+        (CALM | {"perclos_60s": 0.25, "blink_duration": 0.4}, State.HYPO, 60),
         ({"heart_rate": 80, "blink_rate": 5, "lean": 0}, State.HYPER, 30),
     ],
 )
@@ -55,9 +57,37 @@ def test_too_few_signals_are_unknown(signals):
     assert (estimate.state, estimate.probabilities[State.UNKNOWN]) == (State.UNKNOWN, pytest.approx(1))
 
 
-@pytest.mark.parametrize("change", [{"heart_rate": 100}, {"switch_rate": 20}, {"mouse_reversals": 90}])
-def test_one_odd_signal_is_not_overload(change):
-    assert Day().spend(130, CALM | change).state is not State.HYPER
+@pytest.mark.parametrize("others", [CALM, CALM_INPUT], ids=["camera", "input alone"])
+@pytest.mark.parametrize("value", [-1000, 1000])
+def test_no_signal_alone_is_a_state_however_wild(others, value):
+    for name in SIGNAL_NAMES:
+        estimate = Day().spend(10, others | {name: value})
+        assert max(estimate.probabilities[state] for state in (State.HYPER, State.HYPO)) < 0.75, name
+
+
+@pytest.mark.parametrize("looking_down", [{}, {"perclos_60s": 0.3, "slump": 0.4, "pitch": 35}])
+def test_reading_is_not_drowsiness(looking_down):
+    assert Day().spend(300, CALM_INPUT | {"active_share": 0.1} | looking_down).state is State.UNKNOWN
+
+
+def test_a_racing_pulse_at_a_still_keyboard_leans_to_overload():
+    chances = Day().spend(60, {"heart_rate": 133, "blink_rate": 14, "active_share": 0}).probabilities
+    assert max(chances, key=chances.get) is State.HYPER
+
+
+@pytest.mark.parametrize(
+    ("state", "change"),
+    [
+        *((State.HYPER, {name: 0}) for name in ("sdnn", "pnn50", "sd1", "sd2", "sample_entropy")),
+        (State.HYPER, {"lf_hf": 9}),
+        *((State.HYPO, {name: 60}) for name in ("pitch", "yaw", "roll", "blink_duration", "ear_variance")),
+    ],
+)
+def test_the_finer_measures_count_towards_a_state(state, change):
+    typical = {"sdnn": 50, "pnn50": 20, "sd1": 30, "sd2": 65, "sample_entropy": 1.5}
+    usual = CALM_INPUT | {name: typical.get(name, 0) for name in change}
+    without, shown = (Day(Baseline.measure([usual] * 60)).spend(9, usual | more) for more in ({}, change))
+    assert shown.probabilities[state] > 1.2 * without.probabilities[state]
 
 
 @pytest.mark.parametrize("change", [{"heart_rate": 130}, {"rmssd": 15}, {"active_share": 0, "mouse_reversals": 0}])
@@ -68,8 +98,31 @@ def test_a_racing_pulse_collapsed_hrv_or_no_input_is_not_flow(change):
 def test_what_is_overload_for_one_person_is_not_assumed_of_a_stranger():
     tense = CALM | {"heart_rate": 80, "rmssd": 25, "blink_rate": 7}
     assert Day().spend(130, tense).state is State.HYPER
-    stranger = Day(Baseline()).spend(1800, tense)
-    assert (stranger.state, stranger.stress) == (State.FLOW, 0)
+    stranger = Day(Baseline())
+    assert (stranger.spend(1800, tense).state, stranger.engine.stress.value) == (State.FLOW, 0)
+
+
+def test_the_baseline_is_learnt_from_ordinary_work_and_hardly_from_overload():
+    day = Day(Baseline(), learn=True)
+    day.spend(3600, CALM | {"heart_rate": 56})
+    learnt = day.engine.baseline.personal["heart_rate"]
+    assert (learnt.centre, learnt.spread < 9) == (pytest.approx(58, abs=1), True)
+    assert day.spend(600, OVERLOADED).state is State.HYPER
+    assert day.engine.baseline.personal["heart_rate"].centre < learnt.centre + 1
+
+
+@pytest.mark.parametrize(("pause", "minutes_left"), [(30, 46.5), (120, 23.5), (240, 0)])
+def test_time_at_work_brings_a_break_and_only_a_real_pause_earns_it_back(pause, minutes_left):
+    day = Day()
+    assert day.spend(44 * 60, CALM_INPUT).alerts == ["stress_rising"]
+    assert day.spend(2 * 60, CALM_INPUT).alerts == ["break_due"]
+    assert day.spend(pause, {"complexity": 0.3}).work_seconds / 60 == pytest.approx(minutes_left, abs=0.1)
+
+
+def test_a_call_is_time_at_work_and_no_rabbit_hole():
+    day = Day()
+    estimate = day.spend(900, CALM_INPUT, browsing=Browsing(off_goal=True), in_call=True)
+    assert (estimate.alerts, day.spend(300, {}, in_call=True).work_seconds) == ([], pytest.approx(1200, abs=1))
 
 
 def test_recovery_follows_overload_and_gives_way_to_flow():
@@ -106,13 +159,13 @@ def test_stress_adds_up_in_spreads_times_seconds_and_rest_pays_it_off(strained):
     assert day.spend(300, CALM).stress == pytest.approx(280)
 
 
-def test_a_calm_noisy_hour_raises_nothing():
+def test_a_calm_noisy_hour_raises_nothing_but_the_time_at_work():
     day, rng = Day(), np.random.default_rng(0)
     for _ in range(360):
         wobble = {name: usual.centre + usual.spread * rng.normal() for name, usual in PERSONAL.personal.items()}
         estimate = day.spend(10, CALM | wobble)
         assert estimate.state is not State.HYPER
-        assert not estimate.alerts
+        assert day.engine.stress.value < WARNING and set(estimate.alerts) <= {"stress_rising", "break_due"}
 
 
 def test_no_state_outlasts_a_sleep():

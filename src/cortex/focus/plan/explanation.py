@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from cortex.focus.plan.cleaning import counted
 from cortex.focus.plan.context import Context
 from cortex.focus.plan.tabs import duplicates, relevance, stale
+from cortex.focus.state import BREAK_DUE_SECONDS
 from cortex.memory import Fence
 
 _TRIGGERS = {
@@ -22,9 +23,11 @@ _BUSY_SWITCH_RATE, _FAST_PULSE = 6, 90  # a minute
 
 def explain(trigger: str, signals: Mapping[str, float], facts: list[str]) -> str:
     """Three sentences at most, for someone who is overloaded. No model is shown those about the user."""
+    if trigger == "break_due" and (worked := signals.get("work_seconds", 0)) >= BREAK_DUE_SECONDS:
+        return " ".join([f"You have worked for {worked // 60:.0f} minutes without a real pause.", *facts[:1]])
     signs = []
     if trigger == "HYPER" and signals.get("switch_rate", 0) >= _BUSY_SWITCH_RATE:
-        signs.append(f"You are switching windows {signals['switch_rate']:.0f} times a minute.")
+        signs.append(f"You are switching windows or tabs {signals['switch_rate']:.0f} times a minute.")
     if trigger == "HYPER" and signals.get("heart_rate", 0) >= _FAST_PULSE:
         signs.append(f"Your pulse is {signals['heart_rate']:.0f} beats a minute.")
     return " ".join([_TRIGGERS.get(trigger, ""), *signs[:1], *facts[:1]]).strip()

@@ -2,20 +2,25 @@
 
 import time
 
-from cortex.focus.policy.situation import Receptivity
-from cortex.focus.sense import Activity
+from cortex.focus.policy.situation import FULL_STRESS, REST_ALERTS, Receptivity, Sensed
+from cortex.focus.state import BREAK_DUE_SECONDS
 from cortex.settings import TriggerSettings
 
+_LULL_SECONDS = 300  # how long a break waits for a lull in the typing, which may never come
 
-def bad_time(now: float, signs: Receptivity, activity: Activity | None, settings: TriggerSettings) -> str | None:
-    """Why the user must not be interrupted now, or None."""
+
+def bad_time(now: float, cause: str, signs: Receptivity, reading: Sensed, settings: TriggerSettings) -> str | None:
+    """Why the user must not be interrupted now for this cause, or None."""
+    any_hour = cause in REST_ALERTS and settings.rest_after_hours
+    typing = signs.typing or (reading.activity and reading.activity.typing_burst)
+    overdue = cause == FULL_STRESS and reading.estimate.work_seconds >= BREAK_DUE_SECONDS + _LULL_SECONDS
     reasons = {
         "Focus is paused.": signs.paused,
         "Cards are snoozed.": signs.snoozed,
         "You are in a call.": signs.in_call,
         "A window fills the screen.": signs.fullscreen,
-        "It is outside your work hours.": not _at_work(time.localtime(now).tm_hour, settings),
-        "You are typing.": signs.typing or (activity and activity.typing_burst),
+        "It is outside your work hours.": not (any_hour or _at_work(time.localtime(now).tm_hour, settings)),
+        "You are typing.": typing and not overdue,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -9,17 +9,29 @@ from typing import get_args
 import numpy as np
 
 from cortex.errors import InputError
-from cortex.focus.policy.arms import ARMS, REST_ARMS, Arm
+from cortex.focus.policy.arms import ARMS, BREAK_ARMS, REST_ARMS, Arm
 from cortex.focus.policy.bandit import Bandit
 from cortex.focus.policy.events import Decision, Event, Feedback, Reaction, Reward
 from cortex.focus.policy.gate import bad_time
 from cortex.focus.policy.log import History, Log
 from cortex.focus.policy.reward import Window, measure
-from cortex.focus.policy.situation import FULL_STRESS, Receptivity, Sensed, Workspace, features, trigger
+from cortex.focus.policy.situation import (
+    FULL_STRESS,
+    REST_ALERTS,
+    Receptivity,
+    Sensed,
+    Workspace,
+    features,
+    triggers,
+    troubled,
+)
 from cortex.focus.policy.welcome import Welcome
+from cortex.focus.state import BREAK_DUE_SECONDS, Estimate
 from cortex.settings import EvalSettings, TriggerSettings
 
 _HOUR = 3600
+# An alert can stand for hours. Whoever let its card go has heard it, so it waits this long before the next.
+_REPEAT_SECONDS = {FULL_STRESS: BREAK_DUE_SECONDS, "shutdown": _HOUR, "rabbit_hole": _HOUR}
 _RECEPTIVE, _NO_BROWSER = Receptivity(), Workspace(possible=frozenset(ARMS) - {Arm.SIMPLIFY_WORKSPACE})
 
 
@@ -36,6 +48,7 @@ class Policy:
         self._window: Window | None = None
         self._window_ended = -math.inf
         self._card_times: deque[float] = deque(maxlen=self._limits.cards_an_hour)
+        self._last_card: dict[str, float] = {}  # by trigger
         self._lines = 0
         self.history = History()
         self.decisions, self.rewards = self.history.decisions, self.history.rewards
@@ -63,10 +76,13 @@ class Policy:
             if not window.over(now):
                 return None  # windows never overlap, so an outcome belongs to one decision
             self._record(window.reward(self._lines, now))
-        if (cause := trigger(reading.estimate, self.threshold)) is None:
-            return None
-        self.held = bad_time(now, receptivity, reading.activity, self._limits) or self._too_soon(now)
-        return None if self.held else self._decide(now, cause, reading, workspace)
+        for cause in triggers(reading.estimate, self.threshold):
+            held = bad_time(now, cause, receptivity, reading, self._limits) or self._too_soon(now, cause, reading)
+            if not held:
+                self.held = None
+                return self._decide(now, cause, reading, workspace)
+            self.held = self.held or held
+        return None
 
     def react(self, now: float, decision_id: str, reaction: Reaction) -> None:
         """Tell it what the user made of a card. To say the same thing again changes nothing."""
@@ -77,20 +93,21 @@ class Policy:
         if reaction not in self.history.reactions[decision_id]:
             self._record(Feedback(n=self._lines, t=now, decision_id=decision_id, reaction=reaction))
 
-    def _too_soon(self, now: float) -> str | None:
+    def _too_soon(self, now: float, cause: str, reading: Sensed) -> str | None:
         if self._welcome.quiet(now):
             return "You dismissed three cards, so there are none for half an hour."
         if sum(abs(now - t) < _HOUR for t in self._card_times) >= self._limits.cards_an_hour:
             return "This hour has had its share of cards."
         if abs(now - self._window_ended) < self._limits.cooldown_seconds:
             return "The last decision was only just now."
+        repeats = abs(now - self._last_card.get(cause, -math.inf)) < _REPEAT_SECONDS.get(cause, 0)
+        if repeats and not (cause == FULL_STRESS and troubled(reading.estimate, self.threshold)):
+            return "You had a card about this a short while ago."
         return None
 
     def _decide(self, now: float, cause: str, reading: Sensed, workspace: Workspace) -> Decision | None:
         context = features(now, reading, workspace)
-        allowed = (workspace.possible | {Arm.NO_ACTION}) & set(self._settings.arms or ARMS)
-        # The safety floor: at full strain only rest is offered, whatever has been learnt.
-        allowed = allowed & REST_ARMS if cause == FULL_STRESS else allowed - self._welcome.unwanted(now, context)
+        allowed = self._allowed(now, cause, reading.estimate, workspace, context)
         if not allowed - {Arm.NO_ACTION}:
             self.held = "No card is both possible and likely to be welcome."
             return None
@@ -115,6 +132,17 @@ class Policy:
         self._record(decision)
         return decision
 
+    def _allowed(
+        self, now: float, cause: str, estimate: Estimate, workspace: Workspace, context: dict[str, float]
+    ) -> frozenset[Arm]:
+        allowed = (workspace.possible | {Arm.NO_ACTION}) & set(self._settings.arms or ARMS)
+        if FULL_STRESS in estimate.alerts:  # the safety floor: only rest is offered, whatever has been learnt
+            long_at_work = estimate.work_seconds >= BREAK_DUE_SECONDS  # a minute of breathing does not answer that
+            return allowed & (BREAK_ARMS if long_at_work and allowed & BREAK_ARMS else REST_ARMS)
+        if cause in REST_ALERTS:
+            allowed &= REST_ARMS | {Arm.NO_ACTION}
+        return allowed - self._welcome.unwanted(now, context)
+
     def _record(self, event: Event) -> None:
         if self._log:
             self._log.append(event)
@@ -130,9 +158,10 @@ class Policy:
                 self._window = Window(decision)
                 if decision.shows_card:
                     self._card_times.append(decision.t)
+                    self._last_card[decision.trigger] = decision.t
                     self._welcome.shown(decision)
             case Reward():
                 self._bandit.learn(decision.features, decision.arm, event.reward)
                 self._window, self._window_ended = None, min(event.t, decision.ends)
             case Feedback():
-                self._welcome.reacted(event)
+                self._welcome.reacted(event, decision)

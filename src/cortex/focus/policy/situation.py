@@ -11,6 +11,7 @@ from cortex.focus.state import Estimate, State
 FULL_STRESS = "break_due"
 # In order of urgency. `stress_rising` is a warning to display, and no reason to interrupt.
 ALERTS = (FULL_STRESS, "shutdown", "screen_apnea", "rabbit_hole", "zombie_reading")
+REST_ALERTS = (FULL_STRESS, "shutdown")  # only rest answers these
 TROUBLED = (State.HYPER, State.HYPO)
 FEATURES = ("hyper", "hypo", "adrift", "complexity", "tabs", "errors", "hour", "thrashing", "stress")
 
@@ -43,12 +44,16 @@ class Workspace:
     possible: frozenset[Arm] = frozenset(ARMS)  # what there is material and consent for
 
 
-def trigger(estimate: Estimate, threshold: float) -> str | None:
-    """The state or alert that calls for a decision, if any does."""
-    troubled = estimate.state in TROUBLED and estimate.probabilities[estimate.state] >= threshold
-    if troubled and FULL_STRESS not in estimate.alerts:
-        return estimate.state.value
-    return next((alert for alert in ALERTS if alert in estimate.alerts), None)
+def triggers(estimate: Estimate, threshold: float) -> list[str]:
+    """The state and the alerts that call for a decision, the most urgent first."""
+    if FULL_STRESS in estimate.alerts:
+        return [alert for alert in REST_ALERTS if alert in estimate.alerts]
+    states = [estimate.state.value] if troubled(estimate, threshold) else []
+    return states + [alert for alert in ALERTS if alert in estimate.alerts]
+
+
+def troubled(estimate: Estimate, threshold: float) -> bool:
+    return estimate.state in TROUBLED and estimate.probabilities[estimate.state] >= threshold
 
 
 def features(now: float, reading: Sensed, workspace: Workspace) -> dict[str, float]:

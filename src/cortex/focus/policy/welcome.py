@@ -8,7 +8,7 @@ import scipy
 
 from cortex.focus.policy.arms import ARMS, Arm
 from cortex.focus.policy.events import Decision, Feedback
-from cortex.focus.policy.situation import FEATURES
+from cortex.focus.policy.situation import FEATURES, TROUBLED
 from cortex.focus.sense import Floats
 
 _UNWELCOME = ("dismissed", "undone", "unhelpful")
@@ -34,9 +34,10 @@ class Welcome:
         self._cards.append(card)
         self._fit = None
 
-    def reacted(self, feedback: Feedback) -> None:
+    def reacted(self, feedback: Feedback, card: Decision) -> None:
         unwelcome = feedback.reaction in _UNWELCOME
-        self.threshold = min(_HIGHEST, max(_LOWEST, self.threshold + (_RAISE if unwelcome else -_LOWER)))
+        if card.trigger in TROUBLED:  # to wave a break away says nothing of how well states are judged
+            self.threshold = min(_HIGHEST, max(_LOWEST, self.threshold + (_RAISE if unwelcome else -_LOWER)))
         if unwelcome:
             self._refused.add(feedback.decision_id)
             self._fit = None

@@ -6,8 +6,10 @@ from cortex.focus.state.detectors import Browsing
 from cortex.focus.state.engine import Estimate, StateEngine
 from cortex.focus.state.rules import State
 from cortex.focus.state.signals import Signals, signals_from
+from cortex.focus.state.work_time import BREAK_DUE_SECONDS
 
 __all__ = [
+    "BREAK_DUE_SECONDS",
     "Baseline",
     "Browsing",
     "Classifier",

@@ -18,6 +18,12 @@ from cortex.focus.state.signals import Signals
 _LEAST_LABELS_A_STATE = 5
 _FOLDS = 5
 _LEAST_SKILL = 0.1  # the share by which it must beat guessing
+# What a classifier was trained on, if its file does not say.
+_FIRST_SIGNALS = (
+    *("heart_rate", "rmssd", "breath_rate", "blink_rate", "perclos_60s", "open_ear", "key_variability"),
+    *("correction_rate", "mouse_variability", "mouse_reversals", "scroll_back_rate", "switch_rate"),
+    *("slump", "lean", "active_share", "complexity"),
+)
 
 
 class _Label(BaseModel):
@@ -28,6 +34,7 @@ class _Label(BaseModel):
 class Classifier(BaseModel, frozen=True):
     states: list[State]
     baseline: Baseline  # as at training, so that calibrating again does not shift the features
+    signals: tuple[str, ...] = _FIRST_SIGNALS  # in the order of the weights
     weights: list[list[FiniteFloat]]
     labels: int
     brier: float  # on held-out labels: 0 is perfect and 2 the worst
@@ -35,7 +42,7 @@ class Classifier(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _fits_the_signals(self) -> Self:
-        if np.shape(self.weights) != (len(SIGNAL_NAMES) + 1, len(self.states)):
+        if np.shape(self.weights) != (len(self.signals) + 1, len(self.states)):
             raise ValueError("the weights do not fit the signals")
         return self
 
@@ -45,7 +52,7 @@ class Classifier(BaseModel, frozen=True):
 
     def refine(self, rules: Probabilities, signals: Signals) -> Probabilities:
         """Share out again, half by its own opinion, what the rules gave to the states that it knows or to none."""
-        learned = scipy.special.softmax(_features(signals, self.baseline) @ np.array(self.weights))
+        learned = scipy.special.softmax(_features(signals, self.baseline, self.signals) @ np.array(self.weights))
         pool = sum(rules[state] for state in (*self.states, State.UNKNOWN))
         opinion = {state: pool * float(share) for state, share in zip(self.states, learned, strict=True)}
         return rules | {state: (rules[state] + share) / 2 for state, share in (opinion | {State.UNKNOWN: 0}).items()}
@@ -67,7 +74,7 @@ def train(file: Path, baseline: Baseline) -> Classifier:
             "Add them with `cortex focus label STATE` while focus runs."
         )
     labels = [label for label in labels if label.state in states]
-    features = np.array([_features(label.signals, baseline) for label in labels])
+    features = np.array([_features(label.signals, baseline, SIGNAL_NAMES) for label in labels])
     truth = np.array([[label.state is state for state in states] for label in labels], float)
 
     # Labels close in time are alike, so each fold holds an unbroken run of each state's labels.
@@ -79,6 +86,7 @@ def train(file: Path, baseline: Baseline) -> Classifier:
     return Classifier(
         states=states,
         baseline=baseline,
+        signals=SIGNAL_NAMES,
         weights=_fit(features, truth).tolist(),
         labels=len(labels),
         brier=_brier(held_out, truth),
@@ -96,10 +104,10 @@ def _read_labels(file: Path) -> list[_Label]:
     return labels
 
 
-def _features(signals: Signals, baseline: Baseline) -> Floats:
+def _features(signals: Signals, baseline: Baseline, names: tuple[str, ...]) -> Floats:
     """An absent signal counts as usual. The last feature is the constant."""
     scores = baseline.standardise({name: signals[name] for name in SIGNAL_NAMES if name in signals})
-    return np.array([*(scores.get(name, 0.0) for name in SIGNAL_NAMES), 1.0]).clip(-4, 4)
+    return np.array([*(scores.get(name, 0.0) for name in names), 1.0]).clip(-4, 4)
 
 
 def _fit(features: Floats, truth: Floats) -> Floats:

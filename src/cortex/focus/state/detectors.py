@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cortex.focus.state.rules import State
-from cortex.focus.state.signals import Signals
+from cortex.focus.state.signals import Signals, shows_someone
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,7 @@ class Browsing:
     """What the browser adds, while it is in front."""
 
     off_goal: bool | None = None  # None without a goal
+    in_use: bool = False  # a key or a change of tab in the last minute, which it sees even where input is hidden
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ def _zombie_reading(now: Moment) -> bool:
 
 
 def _rabbit_hole(now: Moment) -> bool:
-    """On a page that has nothing to do with the goal. With no signal at all, the user has left it open and gone."""
-    return bool(now.browsing and now.browsing.off_goal and now.signals.keys() - {"complexity"})
+    """Reading pages that have nothing to do with the goal. To write on one, such as a mail, is other work."""
+    typing = "key_variability" in now.signals
+    return bool(now.browsing and now.browsing.off_goal and shows_someone(now.signals) and not typing)
 
 
 _DETECTORS: dict[str, tuple[Callable[[Moment], bool], float]] = {
