@@ -36,8 +36,12 @@ def clock():
 
 
 @pytest.fixture(autouse=True)
-def no_real_desktop(monkeypatch):
-    """No test listens to the developer's own keyboard, or stops because their screen locks."""
+def no_real_desktop(monkeypatch, home):
+    """No test listens to the developer's own keyboard, stops because their screen locks, or calls their services."""
+    for name in ("DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"):
+        monkeypatch.setenv(name, f"unix:path={home}/no-bus")
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{home}/no-sound")
+    monkeypatch.setenv("CORTEX_FOCUS__ACTIVITYWATCH_PORT", "0")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
         monkeypatch.delenv(name, raising=False)
     for question in ("screen_locked", "microphone_in_use"):
@@ -53,9 +57,16 @@ def virtual_screen(no_real_desktop, monkeypatch):
         server.terminate()
 
 
-@pytest.fixture(autouse=True)
-def notifications(monkeypatch):
-    """They are collected here, and none reaches the developer's desktop."""
-    sent = []
-    monkeypatch.setattr("cortex.focus.act.screen.notify", lambda *notice: sent.append(notice))
-    return sent
+@pytest.fixture
+def session_bus(no_real_desktop, monkeypatch, tmp_path_factory):
+    """A bus of the test's own, which starts no service by itself."""
+    folder = tmp_path_factory.mktemp("bus")
+    (folder / "bus.conf").write_text(
+        f"<busconfig><type>session</type><listen>unix:dir={folder}</listen><policy context='default'>"
+        "<allow own='*'/><allow send_destination='*'/><allow receive_sender='*'/></policy></busconfig>"
+    )
+    command = ["dbus-daemon", f"--config-file={folder}/bus.conf", "--nofork", "--print-address"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as bus:
+        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address := bus.stdout.readline().strip())
+        yield address
+        bus.terminate()

@@ -105,6 +105,7 @@ NO_PAUSE = {
     "typing": Kind((TYPE_ON,), (), hours=4),
     "coding": Kind((CODE, DEBUG, SEARCH, MAIL), (), hours=4),
     "reading": Kind((READ, REVIEW), (), hours=4),
+    "studying a paper": Kind((STUDY, STUDY, NOTES), (), hours=4),
     "at night": Kind((CODE, WRITE), (), start=22, hours=4),
 }
 TROUBLED = {

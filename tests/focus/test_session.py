@@ -134,7 +134,8 @@ def test_a_hole_in_a_recording_is_played_as_a_hole(tmp_path, clock, hole, played
 
 def test_live_calibration_saves_what_it_saw(webcam, clock):
     assert calibrate(FocusSettings(), seconds=60, clock=clock) == Profile().baseline()
-    assert Profile().baseline().personal.keys() == {"blink_rate", "perclos_60s", "open_ear"}  # a photograph
+    of_a_photograph = {"blink_rate", "perclos_60s", "ear_variance", "open_ear", "pitch", "yaw", "roll"}
+    assert Profile().baseline().personal.keys() == of_a_photograph
     assert not webcam.held
 
 

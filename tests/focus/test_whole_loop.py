@@ -55,7 +55,7 @@ def test_a_recorded_overload_is_tidied_undone_rewarded_and_reported(recording, t
     command = [sys.executable, "-c", DAEMON, "focus", "start", "--source", recording]
     command += [f"--set={name}={value}" for name, value in settings.items()]
     assert as_json("goal", "Fix the login") == {"goal": "Fix the login"}
-    assert as_json("pair") == {"folder": str(focus_folder() / "extension"), "connected": False}
+    assert as_json("pair").items() >= {"folder": str(focus_folder() / "extension"), "connected": False}.items()
 
     with (
         subprocess.Popen(command) as daemon,

@@ -1,26 +1,33 @@
 """The focus commands."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cortex import focus, progress
-from cortex.cli import focus_actions
+from cortex.cli import focus_actions, focus_on_demand, focus_start
 from cortex.cli.focus_actions import report
+from cortex.cli.focus_start import Source, UseCamera, ended_by_signals
 from cortex.cli.shell import REFUSED, AsJson, Config, Overrides, command, print_json, settings_from
 from cortex.errors import InputError
 
 commands = typer.Typer(name="focus", help="Notice overload, and offer one reversible action.", no_args_is_help=True)
+commands.add_typer(focus_start.commands)
+commands.add_typer(focus_on_demand.commands, rich_help_panel="Help now")
 commands.add_typer(focus_actions.commands)
 
 _NOT_RUNNING = "Focus is not running, and the camera is off."
-
-Source = Annotated[Path | None, typer.Option(metavar="FILE", help="A video or CSV trace, in place of the camera.")]
-UseCamera = Annotated[bool, typer.Option("--camera/--no-camera", help="Without it, only input is read.")]
+_NO_PULSE = "No pulse was measured, so your baseline for it is unchanged. It takes 20 seconds of clear signal. "
+_BETTER_PICTURE = (
+    "Face a window or a steady lamp, sit still with your forehead in view, and calibrate again. "
+    "`cortex focus status --watch` says what is wrong with the picture."
+)
+_BETTER_RECORDING = (
+    "Record a minute of a still face in steady light, with little compression. "
+    "`cortex focus analyze FILE` says what is wrong with this one."
+)
 
 
 @commands.command()
@@ -51,37 +58,6 @@ def analyze(
 
 @commands.command()
 @command
-def start(
-    source: Source = None,
-    camera: UseCamera = True,
-    demo: Annotated[bool, typer.Option("--demo", help="See it all in a minute, on a simulated person.")] = False,
-    as_json: AsJson = False,
-    config: Config = None,
-    overrides: Overrides = None,
-) -> None:
-    """Show your state live and offer help, until Ctrl+C or `cortex focus stop`."""
-    from cortex.cli.focus_view import LiveView, show_report
-
-    if demo and source:
-        raise InputError("--demo plays its own simulation, so it takes no --source.")
-    status: dict[str, Any] = {}
-    settings, view = settings_from(config, overrides), LiveView()
-    if source:
-        progress.note("A recording teaches your policy nothing. `cortex focus report --replay` shows what it led to.")
-    elif settings.focus.work_log and not demo:
-        progress.note(f'Ask your work log with: cortex ask QUESTION --memory "{focus.focus_folder() / focus.WORK_LOG}"')
-    statuses = focus.demonstrate(view.say) if demo else focus.assist(settings, source, camera=camera)
-    with suppress(KeyboardInterrupt), _ended_by_signals(), closing(view), closing(statuses):
-        for status in statuses:
-            view.show(status)
-    if "report" in status and not as_json:
-        show_report(status["report"])
-        typer.echo("\nThat was simulated, and nothing was kept. For real: `cortex focus pair`, then `start`.")
-    report(status | {"running": False, "camera_on": False}, as_json, "Stopped. The camera is off.")
-
-
-@commands.command()
-@command
 def calibrate(
     source: Source = None,
     camera: UseCamera = True,
@@ -90,25 +66,34 @@ def calibrate(
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Learn what is usual for you. Work calmly, as you normally do, while it runs."""
+    """Measure what is usual for you now, and not over the first hours. Work calmly while it runs."""
     from cortex.cli.focus_view import LiveView, show_baseline
 
     settings = settings_from(config, overrides).focus
-    with _ended_by_signals(), closing(LiveView()) as view:
+    with ended_by_signals(), closing(LiveView()) as view:
         measured = focus.calibrate(settings, source, camera=camera, seconds=seconds, show=view.show).model_dump()
     if as_json:
         print_json(measured)
     else:
         show_baseline(measured["personal"])
+    if (camera or source) and "heart_rate" not in measured["personal"]:
+        progress.note(_NO_PULSE + (_BETTER_RECORDING if source else _BETTER_PICTURE))
 
 
 @commands.command()
 @command
-def status(as_json: AsJson = False) -> None:
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Go on showing it, until Ctrl+C.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show what the running session sees, and whether the camera is on."""
-    from cortex.cli.focus_view import status_panel
+    from cortex.cli.focus_view import LiveView, status_panel
     from cortex.cli.terminal import stdout
 
+    if watch:
+        with suppress(KeyboardInterrupt), closing(LiveView()) as view:
+            for current in focus.Control().follow():
+                view.show(current)
     current = focus.Control().status()
     if current["running"] and not as_json:
         stdout.print(status_panel(current))
@@ -163,18 +148,6 @@ def train(as_json: AsJson = False) -> None:
         f"against {classifier.brier_of_guessing:.2f} for guessing (lower is better). "
         + ("It is used from the next start." if classifier.useful else "That is too weak, so it is not used."),
     )
-
-
-@contextmanager
-def _ended_by_signals() -> Iterator[None]:
-    """Make Ctrl+Z and `kill` act as Ctrl+C does. A frozen session would keep the camera on, deaf to `stop`."""
-    taken = [each for each in signal.Signals if each.name in ("SIGTSTP", "SIGTERM")]  # Windows lacks the first
-    handlers = {each: signal.signal(each, signal.default_int_handler) for each in taken}
-    try:
-        yield
-    finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
 
 
 def _running(status: dict[str, Any], as_json: bool) -> dict[str, Any]:

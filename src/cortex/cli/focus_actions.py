@@ -2,7 +2,7 @@
 
 import sys
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,14 +18,19 @@ _MOST_ERROR_CHARACTERS = 8000  # its end, where the message is; even escaped, it
 @commands.command()
 @command
 def pair(as_json: AsJson = False) -> None:
-    """Set up the browser extension, for Chrome or Edge."""
+    """Set up the browser extension, for Chrome, Edge or Firefox."""
     folder = focus.install_extension(focus.focus_folder())
+    for_firefox = focus.install_extension(focus.focus_folder(), firefox=True)
     connected = bool(focus.Control().status().get("browser"))
     report(
-        {"folder": str(folder), "connected": connected},
+        {"folder": str(folder), "firefox_folder": str(for_firefox), "connected": connected},
         as_json,
+        "In Chrome or Edge:\n"
         "1. Open chrome://extensions or edge://extensions, and turn on Developer mode.\n"
         f"2. Press “Load unpacked”, and choose this folder:\n\n   {folder}\n\n"
+        "In Firefox, which forgets an unsigned extension when it quits:\n"
+        "1. Open about:debugging#/runtime/this-firefox.\n"
+        f"2. Press “Load Temporary Add-on”, and choose this file:\n\n   {for_firefox / 'manifest.json'}\n\n"
         + ("A browser is connected already." if connected else "It connects whenever `cortex focus start` runs."),
     )
 
@@ -56,7 +61,7 @@ def error(
 ) -> None:
     """Tell the running session of an error. For editor and shell hooks."""
     text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text
-    reply = _post("/error", as_json, text=text[-_MOST_ERROR_CHARACTERS:], source=source[:200])
+    reply = post_to_session("/error", as_json, text=text[-_MOST_ERROR_CHARACTERS:], source=source[:200])
     report(reply, as_json, "Noted." if reply["noted"] else "Focus is paused, so it was not noted.")
 
 
@@ -82,7 +87,7 @@ def answer(
     if choice == "accept" and previewed and not as_json and sys.stdin.isatty() and not typer.confirm("Go ahead?"):
         raise typer.Exit(REFUSED)
     if choice:
-        card = _post("/answer", as_json, card=card["id"], choice=choice)["card"]
+        card = post_to_session("/answer", as_json, card=card["id"], choice=choice)["card"]
     if as_json:
         print_json({"card": card})
     elif choice:
@@ -111,7 +116,7 @@ def undo(
     """Take back the latest change to your tabs. Run it again for the one before."""
     snapshots = focus.Records().undo.newest()
     if not listed and (snapshots or focus.Control().status().get("simulated")):
-        undone = _post("/answer", as_json, choice="undo")["undone"]
+        undone = post_to_session("/answer", as_json, choice="undo")["undone"]
         return report({"undone": undone}, as_json, "\n".join(f"Undone: {label}" for label in undone))
     lines = [
         line
@@ -181,19 +186,40 @@ def remote(
 def write_report(
     replay: Annotated[bool, typer.Option("--replay", help="Report on the last `start --source` instead.")] = False,
     as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
 ) -> None:
-    """Write and show the report of what has helped."""
+    """Write and show the report: your day, your week, and what has helped."""
     from cortex.cli.focus_view import show_report
 
-    folder = focus.focus_folder() / focus.REPLAY if replay else focus.focus_folder()
-    if not folder.exists():
+    replays, now = focus.focus_folder() / focus.REPLAY, time.time()
+    if replay and not replays.exists():
         raise InputError("No recording has been played. `cortex focus start --source FILE` plays one.")
-    written = focus.write_report(folder, time.time())
+    written = (
+        focus.write_report(replays, now)
+        if replay
+        else focus.write_overview(settings_from(config, overrides).focus, now)
+    )
     if as_json:
         print_json(written.to_dict())
     else:
         show_report(written.markdown)
-        report({}, False, f"\nWritten to {written.file}, with a plot beside it.")
+        report({}, False, f"\nWritten to {written.file}" + f"\nThe picture is {written.plot}" * bool(written.plot))
+
+
+@commands.command()
+@command
+def history(
+    switch: Annotated[Literal["on", "off"] | None, typer.Argument(help="off also deletes what was kept.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show or set whether a week of states, pulse, applications and sites is kept for the report."""
+    timesheet = focus.Timesheet(focus.focus_folder())
+    if switch:
+        timesheet.keep(switch == "on")
+    kept = "A week of your states, pulse, and time by application and site is kept, on this computer alone."
+    not_kept = "No history is kept beyond a day of states. `cortex focus history on` keeps a week."
+    report({"history": timesheet.kept}, as_json, kept if timesheet.kept else not_kept)
 
 
 @commands.command()
@@ -210,7 +236,7 @@ def delete(
     report({"deleted": deleted}, as_json, f"Deleted {', '.join(deleted)}." if deleted else "Nothing was stored.")
 
 
-def _post(path: str, as_json: bool, **document: Any) -> dict[str, Any]:
+def post_to_session(path: str, as_json: bool, **document: Any) -> dict[str, Any]:
     try:
         return focus.post(path, **document)
     except focus.NotRunning as refusal:

@@ -28,8 +28,8 @@ _STATES = {
     "unknown": ("too few signals so far, or no clear pattern", "default"),
 }
 _ALERTS = {
-    "stress_rising": "Strain has been building up.",
-    "break_due": "Strain has been high for a while. Take a break.",
+    "stress_rising": "Strain is building up, and a break will soon be due.",
+    "break_due": "A break is due.",
     "screen_apnea": "Your breathing has slowed and you hardly blink.",
     "shutdown": "It is late and you seem worn out.",
     "zombie_reading": "You have been looking at this page without taking much in.",
@@ -56,7 +56,7 @@ _SIGNALS = {
     "mouse_variability": "Unevenness of mouse speed",
     "mouse_reversals": "Mouse reversals a minute",
     "scroll_back_rate": "Share of scrolling that goes back",
-    "switch_rate": "Window switches a minute",
+    "switch_rate": "Window and tab switches a minute",
 }
 
 
@@ -90,7 +90,8 @@ def show_baseline(personal: dict[str, dict[str, float]]) -> None:
         words: f"{usual['centre']:.3g} ± {usual['spread']:.2g}" if (usual := personal.get(name)) else "not measured"
         for name, words in _SIGNALS.items()
     }
-    stdout.print(_grid(rows), "\nSaved as your baseline. What was not measured keeps its earlier value.")
+    saved = "Saved as your baseline" if "heart_rate" in personal else "Saved what was measured, which is no pulse"
+    stdout.print(_grid(rows), f"\n{saved}. The rest keeps its earlier value, and is learnt as you work.")
 
 
 def status_panel(status: Status) -> Panel:
@@ -104,9 +105,9 @@ def status_panel(status: Status) -> Panel:
         "Head": _filled("pitch {pitch:z.0f}°, yaw {yaw:z.0f}°, roll {roll:z.0f}°", status["posture"])
         + _filled(", slump {slump:z.0%}, lean {lean:z.0%}", status["posture"], ""),
         "Input": _filled("{key_rate:.0f} keys, {mouse_reversals:.0f} mouse reversals", status["input"])
-        + _filled(", {switch_rate:.0f} window switches", status["input"], "")
+        + _filled(", {switch_rate:.0f} switches", status["input"], "")
         + _filled(" a minute", status["input"], ""),
-        "Strain": f"{status['stress']:.0f}",
+        "Strain": f"{status['stress']:.0f}, after {status['work_seconds'] / 60:.0f} min at work without a rest",
     }
     if "browser" in status:
         rows["Browser"] = f"{status['tabs']} tabs" if status["browser"] else "not connected: see `cortex focus pair`"
@@ -115,8 +116,8 @@ def status_panel(status: Status) -> Panel:
     if "seconds_left" in status:
         del rows["Fit"], rows["Strain"]
         rows["State"] = f"calibrating for {status['seconds_left']} s more: work calmly, as you normally do"
-    elif not status["calibrated"]:
-        lines.append(Text("Not calibrated: `cortex focus calibrate` fits the state to you.", "dim"))
+    elif not (status["calibrated"] or status["source"]):
+        lines.append(Text("Still learning what is usual for you.", "dim"))
     style = "bold red" if status["camera_on"] else "default"
     title = printable(_camera(status), style)
     card = [card_panel(status["card"])] if status.get("card") else []

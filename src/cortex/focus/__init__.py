@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from cortex.errors import CortexError
 
 if TYPE_CHECKING:
-    from cortex.focus.act import REPLAY, WORK_LOG, Level, Records, install_extension
+    from cortex.focus.act import REPLAY, WORK_LOG, Level, Records, Timesheet, install_extension
     from cortex.focus.analysis import Analysis, analyze
+    from cortex.focus.autostart import set_autostart
+    from cortex.focus.background import start_in_background
     from cortex.focus.calibration import calibrate
     from cortex.focus.chart import plot
     from cortex.focus.client import NotRunning, post
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from cortex.focus.plan import Context, Planner
     from cortex.focus.policy import write_report
     from cortex.focus.profile import Profile
+    from cortex.focus.report import write_overview
+    from cortex.focus.sense import face_models
     from cortex.focus.session import assist, watch
 
 __all__ = [
@@ -38,22 +42,29 @@ __all__ = [
     "Profile",
     "Reading",
     "Records",
+    "Timesheet",
     "analyze",
     "assist",
     "calibrate",
     "demonstrate",
     "erase",
+    "face_models",
     "focus_folder",
     "install_extension",
     "plot",
     "post",
+    "set_autostart",
+    "start_in_background",
     "watch",
+    "write_overview",
     "write_report",
 ]
 
 _EXPORTS = {
-    "act": ("REPLAY", "WORK_LOG", "Level", "Records", "install_extension"),
+    "act": ("REPLAY", "WORK_LOG", "Level", "Records", "Timesheet", "install_extension"),
     "analysis": ("Analysis", "analyze"),
+    "autostart": ("set_autostart",),
+    "background": ("start_in_background",),
     "calibration": ("calibrate",),
     "chart": ("plot",),
     "client": ("NotRunning", "post"),
@@ -65,10 +76,12 @@ _EXPORTS = {
     "plan": ("Context", "Planner"),
     "policy": ("write_report",),
     "profile": ("Profile",),
+    "report": ("write_overview",),
+    "sense": ("face_models",),
     "session": ("assist", "watch"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
-_EXTRA = ("ai_edge_litert", "cv2", "matplotlib", "pynput", "scipy")
+_EXTRA = ("ai_edge_litert", "cv2", "desktop_notifier", "matplotlib", "pynput", "scipy")
 
 
 def __getattr__(name: str) -> Any:

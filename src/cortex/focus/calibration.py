@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from cortex.errors import CortexError
-from cortex.focus.control import Status
+from cortex.focus.control import Control, Status
 from cortex.focus.feeds import Clock
 from cortex.focus.profile import Profile
 from cortex.focus.sense import BodySensor, read_recording
@@ -45,7 +45,12 @@ def _watch_for(
     seconds: int, settings: FocusSettings, camera: bool, show: Callable[[Status], None], clock: Clock | None
 ) -> list[Signals]:
     by_second: dict[int, Signals] = {}
-    with closing(watch(settings, camera=camera, clock=clock)) as statuses:
+    running = Control().status()
+    if running["running"] and not (running["source"] or running.get("simulated")):
+        statuses = Control().follow()  # that session has the camera
+    else:
+        statuses = watch(settings, camera=camera, clock=clock)
+    with closing(statuses):
         for status in statuses:
             if not status["paused"]:
                 by_second[int(status["time"])] = status["signals"]

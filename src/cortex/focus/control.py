@@ -5,7 +5,7 @@ A session holds a lock, which the system frees however it ends, so a crash leave
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from cortex.focus.files import focus_folder, write_whole
 Status = dict[str, Any]
 Request = Literal["stop", "pause"]
 
+ALREADY_RUNNING = "Focus is already running. Stop it with `cortex focus stop`."
 _PATIENCE_SECONDS = 15  # longer than a camera driver waits for a frame
 
 
@@ -31,7 +32,7 @@ class Control:
         try:
             held = self._lock().acquire(timeout=0.5)  # a status check holds it for an instant
         except Timeout:
-            raise CortexError("Focus is already running. Stop it with `cortex focus stop`.") from None
+            raise CortexError(ALREADY_RUNNING) from None
         with held:
             self._clear()
             try:
@@ -42,6 +43,13 @@ class Control:
     def publish(self, status: Status) -> None:
         with suppress(PermissionError):  # Windows refuses while a reader has the file, and the next one is soon
             write_whole(self._status, json.dumps(status))
+
+    def published(self) -> Status | None:
+        """The last status written, without a check that its session is alive."""
+        with suppress(FileNotFoundError, PermissionError):
+            status: Status = json.loads(self._status.read_bytes())
+            return status
+        return None
 
     def requested(self, request: Request) -> bool:
         return (self._folder / request).exists()
@@ -56,6 +64,12 @@ class Control:
     def status(self) -> Status:
         """The running session's latest status, or just {"running": False}."""
         return self._wait_for({"running": True}, "It is still starting")
+
+    def follow(self) -> Generator[Status, None, None]:
+        """The running session's statuses, twice a second until it ends."""
+        while (status := self.status())["running"]:
+            yield status
+            time.sleep(0.5)
 
     def stop(self) -> Status:
         """Like `pause`, it returns once the camera is off."""
@@ -72,10 +86,8 @@ class Control:
             with suppress(Timeout), self._lock().acquire(blocking=False):
                 self._clear()
                 return {"running": False}
-            with suppress(FileNotFoundError, PermissionError):
-                status: Status = json.loads(self._status.read_bytes())
-                if wanted.items() <= status.items():
-                    return status
+            if (status := self.published()) and wanted.items() <= status.items():
+                return status
             time.sleep(0.05)
         raise CortexError(f"Focus is running and does not answer. {advice}.")
 

@@ -9,7 +9,8 @@ from cortex.errors import ModelError
 from cortex.focus.sense import WINDOW_SECONDS, Camera, FrameReader, Sample, read_recording
 from cortex.settings import FocusSettings
 
-_IDLE_SECONDS = 0.1
+_IDLE_SECONDS = 0.5  # each waking costs processor time, and readings come no faster than this
+_LONGEST_WAIT_SECONDS = 0.1
 _LONGEST_HOLE_SECONDS = WINDOW_SECONDS + 1
 
 
@@ -85,10 +86,11 @@ class RecordingFeed(Feed):
         now = self._clock.now()
         if self._offset is None or now - (sample.t + self._offset) > 1:  # after a pause
             self._offset = now - sample.t
-        if (wait := sample.t + self._offset - now) > _IDLE_SECONDS:
+        if (wait := sample.t + self._offset - now) > _LONGEST_WAIT_SECONDS:
             # A hole is played as one, since beats spliced across it would be made up. A long one is cut short.
             self._offset -= max(0.0, wait - _LONGEST_HOLE_SECONDS)
-            return super().next()
+            self._clock.sleep(_LONGEST_WAIT_SECONDS)
+            return None
         self._clock.sleep(max(0.0, wait))
         self._upcoming = next(self._samples, None)
         return replace(sample, t=sample.t + self._offset)

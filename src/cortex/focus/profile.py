@@ -26,6 +26,16 @@ class Profile:
         """Signals that were not measured this time keep their earlier values."""
         self._save(Baseline(personal=self.baseline().personal | measured.personal))
 
+    def keep_learnt(self, start: Baseline, learnt: Baseline) -> Baseline:
+        """Save what a session has learnt since `start`, and return it. A calibration made meanwhile comes first."""
+        calibrated = {
+            name: usual for name, usual in self.baseline().personal.items() if usual != start.personal.get(name)
+        }
+        merged = Baseline(personal=learnt.personal | calibrated)
+        if learnt != start:
+            self._save(merged)
+        return merged
+
     def label(self, state: str, signals: Signals) -> None:
         """Record what the user says that their state is, beside the signals of the moment."""
         if state.upper() not in set(State):

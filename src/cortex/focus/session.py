@@ -3,20 +3,23 @@
 import math
 import shutil
 from collections.abc import Generator
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
 
-from cortex.focus.act import REPLAY, Coach
+from cortex.focus.act import REPLAY, Answer, Coach
 from cortex.focus.control import Control, Status
-from cortex.focus.feeds import CameraFeed, Clock, Feed, open_feed
+from cortex.focus.feeds import CameraFeed, Clock, Feed, RecordingFeed, open_feed
 from cortex.focus.files import focus_folder
 from cortex.focus.loop import FocusLoop, Reading
+from cortex.focus.plan import Break
 from cortex.focus.policy import Receptivity
 from cortex.focus.profile import Profile
-from cortex.focus.sense import WINDOW_SECONDS, Desktop
+from cortex.focus.sense import WINDOW_SECONDS, Desktop, InputEvent
+from cortex.focus.tray import Tray
 from cortex.settings import FocusSettings, Settings
 
+_BASELINE_SECONDS = 300  # between saves
 _PAUSED = "Paused. Nothing is read until `cortex focus resume`."
 _LOCKED = "The screen is locked, so nothing is read."
 _IN_CALL = "The microphone is in use, so the camera is left to your call."
@@ -45,13 +48,38 @@ def _live(
     with (
         control.session(),
         closing(open_feed(settings, source, camera, clock)) as feed,
-        Desktop(clock.now) as desktop,
+        Desktop(clock.now, reads_input=source is None) as desktop,
+        ExitStack() as ending,
     ):
         coach = _coach(everything, control, clock, replay=source is not None) if everything else None
-        baseline = profile.baseline()
-        session = Session(settings, FocusLoop(settings, baseline, profile.classifier()), feed, desktop, clock, coach)
-        facts = {"source": str(source) if source else None, "calibrated": bool(baseline.personal)}
-        yield from session.run(control, facts)
+        saved, saved_at, learns = profile.baseline(), clock.now(), coach is not None and source is None
+        loop = FocusLoop(settings, saved, profile.classifier(), learn=learns)
+        facts: Status = {"source": str(source) if source else None, "calibrated": bool(saved.personal)}
+
+        def save_baseline() -> None:
+            nonlocal saved, saved_at
+            saved = loop.engine.baseline = profile.keep_learnt(saved, loop.engine.baseline)
+            saved_at, facts["calibrated"] = clock.now(), bool(saved.personal)
+
+        if learns:
+            ending.callback(save_baseline)
+        tray = (
+            ending.enter_context(closing(Tray(partial(_chosen, control, coach)))) if coach and settings.tray else None
+        )
+        statuses = Session(settings, loop, feed, desktop, clock, coach).run(control, facts)
+        for status in ending.enter_context(closing(statuses)):
+            if learns and abs(status["time"] - saved_at) >= _BASELINE_SECONDS:
+                save_baseline()
+            if tray and coach:
+                tray.show(status, coach.screen.card, coach.toolbar)
+            yield status
+
+
+def _chosen(control: Control, coach: Coach, card: str, choice: str) -> None:
+    if choice == "stop":
+        control.request("stop")
+    else:
+        coach.press(Answer(card=card, choice=choice))
 
 
 def _coach(settings: Settings, control: Control, clock: Clock, replay: bool) -> Coach:
@@ -68,7 +96,8 @@ class Session:
         self._loop, self._feed, self._desktop, self._clock, self._coach = loop, feed, desktop, clock, coach
         self._yields_to_calls = settings.release_camera_in_calls and isinstance(feed, CameraFeed)
         self._now, self._woke_at = clock.now(), -math.inf
-        self._rests = 0  # those that have been credited
+        # The person in a recording is not the one at the keyboard, so the two must not be judged as one.
+        self._is_live = not isinstance(feed, RecordingFeed)
 
     def run(self, control: Control, facts: Status) -> Generator[Status, None, None]:
         with self._coach.running() if self._coach else nullcontext():
@@ -88,21 +117,23 @@ class Session:
         before, self._now = self._now, self._clock.now()
         if abs(self._now - before) > WINDOW_SECONDS:
             self._woke_at = self._now
-        listening = not (halted or desktop.input_problem)
+        events += [InputEvent(self._now, "switch")] * (coach.tab_switches() if coach else 0)
+        watching = self._is_live and not halted
         reading = self._loop.step(
             self._now,
             sample,
-            events if listening else None,
-            sees_windows=desktop.sees_windows,
-            complexity=coach.workspace.complexity if coach and not halted else None,
-            browsing=coach.browsing if coach and not halted else None,
+            events if watching and not desktop.input_problem else None,
+            sees_windows=desktop.sees_windows or bool(coach and coach.browsers.all),
+            complexity=coach.workspace.complexity if coach and watching else None,
+            browsing=coach.browsing if coach and watching else None,
+            in_call=watching and bool(desktop.in_call),
         )
         if reading is None:
             return None
         acting = self._act(coach, reading, paused=bool(halted)) if coach else {}
         notices = [
             unwatched or feed.problem or _picture_problem(reading),
-            desktop.input_problem,
+            desktop.input_problem if self._is_live else None,
             self._blind_spot(),
             self._loop.sensor.method_problem,
             _AWOKE if abs(self._now - self._woke_at) < WINDOW_SECONDS else None,
@@ -119,10 +150,10 @@ class Session:
 
     def _act(self, coach: Coach, reading: Reading, paused: bool) -> Status:
         typing = bool(reading.activity and reading.activity.typing_burst)
-        status = coach.step(reading, Receptivity(self._desktop.in_call, self._desktop.full_screen, typing, paused))
-        while coach.dialogue.rests > self._rests:
-            self._rests += 1
-            self._loop.engine.stress.credit()
+        signs = Receptivity(self._desktop.in_call, self._desktop.full_screen, typing, paused)
+        status = coach.step(reading, signs, self._desktop.application)
+        while coach.dialogue.rests:
+            self._loop.engine.rested(is_break=isinstance(coach.dialogue.rests.pop(), Break))
         return status
 
     def _blind_spot(self) -> str | None:

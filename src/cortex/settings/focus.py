@@ -42,6 +42,12 @@ class FocusSettings(Section):
     port: int = Field(default=0, ge=0, le=65535)
     """The port on 127.0.0.1 for the browser extension and for hooks. At 0, it is any free one."""
 
+    tray: bool = True
+    """Show an icon in the system tray, with the state, the camera and a menu."""
+
+    activitywatch_port: int = Field(default=5600, ge=0, le=65535)
+    """Where on 127.0.0.1 ActivityWatch is asked for time by application and site. At 0, it is not asked."""
+
     work_log: bool = False
     """Keep your goals, page titles and errors in a memory of their own, which `cortex ask` can search."""
 

@@ -8,8 +8,6 @@ from cortex.errors import InputError, StorageError
 from cortex.focus import erase
 from cortex.focus.act import Level, Records
 from cortex.focus.act.browser import Typing
-from cortex.focus.act.notify import notify
-from cortex.focus.files import focus_folder
 from cortex.focus.plan import Breathing, Planner, Timer, rule_plan
 from cortex.focus.state import Baseline, Browsing, State, StateEngine
 
@@ -62,25 +60,6 @@ def test_an_action_without_consent_is_not_drawn(desk, browser):
     assert (desk.overload(), desk.coach.policy.decisions) == (None, {})
 
 
-def test_without_a_browser_the_card_is_a_notification_and_uses_a_posted_error(notifications):
-    desk = rig.Desk(focus_folder(), {"eval.arms": "decompose_task"})
-    desk.coach.note_error('File "app/login.py", line 42\nKeyError: next_url', "pytest")
-    card = desk.overload()
-    desk.step()
-    [(title, text)] = notifications
-    assert (title, "login.py at line 42" in text) == (card["title"], True)
-
-
-def test_a_notification_is_given_as_text(tmp_path, monkeypatch):
-    (program := tmp_path / "notify-send").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/given\n')
-    program.chmod(0o700)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("sys.platform", "linux")
-    notify("$(date)", "<b>--help</b>")
-    given = rig.eventually(lambda: (tmp_path / "given").exists() and (tmp_path / "given").read_text().splitlines())
-    assert given[1:] == ["--", "Cortex: $(date)", "&lt;b&gt;--help&lt;/b&gt;"]
-
-
 def test_a_timer_that_is_put_away_keeps_other_cards_off_and_speaks_at_its_end(desk, browser):
     running = desk.press("accept", desk.propose(Timer(minutes=10, text="Only that.")))
     assert (running["seconds"], desk.press("dismiss", running), desk.overload()) == (600, None, None)
@@ -89,10 +68,10 @@ def test_a_timer_that_is_put_away_keeps_other_cards_off_and_speaks_at_its_end(de
 
 def test_only_a_rest_that_is_seen_through_earns_credit(desk):
     desk.press("finish", desk.press("accept", desk.propose(Breathing())))
-    assert desk.coach.dialogue.rests == 0
+    assert desk.coach.dialogue.rests == []
     desk.press("accept", desk.propose(Breathing()))
     desk.step(seconds=64)
-    assert desk.coach.dialogue.rests == 1
+    assert desk.coach.dialogue.rests == [Breathing()]
 
 
 def test_a_slow_model_does_not_hold_up_the_loop(desk, browser, monkeypatch):

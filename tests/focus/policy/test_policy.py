@@ -60,6 +60,13 @@ def test_a_break_waits_five_minutes_for_a_lull_and_is_not_pressed_on_someone_cal
     assert policy.threshold == 0.85
 
 
+@pytest.mark.parametrize(("reaction", "again"), [("accepted", True), ("dismissed", False)])
+def test_a_detour_is_pointed_out_again_only_to_someone_who_took_the_card(reaction, again):
+    policy, adrift = only("flow_shield"), reading(State.FLOW, alerts=["rabbit_hole"])
+    policy.react(MORNING, policy.step(MORNING, adrift).decision_id, reaction)
+    assert [bool(policy.step(MORNING + hours * HOUR, adrift)) for hours in (0.5, 2, 11)] == [False, again, True]
+
+
 def test_work_hours_may_span_midnight():
     night = TriggerSettings(start_hour=22, end_hour=6)
     open_at = [hour for hour in range(24) if Policy(None, night).step(MORNING + (hour - 9) * HOUR, reading())]

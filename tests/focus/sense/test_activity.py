@@ -83,7 +83,7 @@ for state in ("MAXIMIZED_VERT", "FULLSCREEN"):  # as a window manager marks them
     atom = server.get_atom(f"_NET_WM_STATE_{state}")
     window.change_property(server.get_atom("_NET_WM_STATE"), Xatom.ATOM, 32, [atom])
     server.sync()
-    print(linux.full_screen())
+    print(linux.full_screen(linux.front_window()))
 """
 
 

@@ -111,7 +111,7 @@ def test_the_baseline_is_learnt_from_ordinary_work_and_hardly_from_overload():
     assert day.engine.baseline.personal["heart_rate"].centre < learnt.centre + 1
 
 
-@pytest.mark.parametrize(("pause", "minutes_left"), [(30, 46.5), (120, 23.5), (240, 0)])
+@pytest.mark.parametrize(("pause", "minutes_left"), [(30, 46.5), (110, 47), (180, 23.5), (240, 0)])
 def test_time_at_work_brings_a_break_and_only_a_real_pause_earns_it_back(pause, minutes_left):
     day = Day()
     assert day.spend(44 * 60, CALM_INPUT).alerts == ["stress_rising"]

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Annotated, Any, Literal
@@ -56,12 +57,13 @@ class Reply(Message):
 
 
 class Answer(Message):
-    """A press of a card's button."""
+    """A press of a card's button, or a request for help."""
 
     type: Literal["answer"] = "answer"
     card: Short = ""
     choice: Short
     spared: Annotated[frozenset[int], Field(max_length=2000)] = frozenset()  # the tabs that the user unticked
+    minutes: Annotated[int, Field(ge=1, le=60)] | None = None  # of a break or a work block
 
 
 class Typing(Message):
@@ -82,6 +84,7 @@ class Browser:
         self.run = run  # not the same after a restart, and nor are the tabs' ids
         self.view = View()
         self.used_at = time.monotonic()
+        self._switches: deque[None] = deque(maxlen=100)
         self._send = send
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
@@ -104,8 +107,14 @@ class Browser:
         self.receive(view := View.model_validate(self.ask("workspace")))
         return view
 
+    def take_switches(self) -> int:
+        """How often the user has changed tab since the last call."""
+        return len([self._switches.popleft() for _ in range(len(self._switches))])
+
     def receive(self, message: View | Reply) -> None:
         if isinstance(message, View):
+            if _changed_tab(self.view, message):
+                self._switches.append(None)
             self.view, self.used_at = message, time.monotonic() if message.focused else self.used_at
         elif (reply := self._waiting.pop(message.id, None)) and message.error is not None:
             reply.set_exception(BrowserError(f"The browser refused: {message.error}"))
@@ -115,6 +124,14 @@ class Browser:
     def gone(self) -> None:
         while self._waiting:
             self._waiting.popitem()[1].set_exception(BrowserError("The browser has closed."))
+
+
+def _changed_tab(before: View, after: View) -> bool:
+    """A change of window is the desktop's to count, and a tab that was closed was not switched from."""
+    left = before.front
+    if left is None or not after.focused or before.window != after.window:
+        return False
+    return any(tab.id == left.id and not tab.active for tab in after.tabs)
 
 
 class Browsers:

@@ -9,7 +9,7 @@ from cortex.focus.act.consent import Level
 from cortex.focus.act.executor import Outcome
 from cortex.focus.act.proposal import Deed, Hold, OnTabs, Proposal, Timed, Words, for_plans, required_consent_level
 from cortex.focus.act.undo import Snapshot
-from cortex.focus.plan import Break, Breathing, one_line
+from cortex.focus.plan import Break, Breathing, Timer, one_line
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,12 @@ class Card:
 
 
 _SNOOZE, _PAUSE = Button("snooze", f"Snooze {SNOOZE_MINUTES} minutes"), Button("pause", "Pause focus")
+REQUESTS = (
+    Button("tidy", "Tidy tabs"),
+    Button("breathe", "Breathe"),
+    Button("break", "Take a break"),
+    Button("block", "Start a work block"),
+)
 _UNDO = Button("undo", "Undo")
 _RATINGS = Button("helpful", "That helped"), Button("unhelpful", "That did not help")
 
@@ -77,7 +83,8 @@ def _offer(proposal: Proposal, deed: Deed, level: Level) -> Offer:
 
 def countdown(proposal: Proposal, deed: Timed, outcome: Outcome) -> Card:
     if isinstance(deed, Breathing):
-        seconds, text = sum(deed.pattern) * deed.cycles, "Follow the circle."
+        seconds = sum(deed.pattern) * deed.cycles
+        text = "Breathe in for {} seconds, hold for {}, out for {}, and hold for {}.".format(*deed.pattern)
     elif isinstance(deed, Hold):
         seconds, text = deed.seconds, "The editor rests for a moment. Your code is as you left it."
     else:
@@ -106,7 +113,17 @@ def result(proposal: Proposal, outcome: Outcome) -> Card:
 
 
 def finished(proposal: Proposal) -> Card:
+    if proposal.requested:  # a rating would teach the policy nothing
+        is_work = isinstance(proposal.deeds[0], Timer)
+        buttons = (REQUESTS[2], Button("finish", "Not now")) if is_work else (Button("finish", "Back to work"),)
+        return Card(f"{proposal.id} end", "Time is up", "Your work block is over." if is_work else "", buttons=buttons)
     return Card(f"{proposal.id} rating", "How was that?", "Your answer shapes what is offered next.", buttons=_RATINGS)
+
+
+def choices_unseen(card: Card) -> tuple[Button, ...]:
+    """Its buttons for a place that cannot list tabs. What needs a preview cannot be accepted from there."""
+    needs_preview = any(offer.previewed and offer.tabs for offer in card.offers)
+    return tuple(button for button in card.buttons + card.links if not (needs_preview and button.choice == "accept"))
 
 
 def notice(title: str, text: str) -> Card:
@@ -121,5 +138,6 @@ def toolbar(paused: bool, snoozed_until: float | None, goal: str, undoable: Snap
     elif snoozed_until:
         title = f"No cards until {time.strftime('%H:%M', time.localtime(snoozed_until))}"
         buttons = [Button("wake", "End the snooze"), _PAUSE]
-    links = (Button("undo", f"Undo: {undoable.changes[0].label}"),) if undoable else ()
+    links: tuple[Button, ...] = (Button("undo", f"Undo: {undoable.changes[0].label}"),) if undoable else ()
+    links += () if paused else REQUESTS
     return Card("", title, goal and f"Your goal: {goal}", buttons=tuple(buttons), links=links)

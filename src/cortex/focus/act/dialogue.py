@@ -31,7 +31,7 @@ class Dialogue:
         self._counting: Timed | None = None
         self._put_away = False
         self.proposal: Proposal | None = None
-        self.rests = 0  # breaks and breathing that ran to their end
+        self.rests: list[Break | Breathing] = []  # those that ran to their end, until the session credits them
 
     @property
     def busy(self) -> bool:
@@ -42,10 +42,15 @@ class Dialogue:
     def holding(self) -> bool:
         return isinstance(self._counting, Hold)
 
+    @property
+    def on_break(self) -> bool:
+        return isinstance(self._counting, Break)
+
     def card(self, now: float) -> Card | None:
         """What should be on the screen."""
         if self._card and now >= self._until:
-            self.rests += isinstance(self._counting, Break | Breathing)
+            if isinstance(self._counting, Break | Breathing):
+                self.rests.append(self._counting)
             self._end(now)
         if self._card is None or self._put_away:
             return None
@@ -59,7 +64,10 @@ class Dialogue:
         proposal = replace(proposal, deeds=deeds)
         self.proposal, self._levels = proposal, levels
         self._journal.shown(now, proposal)
-        if {levels[deed.kind] for deed in deeds if not isinstance(deed, Words)} == {Level.AUTONOMOUS}:
+        if proposal.requested and all(isinstance(deed, Timed) for deed in deeds):  # to ask for it was the click
+            self._journal.answered(proposal.id, "accepted")
+            self._carry_out(now, proposal, clicked=True)
+        elif {levels[deed.kind] for deed in deeds if not isinstance(deed, Words)} == {Level.AUTONOMOUS}:
             self._journal.answered(proposal.id, "automatic")
             self._carry_out(now, proposal, clicked=False)
         else:
@@ -90,6 +98,8 @@ class Dialogue:
             case "refuse" | "dismiss" if proposal and self.busy and not self._counting:
                 self._learn(now, proposal, "dismissed", None if answer.choice == "refuse" else [])
                 self._show(now, None)
+            case _ if proposal and proposal.requested:
+                self.withdraw(now)
             case _:
                 self._end(now)
 

@@ -9,7 +9,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Protocol
@@ -33,6 +33,7 @@ from cortex.focus.plan import Context
 MOST_BODY_BYTES = 64 * 1024
 _MOST_MESSAGE_BYTES = 20 * 1024 * 1024  # 2,000 tabs, each with the longest address
 _MOST_CONNECTIONS = 64
+_EXTENSIONS = ("chrome-extension://", "moz-extension://")
 _HANDSHAKE_SECONDS = 5
 _PING_SECONDS = 20  # the browser puts the extension to sleep after 30 s of silence
 
@@ -60,6 +61,7 @@ class Listener(Protocol):
 
     def hear(self, browser: Browser, news: News) -> None: ...
     def context(self) -> Context: ...
+    def days(self) -> dict[str, Any]: ...
     def note_error(self, text: str, source: str) -> dict[str, Any]: ...
     def answer(self, answer: Answer) -> dict[str, Any]: ...
 
@@ -85,15 +87,25 @@ def listening(listener: Listener, folder: Path, port: int) -> Iterator[None]:
             log_config=None,
             log_level="critical",
         )
-        server = uvicorn.Server(config)
+        server = _Server(config)
         thread = threading.Thread(target=server.run, args=([door],), daemon=True)
         thread.start()
         try:
             with announced(folder, port, token):
                 yield
         finally:
-            server.should_exit = True
+            server.stopping.set_result(None)
             thread.join()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = Future[None]()
+
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second, all day, to see whether it should stop."""
+        await asyncio.wrap_future(self.stopping)
 
 
 class _Endpoint:
@@ -105,6 +117,7 @@ class _Endpoint:
                 WebSocketRoute("/extension", self._extension),
                 Route("/error", self._guarded(self._error), methods=["POST"]),
                 Route("/context", self._guarded(lambda *_: listener.context().model_dump()), methods=["POST"]),
+                Route("/days", self._guarded(lambda *_: listener.days()), methods=["POST"]),
                 Route("/answer", self._guarded(self._answer), methods=["POST"]),
             ],
             middleware=[Middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)],
@@ -140,7 +153,7 @@ class _Endpoint:
         return connection.headers.get("host") in self._hosts
 
     async def _extension(self, line: WebSocket) -> None:
-        if not (self._is_for_us(line) and line.headers.get("origin", "").startswith("chrome-extension://")):
+        if not (self._is_for_us(line) and line.headers.get("origin", "").startswith(_EXTENSIONS)):
             return await line.close()
         await line.accept()
         with suppress(WebSocketDisconnect, ValidationError, TimeoutError, KeyError):  # KeyError: a binary frame

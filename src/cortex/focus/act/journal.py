@@ -9,7 +9,8 @@ from cortex.focus.act.store import Store
 if TYPE_CHECKING:
     from cortex.focus.act.proposal import Proposal
 
-_WRITE_SECONDS = 15
+_ON_DEMAND = "on_demand"  # in place of an arm
+_WRITE_SECONDS = 30
 _HOLE_SECONDS = 10
 _STATES_KEPT_SECONDS = 86_400
 
@@ -22,7 +23,8 @@ class Journal:
 
     def shown(self, now: float, proposal: "Proposal") -> None:
         chosen = proposal.decision
-        drawn = (chosen.decision_id, chosen.arm.value, chosen.propensity) if chosen else (None, None, None)
+        undrawn = None, _ON_DEMAND if proposal.requested else None, None
+        drawn = (chosen.decision_id, chosen.arm.value, chosen.propensity) if chosen else undrawn
         kinds = json.dumps([deed.kind for deed in proposal.deeds])
         row = proposal.id, now, proposal.title, kinds, *drawn
         self._store.run("INSERT INTO cards VALUES (?, ?, ?, ?, ?, ?, ?, 'unanswered', NULL)", *row)
@@ -36,8 +38,15 @@ class Journal:
         rows = self._store.run("SELECT * FROM cards ORDER BY rowid DESC LIMIT ?", most)
         return [dict(row) | {"kinds": json.loads(row["kinds"])} for row in rows]
 
+    def tally(self, since: float) -> dict[str, int]:
+        """How many cards were `offered` since then, how many of those `accepted`, and how many `requested`."""
+        asked = f"policy_arm IS '{_ON_DEMAND}'"
+        query = f"""SELECT total(NOT {asked}) AS offered, total(NOT {asked} AND outcome = 'accepted') AS accepted,
+            total({asked}) AS requested FROM cards WHERE t >= ?"""
+        return {name: int(count) for name, count in dict(self._store.run(query, since)[0]).items()}
+
     def note_state(self, now: float, state: str | None) -> None:
-        """None while nothing is read."""
+        """None while nobody is there or nothing is read."""
         if state != self._state or not 0 <= now - self._seen <= _HOLE_SECONDS:
             self.flush()
             self._state, self._since = state, now

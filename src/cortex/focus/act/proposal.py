@@ -51,10 +51,11 @@ class Proposal:
     title: str
     text: str
     deeds: tuple[Deed, ...]
-    decision: Decision | None = None  # None in LeetCode mode, which the policy does not choose
+    decision: Decision | None = None  # None in LeetCode mode and on demand, where the policy does not choose
     browser: Browser | None = None
     view: View = field(default_factory=View)
     sequel: "Proposal | None" = None  # the next rung of the hint ladder
+    requested: bool = False  # whether the user asked for it
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def tabs_of(self, deed: Deed) -> list[OpenTab]:

@@ -20,5 +20,6 @@ class Records:
         self.folder = folder or focus_folder()
         self.history = make_private(self.folder / REPLAY) if replay else self.folder
         store = Store(self.folder)
+        self.revision = store.revision
         self.choices, self.consent = Choices(store), Consent(store, replay)
         self.journal, self.undo = Journal(Store(self.history)), UndoStack(store)

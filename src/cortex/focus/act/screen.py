@@ -1,25 +1,30 @@
 """Keeps each browser showing the right card, and falls back on the desktop's notifications."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
 from typing import Any
 
-from cortex.focus.act.browser import Browser, Browsers
-from cortex.focus.act.cards import Card
-from cortex.focus.act.notify import notify
+from cortex.focus.act.browser import Answer, Browser, Browsers
+from cortex.focus.act.cards import Card, choices_unseen
+from cortex.focus.act.notify import Notifier
 
 
 class Screen:
-    def __init__(self, browsers: Browsers, simulated: bool) -> None:
-        self._browsers, self.simulated = browsers, simulated
+    def __init__(self, browsers: Browsers, simulated: bool, answered: Callable[[Answer], None]) -> None:
+        self._browsers, self.simulated, self._answered = browsers, simulated, answered
+        self.notifier = Notifier()
         self._host: Browser | None = None
         self._toolbars: dict[Browser, Card] = {}
-        self._notified: str | None = None
+        self._considered: str | None = None  # the last card to have had its chance of a notification
+        self._notifying = False
+        self.card: Card | None = None
         self.showing: str | None = None  # the card's id
         self.drawn: Future[Any] | None = None  # settles when the browser has drawn it
 
     def show(self, card: Card | None, preferred: Browser | None) -> dict[str, Any] | None:
         """Send what has changed, and return the card as JSON."""
+        self.card = card
         document = asdict(replace(card, simulated=self.simulated)) if card else None
         host = self._browsers.current(preferred.profile if preferred else None) if card else None
         if (card.id if card else None, host) != (self.showing, self._host):
@@ -27,12 +32,27 @@ class Screen:
                 self._host.tell("show", card=None)
             self.showing, self._host = card.id if card else None, host
             self.drawn = host.tell("show", card=document) if host else None
-        if card and card.buttons and card.id != self._notified:
-            self._notified = card.id
+        if self._notifying and self.showing != self._considered:
+            self.notifier.clear()
+            self._notifying, self._considered = False, None  # a card that only hid is notified again
+        if card and card.id != self._considered:
+            self._considered = card.id
             if not (self.simulated or (host and host.view.focused)):
-                where = "The card is in your browser." if host else "Answer with: cortex focus answer"
-                notify(card.title, "\n".join([card.text, *card.steps, *(each.label for each in card.offers), where]))
+                self._notify(card)
         return document
+
+    def _notify(self, card: Card) -> None:
+        buttons = choices_unseen(card)
+        lines = [card.text, *card.steps, *(offer.label for offer in card.offers)]
+        if card.buttons and card.buttons[0] not in buttons:
+            lines.append("See the tabs and confirm in your browser.")
+        self._notifying = True
+        self.notifier.show(
+            card.title,
+            "\n".join(filter(None, lines)),
+            buttons,
+            lambda choice: self._answered(Answer(card=card.id, choice=choice)),
+        )
 
     def set_toolbar(self, card: Card) -> None:
         browsers = self._browsers.all

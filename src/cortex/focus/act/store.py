@@ -1,6 +1,7 @@
 """The one database of layer 5. The daemon, the commands and the web page may all have it open."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from cortex.errors import StorageError
 
 _FORMAT = 1
+_FILE_CLOCK_SECONDS = 0.05  # two writes closer than this may get the same time
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS choices (name TEXT PRIMARY KEY, value);
 CREATE TABLE IF NOT EXISTS consent (kind TEXT, card TEXT, t REAL, approved INTEGER, UNIQUE (kind, card));
@@ -40,6 +42,14 @@ class Store:
                 yield database
         except sqlite3.DatabaseError as error:
             raise StorageError(f"{self._file} cannot be used: {error}.") from error
+
+    def revision(self) -> object:
+        """Equal to an earlier one only if nobody has written since. It costs far less than a query."""
+        try:
+            written = self._file.stat().st_mtime
+        except OSError:
+            return object()
+        return written if abs(time.time() - written) > _FILE_CLOCK_SECONDS else object()
 
     def run(self, statement: str, *values: object) -> list[sqlite3.Row]:
         with self.transaction() as database:

@@ -19,7 +19,11 @@ from cortex.settings import Settings
 
 # None of the user's own settings is read, so no model of theirs is called and no work log is written.
 _SETTINGS = {
-    "focus": {"trigger": {"start_hour": 0, "end_hour": 0, "cards_an_hour": 1}, "planner": {"model": "rules"}},
+    "focus": {
+        "trigger": {"start_hour": 0, "end_hour": 0, "cards_an_hour": 1},
+        "planner": {"model": "rules"},
+        "activitywatch_port": 0,
+    },
     "eval": {"arms": ["simplify_workspace"], "window_seconds": 120},
 }
 _FAST = 20

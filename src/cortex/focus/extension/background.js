@@ -16,7 +16,7 @@ async function onProblemPage(tabId, func, args = []) {
 const inTurn = queue();
 
 const calls = {
-  ping: () => {}, // any message keeps this worker awake
+  ping: () => chrome.runtime.getPlatformInfo(), // Chrome stays awake for any message, and Firefox for any API call
   workspace: inTurn(tabs.workspace),
   show: cards.show,
   set_toolbar: cards.setToolbar,
@@ -53,7 +53,7 @@ cards.onAnswer((answer) => link.send({ type: "answer", ...answer }));
 const { onActivated, onAttached, onCreated, onMoved, onRemoved, onUpdated } = chrome.tabs;
 const { onBoundsChanged, onFocusChanged } = chrome.windows;
 for (const event of [onActivated, onAttached, onCreated, onMoved, onRemoved, onUpdated, onBoundsChanged, onFocusChanged]) {
-  event.addListener(reportSoon);
+  event?.addListener(reportSoon); // Firefox has no onBoundsChanged
 }
 
 // These come from scripts inside web pages, so they can report and can never answer a card.

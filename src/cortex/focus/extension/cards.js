@@ -2,10 +2,13 @@
 // The frame belongs to the extension, so the page can neither read it nor press its buttons.
 
 import { queue } from "./queue.js";
+import { frontWindow } from "./tabs.js";
 
 const LOAD_MS = 4000;
 const WIDTH = 372;
 const TITLE_BAR = 40;
+// Firefox cannot tell a frame that the page has covered it, so there a card always gets a window.
+const CAN_FRAME = "web_accessible_resources" in chrome.runtime.getManifest();
 const OFFLINE = {
   title: "Focus is not running",
   text: "Start it in a terminal with “cortex focus start”. The extension does nothing without it.",
@@ -70,15 +73,15 @@ async function openWindow() {
 }
 
 async function openOverPage(tab) {
-  if (!tab?.url?.startsWith("http")) return false;
+  if (!CAN_FRAME || !tab?.url?.startsWith("http")) return false;
   const [path, drawn, settle] = prepare({ tabId: tab.id });
   inPage(tab.id, { address: chrome.runtime.getURL(path), width: WIDTH }).then((framed) => framed || settle(false));
   return drawn;
 }
 
 async function tabInView() {
-  const front = await chrome.windows.getLastFocused({ windowTypes: ["normal"] }).catch(() => null);
-  return front && (await chrome.tabs.query({ active: true, windowId: front.id }))[0];
+  const front = await frontWindow();
+  return front.id && (await chrome.tabs.query({ active: true, windowId: front.id }))[0];
 }
 
 const isDrawn = () => [...views].some((view) => view.name === place?.key);

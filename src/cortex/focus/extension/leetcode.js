@@ -9,8 +9,6 @@ globalThis.cortexProblem ??= (() => {
   const VERDICT = /Accepted|Wrong Answer|(Time|Memory|Output) Limit Exceeded|(Runtime|Compile) Error/;
   const EDIT_MS = 2000;
 
-  const dimmed = new CSSStyleSheet();
-  dimmed.replaceSync(`${EDITOR} { opacity: 0.45; }`);
   let lockedUntil = 0;
   let guardedUntil = 0;
   let editedAt = -Infinity;
@@ -59,9 +57,10 @@ globalThis.cortexProblem ??= (() => {
 
   function lock(seconds) {
     lockedUntil = Date.now() + seconds * 1000;
-    document.querySelectorAll(EDITOR).forEach((editor) => (editor.inert = seconds > 0));
-    const others = document.adoptedStyleSheets.filter((sheet) => sheet !== dimmed);
-    document.adoptedStyleSheets = seconds ? [...others, dimmed] : others;
+    for (const editor of document.querySelectorAll(EDITOR)) {
+      editor.inert = seconds > 0;
+      editor.style.opacity = seconds ? "0.45" : "";
+    }
     clearTimeout(unlocking);
     if (seconds) unlocking = setTimeout(lock, seconds * 1000, 0);
   }
@@ -70,3 +69,5 @@ globalThis.cortexProblem ??= (() => {
   new MutationObserver(lookForVerdict).observe(document, { childList: true, characterData: true, subtree: true });
   return { lock, guard: (seconds) => (guardedUntil = Date.now() + seconds * 1000) };
 })();
+
+undefined; // Firefox sends back a script's last value, and fails on one that holds functions

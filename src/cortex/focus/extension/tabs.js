@@ -18,12 +18,21 @@ chrome.tabs.onReplaced.addListener(async (id, earlier) => {
 
 const inputIn = (marks, id) => (marks[`typed ${id}`] ? "typed" : marks[`watched ${id}`] ? "none" : "unknown");
 
+let lastFront = {};
+
+/** The ordinary window that was used last. Firefox ignores the filter, and may name a card's window. */
+export async function frontWindow() {
+  const front = await chrome.windows.getLastFocused({ windowTypes: ["normal"] }).catch(() => ({}));
+  if (front.type === "normal" && !front.incognito) return (lastFront = front);
+  return { id: lastFront.id, focused: false };
+}
+
 export async function workspace() {
   const [windows, groups, marks, front] = await Promise.all([
     chrome.windows.getAll({ populate: true, windowTypes: ["normal"] }),
     chrome.tabGroups.query({}),
     chrome.storage.session.get(null),
-    chrome.windows.getLastFocused({ windowTypes: ["normal"] }).catch(() => ({})),
+    frontWindow(),
   ]);
   const titles = new Map(groups.map((group) => [group.id, group.title ?? ""]));
   const open = windows.filter((window) => !window.incognito).flatMap((window) => window.tabs);

@@ -13,7 +13,7 @@ from cortex.focus.plan.actions import (
     Plan,
     Timer,
 )
-from cortex.focus.plan.cleaning import one_line, redact
+from cortex.focus.plan.cleaning import counted, one_line, redact
 from cortex.focus.plan.context import Context, Error, Tab
 from cortex.focus.plan.planner import Offer, Planner
 from cortex.focus.plan.rules import rule_plan, survey
@@ -36,6 +36,7 @@ __all__ = [
     "Planner",
     "Tab",
     "Timer",
+    "counted",
     "off_goal",
     "one_line",
     "redact",

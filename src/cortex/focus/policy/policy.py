@@ -32,6 +32,8 @@ from cortex.settings import EvalSettings, TriggerSettings
 _HOUR = 3600
 # An alert can stand for hours. Whoever let its card go has heard it, so it waits this long before the next.
 _REPEAT_SECONDS = {FULL_STRESS: BREAK_DUE_SECONDS, "shutdown": _HOUR, "rabbit_hole": _HOUR}
+# A page can be work and share no word with the goal. If that card was not taken, it probably was, as the next will be.
+_UNHEEDED_SECONDS = {"rabbit_hole": 8 * _HOUR}
 _RECEPTIVE, _NO_BROWSER = Receptivity(), Workspace(possible=frozenset(ARMS) - {Arm.SIMPLIFY_WORKSPACE})
 
 
@@ -48,7 +50,7 @@ class Policy:
         self._window: Window | None = None
         self._window_ended = -math.inf
         self._card_times: deque[float] = deque(maxlen=self._limits.cards_an_hour)
-        self._last_card: dict[str, float] = {}  # by trigger
+        self._last_card: dict[str, Decision] = {}  # by trigger
         self._lines = 0
         self.history = History()
         self.decisions, self.rewards = self.history.decisions, self.history.rewards
@@ -100,10 +102,17 @@ class Policy:
             return "This hour has had its share of cards."
         if abs(now - self._window_ended) < self._limits.cooldown_seconds:
             return "The last decision was only just now."
-        repeats = abs(now - self._last_card.get(cause, -math.inf)) < _REPEAT_SECONDS.get(cause, 0)
-        if repeats and not (cause == FULL_STRESS and troubled(reading.estimate, self.threshold)):
+        is_overload = cause == FULL_STRESS and troubled(reading.estimate, self.threshold)
+        if self._repeats(now, cause) and not is_overload:
             return "You had a card about this a short while ago."
         return None
+
+    def _repeats(self, now: float, cause: str) -> bool:
+        if (last := self._last_card.get(cause)) is None:
+            return False
+        heeded = "accepted" in self.history.reactions[last.decision_id]
+        waits = _REPEAT_SECONDS if heeded else _REPEAT_SECONDS | _UNHEEDED_SECONDS
+        return abs(now - last.t) < waits.get(cause, 0)
 
     def _decide(self, now: float, cause: str, reading: Sensed, workspace: Workspace) -> Decision | None:
         context = features(now, reading, workspace)
@@ -158,7 +167,7 @@ class Policy:
                 self._window = Window(decision)
                 if decision.shows_card:
                     self._card_times.append(decision.t)
-                    self._last_card[decision.trigger] = decision.t
+                    self._last_card[decision.trigger] = decision
                     self._welcome.shown(decision)
             case Reward():
                 self._bandit.learn(decision.features, decision.arm, event.reward)

@@ -24,7 +24,7 @@ A row needs {LEAST_TRIALS} of the card and {LEAST_TRIALS} of no action."""
 @dataclass(frozen=True)
 class Report:
     file: Path
-    plot: Path
+    plot: Path | None  # None until a card can be compared with no action
     summary: str
     decisions: int
     rewarded: int
@@ -32,7 +32,7 @@ class Report:
     markdown: str
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"file": str(self.file), "plot": str(self.plot)}
+        return asdict(self) | {"file": str(self.file), "plot": self.plot and str(self.plot)}
 
 
 def report_due(folder: Path, now: float) -> bool:
@@ -44,23 +44,26 @@ def write_report(folder: Path, now: float) -> Report:
     history, file = read_log(folder), _page(folder, now)
     found, plot = effects(Logged.of(history)), file.with_suffix(".png")
     summary = _summary(found)
+    compared = [effect for effect in found if effect.low is not None]
+    comparison = [_effects_table(compared), f"![Each card's effect, with its interval]({plot.name})", _HOW_TO_READ]
     parts = [
         f"# What helped, up to {date.fromtimestamp(now)}",
         summary,
-        _effects_table(found),
-        f"![Each card's effect, with its interval]({plot.name})",
-        _HOW_TO_READ,
+        *(comparison if compared else []),
         "## What happened",
         _tally(history),
     ]
     markdown = "\n\n".join(parts) + "\n"
     try:
         make_private(file.parent)
-        _draw(found, plot)
+        if compared:  # drawing loads a large library into a session that runs all day
+            _draw(found, plot)
         write_whole(file, markdown)
     except OSError as error:
         raise StorageError(f"The report {file} cannot be written: {error.strerror}.") from error
-    return Report(file, plot, summary, len(history.decisions), len(history.rewards), found, markdown)
+    return Report(
+        file, plot if compared else None, summary, len(history.decisions), len(history.rewards), found, markdown
+    )
 
 
 def _page(folder: Path, now: float) -> Path:

@@ -7,6 +7,7 @@ from cortex.focus.sense.activity import Activity, ActivityMeter, InputEvent
 from cortex.focus.sense.body import Body, BodySensor, Window
 from cortex.focus.sense.desktop import Desktop
 from cortex.focus.sense.hrv import Hrv
+from cortex.focus.sense.models import face_models
 from cortex.focus.sense.quality import PASS_MARK
 from cortex.focus.sense.recording import read_recording
 from cortex.focus.sense.sample import Sample
@@ -31,6 +32,7 @@ __all__ = [
     "InputEvent",
     "Sample",
     "Window",
+    "face_models",
     "ramp",
     "read_recording",
 ]

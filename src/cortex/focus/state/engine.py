@@ -78,6 +78,12 @@ class StateEngine:
             self.work.present,
         )
 
+    def rested(self, is_break: bool) -> None:
+        """Credit a break, or a breathing exercise, that ran to its end."""
+        self.stress.credit()
+        if is_break:
+            self.work.reset()
+
     def _learn(self, signals: Signals, seconds: float) -> None:
         self._unlearnt_seconds += seconds
         if self._unlearnt_seconds >= _LEARNING_SECONDS:

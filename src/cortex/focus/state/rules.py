@@ -46,17 +46,17 @@ _HYPER = _Rule(
     most_support=0.7,
 )
 # Only the eyes tell drowsiness from reading. Looking down at a desk narrows them and lowers the head at once, so
-# the supporting cues together must not complete a single main one.
+# the supporting cues are no independent evidence, and only tip the balance.
 _HYPO = _Rule(
     main=({"perclos_60s": HIGH}, {"blink_duration": HIGH}, {"blink_rate": HIGH}),
     supporting=(
-        (0.2, {"slump": HIGH, "pitch": HIGH}),
-        (0.1, {"yaw": EITHER, "roll": EITHER}),
-        (0.1, {"ear_variance": HIGH}),
-        (0.1, {"heart_rate": LOW}),
-        (0.1, {"active_share": LOW}),
+        (0.1, {"slump": HIGH, "pitch": HIGH}),
+        (0.05, {"yaw": EITHER, "roll": EITHER}),
+        (0.05, {"ear_variance": HIGH}),
+        (0.05, {"heart_rate": LOW}),
+        (0.05, {"active_share": LOW}),
     ),
-    most_support=0.3,
+    most_support=0.15,
 )
 # FLOW needs at least two of these to be measured, and none of them to be off.
 _UNSTEADY: Cue = {

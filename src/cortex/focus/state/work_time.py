@@ -1,14 +1,16 @@
 """How long the user has worked without a rest."""
 
+from cortex.focus.sense import ramp
+
 BREAK_DUE_SECONDS = 45 * 60
-# The signals already outlast the last input by a minute, so these come to two minutes and five without any.
-_STILL_THERE_SECONDS, _FULL_REST_SECONDS = 60, 240
+# Seconds with no sign of anyone. The signals outlast the last input by a minute, so add one for time without input.
+_STILL_THERE_SECONDS, _REST_BEGINS_SECONDS, _FULL_REST_SECONDS = 60, 120, 240
 
 
 class WorkTime:
     def __init__(self) -> None:
         self.seconds = 0.0
-        self._away = _FULL_REST_SECONDS + 0.0
+        self._away: float = _FULL_REST_SECONDS
         self._on_leaving = 0.0
 
     @property
@@ -17,12 +19,12 @@ class WorkTime:
         return self._away < _STILL_THERE_SECONDS
 
     def update(self, seen: bool, seconds: float) -> None:
-        """A pause earns the time back in proportion to its length, however long the work before it was."""
+        """A full rest earns all the time back, however long the work before it was, and a shorter one a share."""
         self._away = 0.0 if seen else self._away + seconds
         if self.present:
             self.seconds = self._on_leaving = self.seconds + seconds
         else:
-            self.seconds = self._on_leaving * max(0.0, 1 - self._away / _FULL_REST_SECONDS)
+            self.seconds = self._on_leaving * ramp(self._away, _FULL_REST_SECONDS, _REST_BEGINS_SECONDS)
 
     def reset(self) -> None:
         self.seconds = self._on_leaving = 0.0

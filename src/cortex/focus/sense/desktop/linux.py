@@ -27,11 +27,14 @@ def front_window() -> int | None:
     return int(getattr(focus, "id", focus))
 
 
-def full_screen() -> bool | None:
+def application(window: int) -> str | None:
+    names = _display().create_resource_object("window", window).get_wm_class()
+    return str(names[1]) if names else None
+
+
+def full_screen(front: int) -> bool | None:
     from Xlib import X
 
-    if not (front := front_window()):
-        return False
     display = _display()
     window = display.create_resource_object("window", front)
     state = window.get_full_property(display.get_atom("_NET_WM_STATE"), X.AnyPropertyType)
@@ -58,9 +61,13 @@ def microphone_in_use() -> bool | None:
     return any("RUNNING" in stream.read_text() for stream in streams) if streams else None
 
 
+def untranslated() -> dict[str, str]:
+    """An environment in which programs print English."""
+    return os.environ | {"LC_ALL": "C"}
+
+
 def _output(*command: str) -> str | None:
     try:
-        english = os.environ | {"LC_ALL": "C"}
-        return subprocess.run(command, capture_output=True, text=True, timeout=2, check=True, env=english).stdout
+        return subprocess.run(command, capture_output=True, text=True, timeout=2, check=True, env=untranslated()).stdout
     except (OSError, subprocess.SubprocessError):
         return None

@@ -20,7 +20,11 @@ def front_window() -> int | None:
     return int(window["kCGWindowNumber"]) if (window := _front()) else None
 
 
-def full_screen() -> bool | None:
+def application(window: int) -> str | None:
+    return str(front["kCGWindowOwnerName"]) if (front := _front()) else None
+
+
+def full_screen(front: int) -> bool | None:
     if not (window := _front()):
         return None
     _, displays, _ = Quartz.CGGetActiveDisplayList(_MOST_DISPLAYS, None, None)

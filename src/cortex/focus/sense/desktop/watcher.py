@@ -1,10 +1,12 @@
 """Watches the desktop from background threads, so that no frame waits for it."""
 
+import math
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from itertools import count
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from cortex.focus.sense.activity import InputEvent, Kind
@@ -18,34 +20,46 @@ else:
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.25
-_POLLS_A_SLOW_CHECK = 4
+_WINDOW_SECONDS = 0.5
+_PRIVACY_SECONDS = 1
+_SELDOM_SECONDS = 30  # for a question whose changes the system announces
+_UNANSWERED_SECONDS = 10
 
 
 class Desktop:
     """Listens for the length of a `with` block. What the system does not say is None."""
 
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
+    def __init__(self, clock: Callable[[], float], *, reads_input: bool = True) -> None:
+        self._clock, self._reads_input = clock, reads_input
         self._events: deque[InputEvent] = deque(maxlen=50_000)
         self._listeners: list[Any] = []
         self._pointer: tuple[float, float] | None = None
         self._window: int | None = None
         self._closing = threading.Event()
+        self._changes: Any = None
+        self._privacy_changed = threading.Event()
+        self._asked_at = dict.fromkeys(("locked", "in_call"), -math.inf)
         self._input_problem = system.input_problem()
+        self.application = ""  # the one in front
         self.locked: bool | None = None
         self.in_call: bool | None = None
         self.full_screen: bool | None = None
 
     def __enter__(self) -> Self:
-        if self._input_problem is None:
+        if self._reads_input and self._input_problem is None:
             self._listen()
+        if sys.platform == "linux":
+            from cortex.focus.sense.desktop.linux_changes import Changes
+
+            self._changes = Changes(self._privacy_changed.set)
         self._check_privacy()  # before the camera is first opened
         threading.Thread(target=self._poll, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
+        if self._changes:
+            self._changes.close()
         for listener in self._listeners:
             _ask(listener.stop)
 
@@ -92,19 +106,26 @@ class Desktop:
         self._record("move", x - last_x, y - last_y)
 
     def _poll(self) -> None:
-        for polls in count(1):
+        while True:
             if self.input_problem is None and (window := _ask(system.front_window)):
-                if self._window not in (None, window):
-                    self._record("switch")
-                self._window = window
-                self.full_screen = _ask(system.full_screen)
-            if self._closing.wait(_POLL_SECONDS):
+                if window != self._window:
+                    if self._window is not None:
+                        self._record("switch")
+                    self._window, self.application = window, _ask(partial(system.application, window)) or ""
+                self.full_screen = _ask(partial(system.full_screen, window))
+            if self._closing.wait(_WINDOW_SECONDS):
                 return
-            if polls % _POLLS_A_SLOW_CHECK == 0:
-                self._check_privacy()
+            self._check_privacy()
 
     def _check_privacy(self) -> None:
-        self.locked, self.in_call = _ask(system.screen_locked), _ask(system.microphone_in_use)
+        now, changed = time.monotonic(), self._privacy_changed.is_set()
+        self._privacy_changed.clear()
+        heard = self._changes.heard if self._changes else {}
+        for name, question in (("locked", system.screen_locked), ("in_call", system.microphone_in_use)):
+            wait = _PRIVACY_SECONDS if getattr(self, name) is not None else _UNANSWERED_SECONDS
+            if changed or now - self._asked_at[name] >= (_SELDOM_SECONDS if heard.get(name) else wait):
+                self._asked_at[name] = now
+                setattr(self, name, _ask(question))
 
 
 def _ask(question: Callable[[], T]) -> T | None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from pathlib import Path
 
 assert sys.platform == "win32"
 
@@ -10,6 +11,7 @@ import winreg  # noqa: E402  (it exists only past that check)
 _MICROPHONE_USERS = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessManager\ConsentStore\microphone"
 _THIS_SESSION, _SESSION_INFO_EX = -1, 25
 _LOCKED = 0
+_QUERY_LIMITED_INFORMATION = 0x1000
 _BUSY = (2, 3, 4)  # QUNS_BUSY, QUNS_RUNNING_D3D_FULL_SCREEN, QUNS_PRESENTATION_MODE
 
 
@@ -21,7 +23,18 @@ def front_window() -> int | None:
     return int(ctypes.windll.user32.GetForegroundWindow()) or None
 
 
-def full_screen() -> bool | None:
+def application(window: int) -> str | None:
+    kernel, process_id = ctypes.windll.kernel32, ctypes.c_uint32()
+    ctypes.windll.user32.GetWindowThreadProcessId(window, ctypes.byref(process_id))
+    if not (process := kernel.OpenProcess(_QUERY_LIMITED_INFORMATION, False, process_id)):
+        return None
+    path, size = ctypes.create_unicode_buffer(1024), ctypes.c_uint32(1024)
+    named = kernel.QueryFullProcessImageNameW(process, 0, path, ctypes.byref(size))
+    kernel.CloseHandle(process)
+    return Path(path.value).stem if named else None
+
+
+def full_screen(front: int) -> bool | None:
     state = ctypes.c_int()
     return None if ctypes.windll.shell32.SHQueryUserNotificationState(ctypes.byref(state)) else state.value in _BUSY
 
