@@ -1,6 +1,7 @@
-"""Regret, the report's estimates, the safety floor, crashes, a calm day and speed of the focus loop's last layers."""
+"""Regret, the report's estimates, the safety floor, crashes, simulated days, processor time and speed of the focus loop."""
 
 import csv
+import itertools
 import sys
 import tempfile
 import time
@@ -12,11 +13,12 @@ from pathlib import Path
 
 import actions
 import numpy as np
+import processor_time
 from harness import Scoreboard, arguments, interleaved
 
 from cortex.focus import FocusLoop
 from cortex.focus.plan import Context, Tab, rule_plan, survey
-from cortex.focus.policy import ARMS, Arm, Effect, Logged, Policy, effects, estimates, write_report
+from cortex.focus.policy import ARMS, Arm, Decision, Effect, Logged, Policy, effects, estimates, write_report
 from cortex.focus.sense import InputEvent
 from cortex.focus.state import Baseline
 from cortex.settings import EvalSettings, FocusSettings
@@ -26,6 +28,7 @@ sys.path += [str(TESTS), str(TESTS / "policy")]
 import people  # noqa: E402
 import simulate  # noqa: E402
 import trials  # noqa: E402
+import working_days  # noqa: E402
 
 A_DAY = 8  # decisions
 SEEDS = 1000  # the constants were chosen on seeds below this
@@ -182,6 +185,10 @@ def crashes(board: Scoreboard) -> None:
     board.add(f"Killed 100 times: decisions lost or not counted once, of {announced:,}", lost + miscounted, at_most=0)
 
 
+def is_timed_break(decision: Decision) -> bool:
+    return decision.trigger == "break_due" and set(decision.probabilities) <= set(working_days.BREAKS)
+
+
 def calm_input(rng: np.random.Generator, start: float, seconds: int) -> Iterator[list[InputEvent]]:
     """Each second's input, in spells of writing, reading and pointing."""
     second = 0
@@ -231,7 +238,51 @@ def calm_day(board: Scoreboard, hours: float) -> None:
             policy.step(reading.t, reading, workspace=workspace)
             states[reading.estimate.state] += 1
         peer = f"in flow {states['FLOW'] / states.total():.0%} of it"
-        board.add(f"Decisions in {hours:g} calm hours: {name}", len(policy.decisions), peer=peer, at_most=0)
+        unwanted = sum(not is_timed_break(decision) for decision in policy.decisions.values())
+        board.add(f"Decisions other than timed breaks in {hours:g} calm hours: {name}", unwanted, peer=peer, at_most=0)
+
+
+def simulated_days(board: Scoreboard, people_a_kind: int, hours: float | None) -> None:
+    """Each day is a new person's first, with no calibration. `hours` shortens the calm ones."""
+    seeds = itertools.count(100 * SEEDS)
+
+    def sample(
+        kind: working_days.Kind, camera: bool, hours: float | None = None, times: int = 1
+    ) -> list[working_days.Day]:
+        return [working_days.live(kind, camera, next(seeds), hours) for _ in range(times * people_a_kind)]
+
+    for camera, how in ((False, "no camera"), (True, "camera")):
+        others, breaks = {}, []
+        for name, kind in working_days.CALM.items():
+            cards = [[is_timed_break(card) for card in day.cards] for day in sample(kind, camera, hours)]
+            others[name] = [day.count(False) * 8 / (hours or kind.hours) for day in cards]
+            breaks += [day.count(True) * 8 / (hours or kind.hours) for day in cards]
+        worst = max(others, key=lambda name: sum(others[name]))
+        measure = f"Simulated, {how}: cards other than breaks in 8 calm hours, {len(breaks)} days"
+        board.add(measure, np.mean([*others.values()]), peer=f"the worst day {np.max([*others.values()]):g}", at_most=1)
+        board.add(f"  on the worst kind of day: {worst}", np.mean(others[worst]), at_most=1)
+        board.add("  breaks offered, to someone who takes none of them", np.mean(breaks))
+
+        waits = [
+            min((card.t - day.start for card in day.cards if card.arm in working_days.BREAKS), default=np.inf) / 60
+            for kind in working_days.NO_PAUSE.values()
+            for day in sample(kind, camera, hours=1, times=2)
+        ]
+        measure = f"Simulated, {how}: a break within 60 minutes of work with no pause, {len(waits)} days"
+        board.add(measure, 100 * np.isfinite(waits).mean(), "%", peer=f"median {np.median(waits):.0f} min", at_least=95)
+
+        spells = [
+            spell
+            for kind in working_days.TROUBLED.values()
+            for day in sample(kind, camera, hours and 1)
+            for spell in day.spells
+        ]
+        for label, state, target in (("frantic", "HYPER", 90), ("drowsy", "HYPO", None)):
+            noticed = np.array([spell.noticed for spell in spells if spell.label == label])
+            measure = f"Simulated, {how}: {state} within 3 minutes of a {label} spell, of {len(noticed)}"
+            board.add(
+                measure, 100 * np.mean(noticed <= 180), "%", peer=f"median {np.median(noticed):g} s", at_least=target
+            )
 
 
 def speed(board: Scoreboard, days: int) -> None:
@@ -270,11 +321,14 @@ def main() -> None:
         ),
         "safety": lambda: (safety(board, 3 if quick else 30), crashes(board)),
         "calm": lambda: calm_day(board, 0.25 if quick else 8),
+        "days": lambda: simulated_days(board, 1 if quick else 6, 0.5 if quick else None),
+        "processor": lambda: processor_time.measure(board, 0.1 if quick else options.minutes),
         "speed": lambda: speed(board, 30 if quick else 365),
         "actions": lambda: actions.measure(board, options),
     }
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="run this part alone")
+    parser.add_argument("--minutes", type=float, default=60, help="for how long processor time is measured")
     options, board = parser.parse_args(), Scoreboard("Focus: deciding, planning and acting")
     quick = options.quick
     for name in options.only or parts:

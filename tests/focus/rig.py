@@ -62,11 +62,11 @@ class Desk:
         self.coach.browsers.all = [browser := PretendBrowser(open_tabs, run)]
         return browser
 
-    def step(self, state=State.FLOW, seconds=0.5, heart_rate=70, **signs):
+    def step(self, state=State.FLOW, seconds=0.5, heart_rate=70, application="", **signs):
         self.now += seconds
         estimate = Estimate(state, None, {each: float(each is state) for each in State}, 0, [])
         reading = Reading(self.now, None, None, {"heart_rate": heart_rate}, estimate)
-        return self.coach.step(reading, Receptivity(paused=self.paused, **signs))
+        return self.coach.step(reading, Receptivity(paused=self.paused, **signs), application)
 
     def overload(self):
         return self.step(State.HYPER)["card"]

@@ -14,6 +14,8 @@ from cortex.cli.terminal import stdout
 from cortex.focus import watch
 from cortex.settings import FocusSettings
 
+from .simulate import frame_times, trace, write_trace
+
 CORTEX = [sys.executable, "-c", "from cortex.cli import main; main()"]
 
 
@@ -68,6 +70,13 @@ def test_a_bad_file_is_an_error_with_its_cause(tmp_path, command, name, text, ca
 def test_calibrating_from_a_recording(calm_trace):
     assert as_json("calibrate", "--source", calm_trace)["personal"]["heart_rate"]["centre"] == 72
     assert "72 ± 4" in focus("calibrate", "--source", calm_trace).stdout
+
+
+def test_calibrating_without_a_pulse_says_so_and_what_to_do(tmp_path):
+    file = write_trace(tmp_path / "no pulse.csv", trace(frame_times(70), blinks=range(2, 70, 4)))
+    result = focus("calibrate", "--source", file)
+    assert "Saved as your baseline" not in result.stdout
+    assert all(words in " ".join(result.stderr.split()) for words in ("No pulse was measured", "steady light"))
 
 
 def test_the_panel_shows_what_was_measured_and_whether_the_camera_is_on(calm_trace, clock):

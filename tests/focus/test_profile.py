@@ -47,6 +47,16 @@ def test_a_new_baseline_keeps_what_it_did_not_measure():
     assert Profile().baseline().standardise({"heart_rate": 68, "switch_rate": 4}) == {"heart_rate": 2, "switch_rate": 0}
 
 
+def test_what_a_session_learns_is_saved_and_yields_to_a_calibration_made_meanwhile():
+    learnt = Baseline().learn({"heart_rate": 80, "switch_rate": 5}, 600)
+    Profile().update_baseline(Baseline.measure([{"heart_rate": 60}] * 30))
+    Profile().keep_learnt(Baseline(), learnt)
+    assert {name: usual.centre for name, usual in Profile().baseline().personal.items()} == {
+        "heart_rate": 60,
+        "switch_rate": 3.5,
+    }
+
+
 def test_a_damaged_baseline_is_named(home):
     profile = Profile()
     (home / "data" / "focus" / "baseline.json").write_text("{")

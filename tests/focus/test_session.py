@@ -5,9 +5,9 @@ import cv2
 import pytest
 
 from cortex.errors import CortexError
-from cortex.focus import Control, FocusLoop, Profile, calibrate, watch
+from cortex.focus import Control, FocusLoop, Profile, assist, calibrate, watch
 from cortex.focus.sense import InputEvent
-from cortex.settings import FocusSettings
+from cortex.settings import FocusSettings, load_settings
 
 from .simulate import beat_times, frame_times, trace, write_trace
 
@@ -121,6 +121,19 @@ def test_a_recording_plays_at_its_own_pace(calm_trace, clock):
     last = statuses[-1]
     assert (last["heart_rate"], last["candidate"], last["camera_on"]) == (pytest.approx(72, abs=1), "FLOW", False)
     assert last["physio_sqi"] == min(last["sqi_components"].values())
+
+
+def test_the_live_keyboard_has_no_part_in_a_recordings_state(calm_trace, clock, monkeypatch):
+    monkeypatch.setattr(f"{SYSTEM}.input_problem", lambda: None)
+    *_, last = watch(FocusSettings(), calm_trace, clock=clock)
+    assert (last["input"], "active_share" in last["signals"]) == (None, False)
+
+
+def test_a_session_saves_the_baseline_that_it_has_learnt(webcam, clock):
+    with closing(assist(load_settings(), clock=clock)) as statuses:
+        start = next(statuses)["time"]
+        until(statuses, lambda status: status["time"] > start + 12)
+    assert {"pitch", "yaw", "roll"} <= Profile().baseline().personal.keys()
 
 
 @pytest.mark.parametrize(("hole", "played"), [(4, 4), (3600, 11)])

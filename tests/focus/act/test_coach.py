@@ -8,6 +8,7 @@ from cortex.errors import InputError, StorageError
 from cortex.focus import erase
 from cortex.focus.act import Level, Records
 from cortex.focus.act.browser import Typing
+from cortex.focus.files import focus_folder
 from cortex.focus.plan import Breathing, Planner, Timer, rule_plan
 from cortex.focus.state import Baseline, Browsing, State, StateEngine
 
@@ -58,6 +59,12 @@ def test_snooze_and_pause_take_one_click(desk, browser, choice, held):
 def test_an_action_without_consent_is_not_drawn(desk, browser):
     desk.records.consent.set("all", Level.OBSERVE)
     assert (desk.overload(), desk.coach.policy.decisions) == (None, {})
+
+
+def test_a_card_uses_a_posted_error():
+    desk = rig.Desk(focus_folder(), {"eval.arms": "decompose_task"})
+    desk.coach.note_error('File "app/login.py", line 42\nKeyError: next_url', "pytest")
+    assert "login.py at line 42" in desk.overload()["steps"][0]
 
 
 def test_a_timer_that_is_put_away_keeps_other_cards_off_and_speaks_at_its_end(desk, browser):
