@@ -119,6 +119,15 @@ def test_time_at_work_brings_a_break_and_only_a_real_pause_earns_it_back(pause, 
     assert day.spend(pause, {"complexity": 0.3}).work_seconds / 60 == pytest.approx(minutes_left, abs=0.1)
 
 
+def test_the_stillness_of_a_slow_reader_is_no_rest_until_it_is_longer_than_usual():
+    day = Day()
+    for _ in range(10):
+        day.spend(60, CALM_INPUT)
+        day.spend(50, {})
+    assert day.spend(300, {}).work_seconds >= 1100
+    assert day.spend(420, {}).work_seconds == 0
+
+
 def test_a_call_is_time_at_work_and_no_rabbit_hole():
     day = Day()
     estimate = day.spend(900, CALM_INPUT, browsing=Browsing(off_goal=True), in_call=True)
