@@ -84,6 +84,14 @@ def test_start_leaves_a_session_running_that_helps_on_demand_and_obeys_its_tray_
         Control().stop()
 
 
+def test_readings_are_published_each_second_and_a_pause_at_once():
+    control, seen = Control(), []
+    for t, paused in ((0, False), (0.5, False), (1, False), (1.5, True)):
+        control.publish({"time": t, "paused": paused})
+        seen.append(control.published()["time"])
+    assert seen == [0, 0, 1, 1.5]
+
+
 def test_a_session_that_cannot_start_says_why(home):
     as_json("status")
     (home / "data" / "focus" / "baseline.json").write_text("{")

@@ -4,6 +4,7 @@ A session holds a lock, which the system frees however it ends, so a crash leave
 """
 
 import json
+import math
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -19,12 +20,16 @@ Request = Literal["stop", "pause"]
 
 ALREADY_RUNNING = "Focus is already running. Stop it with `cortex focus stop`."
 _PATIENCE_SECONDS = 15  # longer than a camera driver waits for a frame
+# To write the file is the dearest part of a step, so readings wait for the next second. A change in these does not.
+_PUBLISH_SECONDS = 0.9
+_URGENT = ("paused", "camera_on", "notices", "state", "alerts", "card", "browser", "tabs", "goal", "snoozed_until")
 
 
 class Control:
     def __init__(self) -> None:
         self._folder = focus_folder()
         self._status = self._folder / "status.json"
+        self._written: Status = {"time": -math.inf}
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -41,8 +46,12 @@ class Control:
                 self._clear()
 
     def publish(self, status: Status) -> None:
+        is_recent = 0 <= status["time"] - self._written["time"] < _PUBLISH_SECONDS
+        if is_recent and all(status.get(key) == self._written.get(key) for key in _URGENT):
+            return
         with suppress(PermissionError):  # Windows refuses while a reader has the file, and the next one is soon
             write_whole(self._status, json.dumps(status))
+            self._written = status
 
     def published(self) -> Status | None:
         """The last status written, without a check that its session is alive."""

@@ -54,7 +54,7 @@ class Feed:
 class CameraFeed(Feed):
     def __init__(self, clock: Clock, settings: FocusSettings) -> None:
         super().__init__(clock)
-        self._reader, self._camera = FrameReader(settings), Camera(settings.camera)
+        self._reader, self._camera = FrameReader(settings, reuse_landmarks=True), Camera(settings.camera)
 
     @property
     def camera_on(self) -> bool:

@@ -38,6 +38,22 @@ def test_a_jolt_does_not_look_like_a_blink(portrait):
     assert min(ears) > 0.94 * np.median(ears)
 
 
+def test_reused_landmarks_give_fresh_colours_and_yield_to_a_blink_or_a_move(portrait):
+    def after(frame, t=1 / 30):
+        reader = FrameReader(FocusSettings(), reuse_landmarks=True)
+        return reader.read(portrait.frame(), 0), reader.read(frame, t)
+
+    first, flushed = after(portrait.frame(pulse=2))
+    assert flushed.head is first.head and flushed.colours[-1, 1] < first.colours[-1, 1] - 0.5
+    for first, second in (
+        after(portrait.frame(lid=0.7)),
+        after(portrait.frame(shift=(0, 4))),
+        after(portrait.frame(), t=1 / 15),
+    ):
+        assert second.head is not first.head
+    assert after(np.zeros((48, 64, 3), np.uint8))[1].problem == TOO_DARK
+
+
 def test_a_frame_that_cannot_be_read_says_why_and_holds_no_values(portrait):
     frames = {
         NO_FACE: np.full((480, 640, 3), 128, np.uint8),

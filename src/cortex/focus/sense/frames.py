@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from cortex.focus.sense.eye_change import EyeChange
 from cortex.focus.sense.face import OUTER_EYE_CORNERS, FaceTracker, Square
 from cortex.focus.sense.models import face_models
 from cortex.focus.sense.sample import Head, Sample
@@ -35,17 +36,29 @@ _TOP, _CHIN = 10, 152
 _DARKEST = 20  # of 255, in the brightest channel
 _BURNT_OUT = 245  # in green
 _MOST_SKIN_PIXELS = 512  # a taller face is thinned to fit
+_REUSE_SECONDS = 0.05  # one frame at 30 a second, and none from a slower camera
 
 
 class FrameReader:
-    def __init__(self, settings: FocusSettings) -> None:
+    def __init__(self, settings: FocusSettings, *, reuse_landmarks: bool = False) -> None:
+        """With `reuse_landmarks`, the mesh skips every other frame unless the eyes have moved in it."""
         cv2.setNumThreads(1)  # the pictures are small, and waking other cores costs more than it saves
         self._tracker = FaceTracker(face_models(settings.face_models))
         self._patch_size = settings.tscan.size if settings.rppg_method == "tscan" else None
         self._patch_box: Square | None = None
         self._steady: Floats | None = None
+        self._reuses = reuse_landmarks and not self._patch_size
+        self._last: tuple[Sample, _Skin, EyeChange] | None = None
 
     def read(self, frame: Image, t: float) -> Sample:
+        last, self._last = self._last, None
+        if last:
+            sample, skin, eyes = last
+            if 0 < t - sample.t < _REUSE_SECONDS and not eyes.changed(frame):
+                return replace(sample, t=t, colours=skin.colours(frame))
+        return self._read_afresh(frame, t)
+
+    def _read_afresh(self, frame: Image, t: float) -> Sample:
         points = self._tracker.landmarks(frame, t)
         if points is None or (crop := self._tracker.crop) is None:
             self._steady = None
@@ -54,10 +67,10 @@ class FrameReader:
             return Sample(t, problem=TWO_FACES)
         head = _head(points)
         outline = self._steadied(points[:, :2], head.size)
-        colours = _skin_colours(frame, outline)
+        skin = _Skin(frame, outline)
+        colours = skin.colours(frame)
         if not colours[-1].max() >= _DARKEST:
             return Sample(t, problem=TOO_DARK)
-        colours[:-1][colours[:-1, 1] > _BURNT_OUT] = np.nan  # a glare looks steady, and would outweigh the rest
         lengths = np.linalg.norm(points[_EYE_LINES[..., 0], :2] - points[_EYE_LINES[..., 1], :2], axis=-1)
         sample = Sample(
             t,
@@ -66,6 +79,8 @@ class FrameReader:
             centres=np.array([outline[region].mean(axis=0) for region in _REGIONS]),
             head=head,
         )
+        if self._reuses:
+            self._last = sample, skin, EyeChange(frame, points[_EYE_LINES[:, 0], :2])
         return replace(sample, patch=self._patch(frame, crop, self._patch_size)) if self._patch_size else sample
 
     def _patch(self, frame: Image, crop: Square, size: int) -> Image:
@@ -97,20 +112,27 @@ def _head(points: Floats) -> Head:
     )
 
 
-def _skin_colours(frame: Image, points: Floats) -> Floats:
-    """Each region's mean red, green and blue, or NaN for one that is out of the picture."""
-    low, high = points.min(axis=0).astype(int).clip(0), points.max(axis=0).astype(int).clip(0) + 2
-    step = int((high - low).max()) // _MOST_SKIN_PIXELS + 1
-    face = np.ascontiguousarray(frame[low[1] : high[1] : step, low[0] : high[0] : step])
-    sixteenths = ((points - low) * 16 / step).astype(np.int32)
-    colours = np.full((len(_REGIONS), 3), np.nan)
-    if not face.size:
+class _Skin:
+    """The pixels of each region, for these landmarks."""
+
+    def __init__(self, frame: Image, points: Floats) -> None:
+        low, high = points.min(axis=0).astype(int).clip(0), points.max(axis=0).astype(int).clip(0) + 2
+        step = int((high - low).max()) // _MOST_SKIN_PIXELS + 1
+        self._box = np.s_[low[1] : high[1] : step, low[0] : high[0] : step]
+        self._masks: dict[int, Image] = {}
+        sixteenths, shape = ((points - low) * 16 / step).astype(np.int32), frame[self._box].shape[:2]
+        for row, region in enumerate(_REGIONS if all(shape) else ()):
+            mask = np.zeros(shape, np.uint8)
+            cv2.fillPoly(mask, [sixteenths[region]], 1, shift=4)
+            if region is _FACE:
+                cv2.fillPoly(mask, [sixteenths[hole] for hole in _NOT_SKIN], 0, shift=4)
+            if cv2.countNonZero(mask):
+                self._masks[row] = mask
+
+    def colours(self, frame: Image) -> Floats:
+        """Each region's mean red, green and blue, or NaN for one that is out of the picture or burnt out."""
+        face, colours = np.ascontiguousarray(frame[self._box]), np.full((len(_REGIONS), 3), np.nan)
+        for row, mask in self._masks.items():
+            colours[row] = np.array(cv2.mean(face, mask))[2::-1]
+        colours[:-1][colours[:-1, 1] > _BURNT_OUT] = np.nan  # a glare looks steady, and would outweigh the rest
         return colours
-    for colour, region in zip(colours, _REGIONS, strict=True):
-        mask = np.zeros(face.shape[:2], np.uint8)
-        cv2.fillPoly(mask, [sixteenths[region]], 1, shift=4)
-        if region is _FACE:
-            cv2.fillPoly(mask, [sixteenths[hole] for hole in _NOT_SKIN], 0, shift=4)
-        if cv2.countNonZero(mask):
-            colour[:] = np.array(cv2.mean(face, mask))[2::-1]
-    return colours
