@@ -10,6 +10,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from itertools import chain, product
 from pathlib import Path
+from unittest.mock import patch
 
 import neurokit2 as nk
 import numpy as np
@@ -20,6 +21,7 @@ from pulse_sets import Recording
 from cortex.focus import Analysis, FocusLoop
 from cortex.focus.analysis import replay
 from cortex.focus.sense import Body, BodySensor, FrameReader, InputEvent, Sample
+from cortex.focus.sense.breath import breathing, is_steady
 from cortex.focus.sense.eyes import BlinkShape
 from cortex.focus.sense.hrv import variability, without_artefacts
 from cortex.focus.sense.rate import Tuning
@@ -163,6 +165,32 @@ def finger_as_skin(board: Scoreboard, data: Path, guess: float) -> None:
     board.add("  its error", np.abs(gaps).mean(), " a minute")
 
 
+def breathing_from_video(board: Scoreboard, recordings: list[Recording]) -> None:
+    """They have no breathing belt. Their finger pulses show how much of the silence is the video's doing."""
+    steady, from_video, from_finger = [], [], []
+    for each in recordings:
+        with patch("cortex.focus.sense.body.breathing", wraps=breathing) as spy:
+            from_video += [body.breath is not None for body in readings(each.samples)[39:]]
+        steady += [is_steady(call.args[0]) for call in spy.call_args_list[39:]]
+        from_finger += [body.breath is not None for body in readings(simulate.painted(each.times, each.ppg))[39:]]
+    board.add(f"Breathing, compressed: reported, of {len(from_video)} eligible seconds", 100 * np.mean(from_video), "%")
+    board.add("  those after 40 s of steady pulse", 100 * np.mean(steady), "%")
+    board.add("  reported from the same people's finger pulse as skin colour", 100 * np.mean(from_finger), "%")
+
+
+def reused_landmarks(board: Scoreboard) -> None:
+    """The live camera's shortcut, against the mesh on every frame, on a noisy film of the portrait."""
+    times, lids = simulate.frame_times(40), np.arange(2, 39, 3.37)
+    readers = [FrameReader(SETTINGS, reuse_landmarks=reuse) for reuse in (True, False)]
+    film = simulate.Portrait(noise=6).film(times, simulate.beat_times(77, 40, sway=0.03), lids, sway=10)
+    samples = [[reader.read(frame, t) for reader in readers] for t, frame in zip(times.tolist(), film, strict=True)]
+    reused, afresh = map(analysed, zip(*samples, strict=True))
+    gaps = [abs(a.estimate - b.estimate) for a, b in zip(reused.windows, afresh.windows, strict=True)]
+    board.add("Landmarks reused: largest change in the heart rate", max(gaps), " bpm", at_most=1)
+    peer = f"every frame {len(afresh.blinks)}"
+    board.add(f"  blinks found, of {len(lids)}", len(reused.blinks), peer=peer, at_least=len(afresh.blinks))
+
+
 def blinks(board: Scoreboard, data: Path, quick: bool) -> None:
     """A labelled blink is found if a detection lies within 0.1 s of it. Each detection counts once."""
     people = []
@@ -239,6 +267,8 @@ def main() -> None:
     hrv_from_colour(board, "compressed", compressed, guess)
     if not quick:
         finger_as_skin(board, data, guess)
+        breathing_from_video(board, compressed)
+        reused_landmarks(board)
     blinks(board, data, quick)
     speed(board, quick)
     memory(board, 0.5 if quick else 8)

@@ -77,7 +77,9 @@ def show_analysis(analysis: Analysis) -> None:
         "Variability": f"RMSSD {hrv.rmssd:.0f} ms, SDNN {hrv.sdnn:.0f} ms, pNN50 {hrv.pnn50:.0f}%"
         if hrv
         else "not measured: it needs a minute of very clear pulse",
-        "Breathing": f"{analysis.breath_rate:.0f} a minute" if analysis.breath_rate else "not measured",
+        "Breathing": f"{analysis.breath_rate:.0f} a minute"
+        if analysis.breath_rate
+        else "not measured: it needs 40 s in which the breath clearly moves the head or sways the pulse",
         "Blinks": f"{len(analysis.blinks)} in {analysis.eye_seconds} s"
         if analysis.eye_seconds
         else "not measured: the eyes were not seen",

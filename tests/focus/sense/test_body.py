@@ -159,6 +159,11 @@ def test_noise_on_a_steady_pulse_is_not_a_breath():
     assert sum(body.breath is not None for body in bodies) <= 1
 
 
+def test_a_sway_in_the_pulse_faster_than_any_breath_at_a_desk_is_not_a_breath():
+    last = read(trace(frame_times(45), beat_times(120, 45, 0.02, breaths=30), noise=0.02))[-1]
+    assert (last.window.heart_rate, last.breath) == (pytest.approx(120, abs=2), None)
+
+
 def test_breathing_too_fast_for_the_pulse_to_follow_gives_no_hrv():
     last = read(trace(frame_times(70), beat_times(55, 70, 0.04, breaths=22), noise=0.01))[-1]
     assert (last.breath.rate, last.hrv) == (pytest.approx(22, abs=1), None)

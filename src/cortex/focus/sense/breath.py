@@ -10,6 +10,7 @@ from cortex.focus.sense.signals import RATE, TINY, Floats, spectrum
 BREATH_SECONDS = 40
 _COUNT = BREATH_SECONDS * RATE
 _PER_MINUTE = np.arange(4, 33)
+_FASTEST = 28  # a minute. Noise in the pulse's pace grows with frequency, and passes for anything faster
 _PEAK = np.ones(5)  # 2 breaths a minute either side
 _LEAST_CONFIDENCE = 0.48
 _OVER_NOISE = 12  # in power
@@ -24,7 +25,7 @@ class Breath:
 def breathing(pulse: Pulse | None, head_height: Floats | None) -> Breath | None:
     """Add up the witnesses' spectra, each weighted by how sure it is of one rate."""
     witnesses = [] if head_height is None else [np.diff(head_height)]  # as speed, since a head also drifts
-    if pulse is not None and pulse.good[-_COUNT:].sum() < 0.9 * _COUNT:
+    if not is_steady(pulse):
         pulse = None
     if pulse is not None:
         # The ends, which the filter spoils, fall under the taper.
@@ -37,12 +38,17 @@ def breathing(pulse: Pulse | None, head_height: Floats | None) -> Breath | None:
     fused = np.average(shares, axis=0, weights=np.max(shares, axis=1) ** 2)
     best = int(fused.argmax())
     # A lone witness must be surer, and a peak at the band's end is the skirt of something outside it.
-    if fused[best] < _LEAST_CONFIDENCE + 0.3 * (len(shares) == 1) or not 1 < best < len(fused) - 2:
+    if fused[best] < _LEAST_CONFIDENCE + 0.3 * (len(shares) == 1) or best < 2 or _PER_MINUTE[best] > _FASTEST:
         return None
     around = slice(best - 2, best + 3)
     if pulse is not None and not _moved_beyond_noise(pulse, around):
         return breathing(None, head_height)
     return Breath(float(np.average(_PER_MINUTE[around], weights=fused[around])), float(fused[best]))
+
+
+def is_steady(pulse: Pulse | None) -> bool:
+    """Whether it was trusted for enough of the breathing window to show a breath."""
+    return pulse is not None and bool(pulse.good[-_COUNT:].sum() >= 0.9 * _COUNT)
 
 
 def _moved_beyond_noise(pulse: Pulse, rates: slice) -> bool:
