@@ -1,4 +1,4 @@
-"""Regret, the report's estimates, the safety floor, crashes, simulated days, processor time and speed of the focus loop."""
+"""The focus loop's regret, estimates, safety floor, crashes, simulated days, processor time and speed."""
 
 import csv
 import itertools
@@ -285,6 +285,25 @@ def simulated_days(board: Scoreboard, people_a_kind: int, hours: float | None) -
             )
 
 
+def second_days(board: Scoreboard, persons: int, hours: float | None) -> None:
+    """The baseline was learnt on one kind of calm day, and the next day is of another kind."""
+    calm, troubled = [*working_days.CALM.values()], [*working_days.TROUBLED.values()]
+    for camera, how in ((False, "no camera"), (True, "camera")):
+        others, noticed = [], []
+        for number in range(persons):
+            live = partial(working_days.live, camera=camera, seed=200 * SEEDS + 1000 * camera + number)
+            first, second = (calm[(number + shift) % len(calm)] for shift in (1 + number % 11, 0))
+            baseline = live(first, hours=hours).baseline
+            cards = live(second, hours=hours, baseline=baseline).cards
+            others.append(sum(not is_timed_break(card) for card in cards) * 8 / (hours or second.hours))
+            spells = live(troubled[number % len(troubled)], hours=hours and 1, baseline=baseline).spells
+            noticed += [spell.noticed <= 180 for spell in spells if spell.label == "frantic"]
+        measure = f"Simulated second days, {how}: cards other than breaks in 8 calm hours, {persons} days"
+        board.add(measure, np.mean(others), peer=f"the worst day {max(others):g}", at_most=1)
+        measure = f"  HYPER within 3 minutes of a frantic spell, of {len(noticed)}"
+        board.add(measure, 100 * np.mean(noticed), "%", at_least=90)
+
+
 def speed(board: Scoreboard, days: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, started = Path(name), time.perf_counter()
@@ -322,6 +341,7 @@ def main() -> None:
         "safety": lambda: (safety(board, 3 if quick else 30), crashes(board)),
         "calm": lambda: calm_day(board, 0.25 if quick else 8),
         "days": lambda: simulated_days(board, 1 if quick else 6, 0.5 if quick else None),
+        "second-days": lambda: second_days(board, 2 if quick else 24, 0.5 if quick else None),
         "processor": lambda: processor_time.measure(board, 0.1 if quick else options.minutes),
         "speed": lambda: speed(board, 30 if quick else 365),
         "actions": lambda: actions.measure(board, options),

@@ -29,7 +29,8 @@ FPS, LOOP_SECONDS = 30, 9  # the portrait's sway repeats after this long
 MOUSE_REPORTS = 7  # in each 60 ms of a stroke, as from a 125 Hz mouse
 WARM_UP_SECONDS = 75  # until HRV, the dearest reading, is being computed
 BUS = """<busconfig><type>session</type><listen>unix:dir={}</listen>
-<policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>"""
+<policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
+</busconfig>"""
 
 
 class Webcam:

@@ -20,7 +20,7 @@ from cortex.focus.sense.breath import Breath
 from cortex.focus.sense.eyes import Eyes
 from cortex.focus.sense.posture import Posture
 from cortex.focus.sense.quality import Quality
-from cortex.focus.state import Browsing, State
+from cortex.focus.state import Baseline, Browsing, State
 from cortex.settings import EvalSettings, FocusSettings
 
 STEP = 3  # seconds between readings
@@ -241,10 +241,11 @@ class Day:
     start: float
     cards: list[Decision] = field(default_factory=list)
     spells: list[Spell] = field(default_factory=list)  # those that were not calm
+    baseline: Baseline | None = None  # as learnt by its end
 
 
 def live(kind, camera, seed, hours=None, baseline=None):
-    """Someone's first day, under the default settings. They never answer a card, and take no break because of one."""
+    """A day under the default settings. The person never answers a card, and takes no break because of one."""
     person, loop = Person(seed), FocusLoop(FocusSettings(), baseline)
     hands, loop.sensor, policy = Hands(person), Face(person), Policy(None, None, EvalSettings(seed=seed))
     now = time.mktime((2027, 3, 2, 0, 0, 0, 0, 0, -1)) + 3600 * kind.start
@@ -270,4 +271,4 @@ def live(kind, camera, seed, hours=None, baseline=None):
                 spell.noticed = min(spell.noticed, now - spell.start)
             decision = policy.step(now, reading, Receptivity(in_call=task.call), person.workspace)
             day.cards += [decision] if decision and decision.shows_card else []
-    return day
+    return replace(day, baseline=loop.engine.baseline)

@@ -97,8 +97,8 @@ class Timesheet:
     def _week(self, now: float) -> dict[date, Day]:
         if self._days is None:
             self._days = {day.date: day for file in sorted(self._folder.glob("*.json")) if (day := _read(file))}
-        for day in [day for day in self._days if day <= date.fromtimestamp(now) - timedelta(DAYS_KEPT)]:
-            del self._days[day]
+        for old in [when for when in self._days if when <= date.fromtimestamp(now) - timedelta(DAYS_KEPT)]:
+            del self._days[old]
         return self._days
 
 

@@ -79,7 +79,9 @@ def add_up(days: Sequence[Day], records: Records, elsewhere: dict[str, list[Span
         breaks=len(pauses),
         break_seconds=sum(pauses),
         longest_stretch_seconds=max(stretches, default=0),
-        **{name: dict(tally.most_common()) for name, tally in tallies.items()},
+        states=dict(tallies["states"].most_common()),
+        applications=dict(tallies["applications"].most_common()),
+        sites=dict(tallies["sites"].most_common()),
         pulse=_pulse(days),
         cards=records.journal.tally(since),
     )

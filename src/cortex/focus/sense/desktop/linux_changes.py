@@ -45,7 +45,7 @@ class Changes:
                 Message(daemon, "/org/freedesktop/DBus", daemon, "AddMatch", signature="s", body=[_SESSION_CHANGES])
             )
             self._hears_logind = reply.error_name is None
-            await bus.wait_for_disconnect()
+            await bus.wait_for_disconnect()  # type: ignore[no-untyped-call]
         finally:
             self._hears_logind = False
             bus.disconnect()

@@ -111,7 +111,8 @@ class Desktop:
                 if window != self._window:
                     if self._window is not None:
                         self._record("switch")
-                    self._window, self.application = window, _ask(partial(system.application, window)) or ""
+                    application = _ask(partial(system.application, window))
+                    self._window, self.application = window, application or ""
                 self.full_screen = _ask(partial(system.full_screen, window))
             if self._closing.wait(_WINDOW_SECONDS):
                 return
