@@ -55,6 +55,17 @@ def test_with_consent_a_week_is_kept_and_turning_that_off_deletes_it():
     assert b"Quillpad" not in stored()
 
 
+def test_a_running_session_does_not_bring_back_a_history_that_was_turned_off_and_on():
+    Timesheet(focus_folder()).keep(True)
+    work(NINE - 86_400)
+    running = Timesheet(focus_folder())
+    assert len(running.days(NINE)) == 1
+    for wanted in (False, True):
+        Timesheet(focus_folder()).keep(wanted)
+    running.save(NINE)
+    assert running.days(NINE) == [] and b"Quillpad" not in stored()
+
+
 def event(minute, minutes, **data):
     return {
         "timestamp": datetime.fromtimestamp(NINE + 60 * minute, UTC).isoformat(),

@@ -14,9 +14,9 @@ from cortex.cli.shell import REFUSED, AsJson, Config, Overrides, command, print_
 from cortex.errors import InputError
 
 commands = typer.Typer(name="focus", help="Notice overload, and offer one reversible action.", no_args_is_help=True)
-commands.add_typer(focus_start.commands)
-commands.add_typer(focus_on_demand.commands, rich_help_panel="Help now")
-commands.add_typer(focus_actions.commands)
+_commands = typer.Typer()  # a group of their own, so that `start` heads the list
+for group in (focus_start.commands, _commands, focus_on_demand.commands, focus_actions.commands):
+    commands.add_typer(group)
 
 _NOT_RUNNING = "Focus is not running, and the camera is off."
 _NO_PULSE = "No pulse was measured, so your baseline for it is unchanged. It takes 20 seconds of clear signal. "
@@ -30,7 +30,7 @@ _BETTER_RECORDING = (
 )
 
 
-@commands.command()
+@_commands.command()
 @command
 def analyze(
     file: Annotated[Path, typer.Argument(help="A video of a face, or a CSV trace.")],
@@ -56,7 +56,7 @@ def analyze(
         show_analysis(analysis)
 
 
-@commands.command()
+@_commands.command()
 @command
 def calibrate(
     source: Source = None,
@@ -80,7 +80,7 @@ def calibrate(
         progress.note(_NO_PULSE + (_BETTER_RECORDING if source else _BETTER_PICTURE))
 
 
-@commands.command()
+@_commands.command()
 @command
 def status(
     watch: Annotated[bool, typer.Option("--watch", help="Go on showing it, until Ctrl+C.")] = False,
@@ -101,28 +101,28 @@ def status(
         report(current, as_json, _NOT_RUNNING)
 
 
-@commands.command()
+@_commands.command()
 @command
 def stop(as_json: AsJson = False) -> None:
     """End the running session."""
     report(focus.Control().stop(), as_json, _NOT_RUNNING)
 
 
-@commands.command()
+@_commands.command()
 @command
 def pause(as_json: AsJson = False) -> None:
     """Turn the camera off and ignore input, until you resume."""
     report(_running(focus.Control().pause(), as_json), as_json, "Paused. The camera is off.")
 
 
-@commands.command()
+@_commands.command()
 @command
 def resume(as_json: AsJson = False) -> None:
     """Go on after a pause."""
     report(_running(focus.Control().pause(False), as_json), as_json, "Resumed.")
 
 
-@commands.command()
+@_commands.command()
 @command
 def label(
     state: Annotated[str, typer.Argument(help="flow, hyper, hypo or recovery.")], as_json: AsJson = False
@@ -136,7 +136,7 @@ def label(
     report({"state": state.upper(), "signals": signals}, as_json, f"Labelled this moment {state.upper()}.")
 
 
-@commands.command()
+@_commands.command()
 @command
 def train(as_json: AsJson = False) -> None:
     """Fit a classifier to your labels. It joins the rules only if it beats guessing."""

@@ -92,7 +92,7 @@ def show_baseline(personal: dict[str, dict[str, float]]) -> None:
         words: f"{usual['centre']:.3g} ± {usual['spread']:.2g}" if (usual := personal.get(name)) else "not measured"
         for name, words in _SIGNALS.items()
     }
-    saved = "Saved as your baseline" if "heart_rate" in personal else "Saved what was measured, which is no pulse"
+    saved = "Saved as your baseline" if "heart_rate" in personal else "Saved these signals, but no pulse"
     stdout.print(_grid(rows), f"\n{saved}. The rest keeps its earlier value, and is learnt as you work.")
 
 

@@ -202,7 +202,7 @@ class Coach:
                 self.dialogue.answer(now, answer)
             if answer.choice in ("pause", "snooze"):
                 self.dialogue.withdraw(now)
-            return {"card": self._redraw(now), "undone": undone}
+            return {"card": self._redraw(self._now()), "undone": undone}
 
     def _grant(self, now: float, request: Answer) -> None:
         if self._signs.paused:

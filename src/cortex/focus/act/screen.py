@@ -8,6 +8,7 @@ from typing import Any
 from cortex.focus.act.browser import Answer, Browser, Browsers
 from cortex.focus.act.cards import Card, choices_unseen
 from cortex.focus.act.notify import Notifier
+from cortex.focus.appearance import duration
 
 
 class Screen:
@@ -44,6 +45,8 @@ class Screen:
     def _notify(self, card: Card) -> None:
         buttons = choices_unseen(card)
         lines = [card.text, *card.steps, *(offer.label for offer in card.offers)]
+        if card.seconds:  # a notification cannot count down
+            lines.append(f"This takes {duration(card.seconds)}.")
         if card.buttons and card.buttons[0] not in buttons:
             lines.append("See the tabs and confirm in your browser.")
         self._notifying = True

@@ -31,7 +31,8 @@ class Timesheet:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "history"
         self._days: dict[date, Day] | None = None
-        self._noted_at, self._was_kept = 0.0, self.kept
+        self._stored = set[date]()  # the days that have had a file
+        self._noted_at = 0.0
 
     @property
     def kept(self) -> bool:
@@ -76,17 +77,20 @@ class Timesheet:
                 tally[name] = tally.get(name, 0) + seconds
 
     def save(self, now: float) -> None:
-        was_kept, self._was_kept = self._was_kept, self.kept
-        if not self._was_kept:
-            if was_kept and self._days:  # what the user has deleted must not come back from here
-                self._days = {day: self._days[day] for day in self._days if day == date.fromtimestamp(now)}
+        week = self._week(now)
+        for deleted in [day for day in self._stored - {date.fromtimestamp(now)} if not self._file(day).exists()]:
+            week.pop(deleted, None)  # what the user has deleted must not come back from here
+        if not self.kept:
             return
-        files = {self._folder / f"{day.date}.json": day for day in self.days(now)}
+        files, self._stored = {self._file(day.date): day for day in week.values()}, set(week)
         for file, day in files.items():
             if day.date >= date.fromtimestamp(now) - timedelta(1) or not file.exists():
                 write_whole(file, day.model_dump_json())
         for file in set(self._folder.glob("*.json")) - files.keys():
             file.unlink()
+
+    def _file(self, day: date) -> Path:
+        return self._folder / f"{day}.json"
 
     def _today(self, now: float) -> Day:
         week, today = self._week(now), date.fromtimestamp(now)
@@ -97,6 +101,7 @@ class Timesheet:
     def _week(self, now: float) -> dict[date, Day]:
         if self._days is None:
             self._days = {day.date: day for file in sorted(self._folder.glob("*.json")) if (day := _read(file))}
+            self._stored = set(self._days)
         for old in [when for when in self._days if when <= date.fromtimestamp(now) - timedelta(DAYS_KEPT)]:
             del self._days[old]
         return self._days

@@ -17,6 +17,7 @@ from cortex.focus.report.totals import Totals, add_up, last_week, midnight
 from cortex.settings import FocusSettings
 
 _MOST_NAMED = 5
+_TRIALS_NEEDED = "Focus sometimes offers nothing on purpose, and needs several such moments to compare its cards with."
 _NOT_KEPT = (
     "When focus stops, it keeps today's states and forgets the rest. To keep a week of states, pulse, applications "
     "and sites on this computer, run `cortex focus history on`."
@@ -55,7 +56,7 @@ def write_overview(settings: FocusSettings, now: float) -> Overview:
         *(["Nothing is known of earlier days."] if week == today else _in_words(week, "")),
         f"Time by {' and '.join(name[:-1] for name in elsewhere)} is read from ActivityWatch." if elsewhere else "",
         "" if Timesheet(records.folder).kept else _NOT_KEPT,
-        policy.markdown if policy.decisions else "",
+        _what_helped(policy),
     ]
     markdown = "\n\n".join(filter(None, parts)).rstrip() + "\n"
     try:
@@ -64,6 +65,13 @@ def write_overview(settings: FocusSettings, now: float) -> Overview:
     except OSError as error:
         raise StorageError(f"The report {file} cannot be written: {error.strerror}.") from error
     return Overview(file, plot, markdown, today, week, policy)
+
+
+def _what_helped(policy: Report) -> str:
+    """The policy's tables join the report once they compare something."""
+    if policy.plot:
+        return policy.markdown
+    return f"# What helped\n\nIt is too early to say. {_TRIALS_NEEDED}" if policy.decisions else ""
 
 
 def _in_words(totals: Totals, without_work: str) -> list[str]:
