@@ -40,6 +40,7 @@ class Webcam:
         times = simulate.frame_times(LOOP_SECONDS)[:-1]
         film = simulate.Portrait().film(times, simulate.beat_times(80, LOOP_SECONDS), blinks=(2, 6.5))
         self._frames = [cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_YUY2) for frame in film]
+        self.delivered: list[int] = []  # the frames' numbers
 
     def set(self, name: int, value: float) -> None: ...
 
@@ -47,6 +48,7 @@ class Webcam:
 
     def read(self) -> tuple[bool, np.ndarray]:
         number = int(time.time() * FPS) + 1
+        self.delivered.append(number)
         time.sleep(max(0, number / FPS - time.time()))
         return True, cv2.cvtColor(self._frames[number % len(self._frames)], cv2.COLOR_YUV2BGR_YUY2)
 
@@ -141,6 +143,9 @@ def measure(board: Scoreboard, minutes: float) -> None:
             board.add(
                 f"Processor time over {minutes:g} min, of one core: {name}", share, "%", peer=peer, at_most=target
             )
+        # On a busy machine the session drops frames, and would look cheaper than it is.
+        sessions["camera"].terminate()
+        board.add("  frames read", float(sessions["camera"].stdout.read().split()[-1]), "%", at_least=95)
 
 
 if __name__ == "__main__":  # the session with a camera
@@ -148,4 +153,7 @@ if __name__ == "__main__":  # the session with a camera
 
     webcam = Webcam()
     cv2.VideoCapture = lambda number: webcam
-    main()
+    try:
+        main()
+    finally:
+        print(100 * len(webcam.delivered) / (webcam.delivered[-1] - webcam.delivered[0] + 1))

@@ -7,10 +7,12 @@ import cv2
 import pytest
 
 from cortex.focus import Timesheet, focus_folder, write_overview
+from cortex.focus.policy import Policy
 from cortex.focus.state import State
-from cortex.settings import FocusSettings
+from cortex.settings import EvalSettings, FocusSettings
 
 from . import rig
+from .policy import people
 
 NINE = time.mktime((2027, 3, 2, 9, 0, 0, 0, 0, -1))
 ALONE = FocusSettings(activitywatch_port=0)
@@ -64,6 +66,15 @@ def test_a_running_session_does_not_bring_back_a_history_that_was_turned_off_and
         Timesheet(focus_folder()).keep(wanted)
     running.save(NINE)
     assert running.days(NINE) == [] and b"Quillpad" not in stored()
+
+
+def test_the_estimators_come_last_and_only_once_they_have_data():
+    lived = people.live(people.BREATHER, Policy(focus_folder(), None, EvalSettings(seed=0)), 80, seed=0)
+    early = write_overview(ALONE, next(lived)[0].ends).markdown
+    assert "too early to say" in early and "|" not in early
+    *_, (last, _) = lived
+    later = write_overview(ALONE, last.ends).markdown
+    assert later.index("# Today") < later.index("# The last seven days") < later.index("Doubly robust")
 
 
 def event(minute, minutes, **data):
