@@ -5,9 +5,9 @@ import cv2
 import pytest
 
 from cortex.errors import CortexError
-from cortex.focus import Control, FocusLoop, Profile, calibrate, watch
+from cortex.focus import Control, FocusLoop, Profile, assist, calibrate, watch
 from cortex.focus.sense import InputEvent
-from cortex.settings import FocusSettings
+from cortex.settings import FocusSettings, load_settings
 
 from .simulate import beat_times, frame_times, trace, write_trace
 
@@ -123,6 +123,19 @@ def test_a_recording_plays_at_its_own_pace(calm_trace, clock):
     assert last["physio_sqi"] == min(last["sqi_components"].values())
 
 
+def test_the_live_keyboard_has_no_part_in_a_recordings_state(calm_trace, clock, monkeypatch):
+    monkeypatch.setattr(f"{SYSTEM}.input_problem", lambda: None)
+    *_, last = watch(FocusSettings(), calm_trace, clock=clock)
+    assert (last["input"], "active_share" in last["signals"]) == (None, False)
+
+
+def test_a_session_saves_the_baseline_that_it_has_learnt(webcam, clock):
+    with closing(assist(load_settings(), clock=clock)) as statuses:
+        start = next(statuses)["time"]
+        until(statuses, lambda status: status["time"] > start + 12)
+    assert {"pitch", "yaw", "roll"} <= Profile().baseline().personal.keys()
+
+
 @pytest.mark.parametrize(("hole", "played"), [(4, 4), (3600, 11)])
 def test_a_hole_in_a_recording_is_played_as_a_hole(tmp_path, clock, hole, played):
     times = frame_times(20)
@@ -134,7 +147,8 @@ def test_a_hole_in_a_recording_is_played_as_a_hole(tmp_path, clock, hole, played
 
 def test_live_calibration_saves_what_it_saw(webcam, clock):
     assert calibrate(FocusSettings(), seconds=60, clock=clock) == Profile().baseline()
-    assert Profile().baseline().personal.keys() == {"blink_rate", "perclos_60s", "open_ear"}  # a photograph
+    of_a_photograph = {"blink_rate", "perclos_60s", "ear_variance", "open_ear", "pitch", "yaw", "roll"}
+    assert Profile().baseline().personal.keys() == of_a_photograph
     assert not webcam.held
 
 

@@ -24,6 +24,11 @@ def test_rates_and_shares_cover_the_last_minute():
     assert (found.key_variability, found.mouse_variability, found.idle_seconds) == (0, None, 9)
 
 
+def test_backspace_held_down_is_one_correction():
+    keys = [InputEvent(10 + index / 4, "key") for index in range(49)]
+    assert summary([*keys, *(InputEvent(30 + index / 30, "correction") for index in range(60))]).correction_rate == 0.02
+
+
 @pytest.mark.parametrize("hertz", [60, 1000])
 def test_mouse_reversals_do_not_depend_on_how_often_the_mouse_reports(hertz):
     times = np.arange(1, 21, 1 / hertz)
@@ -78,7 +83,7 @@ for state in ("MAXIMIZED_VERT", "FULLSCREEN"):  # as a window manager marks them
     atom = server.get_atom(f"_NET_WM_STATE_{state}")
     window.change_property(server.get_atom("_NET_WM_STATE"), Xatom.ATOM, 32, [atom])
     server.sync()
-    print(linux.full_screen())
+    print(linux.full_screen(linux.front_window()))
 """
 
 
