@@ -76,7 +76,7 @@ def test_how_why_and_yes_or_no_get_the_sentences_that_decide(memory, write, ques
     memory.add(write("handbook.txt", f"The kitchen is cleaned on Fridays. Lunch is at noon. {deciding}\n"))
     answer = memory.ask(question)
     assert answer.claims[0].quotes[0].text == deciding
-    assert answer.text == deciding or question.startswith("Why")
+    assert answer.text == "No. " * question.startswith("Are") + deciding or question.startswith("Why")
 
 
 def test_the_newest_statement_answers_and_the_older_is_shown(memory):

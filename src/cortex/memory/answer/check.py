@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import as_prompt, gather, written
+from cortex.memory.answer.evidence.sources import are_copies
 from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
-from cortex.memory.fences import ClosedClaim, Oracle, stems, two_events
+from cortex.memory.fences import ClosedClaim, Oracle, stems, subject_of, two_events
 from cortex.memory.fences.contradiction import opposes
 from cortex.memory.fences.derived import in_time
 from cortex.memory.fences.statements import derived, saying
@@ -36,9 +37,17 @@ def check(inquiry: Inquiry, claim: str) -> Outcome:
 class Check:
     def __init__(self, inquiry: Inquiry, claim: str) -> None:
         self._inquiry, self._claim, self._oracle = inquiry, claim, Oracle(inquiry.models)
-        self._candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, claim)
+        self._candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, claim, subject_of(claim))
         self._ranked = self._candidates.rank(LOCK.evidence.deep_characters)
         self._shown = gather(self._candidates, self._ranked, _TUNED.characters)
+        # The reranker thinks little of a line that has another value, so those are sought by their words.
+        wanted, unshown = stems(claim), [excerpt for excerpt in self._ranked if excerpt not in self._shown]
+        alike = (
+            place.excerpt
+            for place in places_in(unshown)
+            if 2 * len(wanted & place.words) >= max(len(wanted), len(place.words))
+        )
+        self._shown += list(dict.fromkeys(alike))[: LOCK.evidence.later]
 
     def outcome(self) -> Outcome:
         read = self._candidates.by_passage()
@@ -60,11 +69,9 @@ class Check:
         if against := self._against(premises, support, verdict):
             sides = [ClosedClaim(against[0].text, "verbatim", against), *filter(None, [support])]
             return Outcome(sides, refusal=Refusal("conflict", _dispute(against[0], support)))
-        # With no model to say what a later text on the subject has changed, a paraphrase is in doubt.
         is_current = support and not self._has_later_word(support)
-        if support and (
-            verdict == "True" or (is_current and (quoted or verdict is None)) or (quoted and verdict is None)
-        ):
+        # A paraphrase needs the model's assent, or else that nothing later is on its subject.
+        if support and (verdict == "True" or (verdict is None and (quoted or is_current)) or (quoted and is_current)):
             return Outcome([support])
         reason = (
             closed
@@ -87,7 +94,7 @@ class Check:
             premise
             for premise in premises
             if not any(place in denied for place in premise.places)
-            and (not is_a_path or any(subject <= set(place.excerpt.terms) for place in premise.places))
+            and (not (is_a_path or denied) or any(subject <= set(place.excerpt.terms) for place in premise.places))
         ]
 
     def _verbatim(self) -> ClosedClaim | None:
@@ -103,10 +110,8 @@ class Check:
 
     def _may_differ(self, excerpt: Excerpt, support: ClosedClaim) -> bool:
         is_quoted = any(quote.passage.record is excerpt.passage.record for quote in support.quotes)
-        is_on_it = (
-            excerpt in self._candidates.predecessors or self._candidates.coverage(excerpt.terms) >= _TUNED.least_shared
-        )
-        return is_on_it and not is_quoted
+        has_its_words = len(stems(self._claim) & stems(excerpt.text)) >= _TUNED.least_shared * len(stems(self._claim))
+        return not is_quoted and (has_its_words or excerpt in self._candidates.predecessors)
 
     def _has_later_word(self, support: ClosedClaim) -> bool:
         return any(
@@ -118,6 +123,8 @@ class Check:
         if not self._inquiry.choir.is_present():
             return None
         [reply] = self._inquiry.choir.reply([prompts.checking(self._claim, as_prompt(self._shown))])
+        if min(reply.probabilities, default=1) < _TUNED.sure:
+            return prompts.UNKNOWN
         return [prompts.UNKNOWN, *re.findall(rf"\b(?:True|False|{prompts.UNKNOWN})\b", reply.text)][-1]
 
     def _against(self, premises: Sequence[Premise], support: ClosedClaim | None, verdict: str | None) -> list[Span]:
@@ -132,7 +139,13 @@ class Check:
             is_on_it = self._candidates.coverage(terms(premise.text)) >= _TUNED.least_shared
             if (verdict == "False" or is_newer) and is_on_it and premise.stance.contradiction > LOCK.oracle.assent:
                 return quotes
-            if (support or verdict is None) and opposes(self._claim, premise.text, self._oracle, closely=bool(support)):
+            # Where the model finds it true, only the same sentence with another value can say otherwise.
+            may_oppose = (
+                are_copies(quotes[0].text, support.quotes[0].text)
+                if support and verdict == "True"
+                else support or not verdict
+            )
+            if may_oppose and opposes(self._claim, premise.text, self._oracle, closely=bool(support)):
                 return quotes
         return []
 

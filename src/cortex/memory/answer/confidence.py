@@ -31,7 +31,16 @@ class Finding(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self.signals.get("contested")
+        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self._is_vetoed
+
+    @property
+    def _is_vetoed(self) -> bool:
+        """The oracle denies it, or its sentence has no word of the question and no second model vouches for it."""
+        signals = self.signals
+        is_astray = bool(signals["in_a_sentence"]) and not signals["line_coverage"]
+        is_unvouched = self.reader == "span" or (signals.get("entailment", 0) < 0 and signals["margin"] < 0)
+        is_denied = signals.get("contradiction", 0) > LOCK.opposition.contradiction
+        return not signals["amends"] and (is_denied or (is_astray and is_unvouched))
 
     def unopposed(self) -> "Finding":
         """As it would stand if no other text had been found."""

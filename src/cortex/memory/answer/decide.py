@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import refers_to
-from cortex.memory.answer.evidence.parties import Parties
 from cortex.memory.answer.evidence.sources import agree, are_copies, one_voice
 from cortex.memory.answer.evidence.times import is_later, time_of
 from cortex.memory.fences import ClosedClaim
@@ -16,7 +16,9 @@ from cortex.verify import Evidence, dates_in, find_span
 _TUNED = LOCK.confidence
 
 
-def decide(best: Finding, marked: Sequence[Finding], parties: Parties, wavers: Callable[[], bool]) -> Outcome | None:
+def decide(
+    best: Finding, marked: Sequence[Finding], candidates: Candidates, wavers: Callable[[], bool]
+) -> Outcome | None:
     """`marked` is what the span reader found in each excerpt. None if even the best is not worth a guess."""
     rivals, is_marked = rivals_of(best, marked), best.reader in ("span", "sentences")
     for rival in rivals:
@@ -28,16 +30,16 @@ def decide(best: Finding, marked: Sequence[Finding], parties: Parties, wavers: C
     best = best.unopposed() if replaced or disputing else best
     if best.confidence < _TUNED.guessing:
         return None
-    if names := parties.anothers([place.line.span for place in best.answer.places]):
+    if names := candidates.parties.anothers([place.line.span for place in best.answer.places]):
         return Outcome(refusal=Refusal("no_evidence", f"The closest text is not about {' and '.join(names)}."))
-    if (unknown := parties.unknown()) or not best.is_sure:
+    # Where two texts differ only in a value, nothing in their words can choose between them.
+    twins = [rival for rival in rivals if are_copies(rival.excerpt.text, best.excerpt.text)]
+    unknown = candidates.parties.unknown() or (candidates.strange_words() if twins else [])
+    if unknown or not best.is_sure:
         why = f"Not sure: the text never mentions {unknown[0]}." if unknown else "Not sure."
         return Outcome.unsure(best.answer.claims[0]._replace(text=best.answer.text), best.confidence, why)
     claims = _with_seconds(best, marked)
-    # Where two texts differ only in a value, nothing in their words can choose between them.
-    if disputing and (
-        is_marked or any(are_copies(rival.excerpt.text, best.excerpt.text) for rival in disputing) or wavers()
-    ):
+    if disputing and (is_marked or any(rival in twins for rival in disputing) or wavers()):
         refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
         return Outcome([claims[0], *(rival.answer.claims[0] for rival in disputing)], refusal=refusal)
     return Outcome([*claims, *replaced], text=_dated(best), confidence=best.confidence, replaced=replaced)

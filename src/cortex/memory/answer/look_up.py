@@ -144,12 +144,6 @@ class LookUp:
                 **proposal.signals,
                 "after_model": self._is_model_unsure,
             }
-            # The span reader is sure of other words, and the oracle does not bear these out.
-            found["contested"] = (
-                found["rival"] > LOCK.reader.sure
-                and found.get("entailment", 0) < 0
-                and not (found["seconded"] or found["amends"])
-            )
             yield Finding(answer, proposal.source, found)
 
     def _best(self) -> Finding | None:
@@ -162,7 +156,7 @@ class LookUp:
             return bool(best and rivals_of(best, again))
 
         best = self._best()
-        return best and decide(best, self._read(self._spans, self.shown), self.candidates.parties, wavers)
+        return best and decide(best, self._read(self._spans, self.shown), self.candidates, wavers)
 
     def _why_nothing(self) -> Refusal:
         if self.dropped and all(finding.reader == "sentences" for finding in self.findings):
@@ -178,7 +172,7 @@ class LookUp:
 
 def _tightened(answer: ClosedAnswer, said: Proposal, marked: Sequence[Proposal], fence: AnswerFence) -> ClosedAnswer:
     """A model's sentence gives way to the few words in it that the span reader is sure of."""
-    is_sentence = answer.form in ("sentences", "paraphrase") or answer.text == answer.places[0].line.text.rstrip(".")
+    is_sentence = answer.form in ("sentences", "paraphrase") or answer.text == answer.places[0].line.text
     lines = [place.line for place in answer.places]
     for words in marked if is_sentence and len(lines) <= 2 else ():
         is_said = stems(words.text) <= stems(said.text) and not missing_number(said.text, words.text)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.sources import agree, same_form
+from cortex.memory.answer.evidence.times import is_later, time_of
 from cortex.memory.answer.readers.protocol import Proposal
 from cortex.memory.fences import Oracle
 from cortex.memory.fences.answers import ClosedAnswer
@@ -25,6 +26,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     amended = [candidates.predecessors[excerpt] for excerpt in own if excerpt in candidates.predecessors]
     own += amended
     best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
+    closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
     near = terms(as_premise(answer.places))
     unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
     # A model that is shown three rows of a table will name the largest of the three.
@@ -40,7 +42,8 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
         "reworded": answer.form in ("sentences", "paraphrase"),
-        "amends": bool(amended),
+        "in_a_sentence": answer.places[0].line.text.endswith("."),
+        "amends": bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span)),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
@@ -51,6 +54,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
 def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal]) -> dict[str, float]:
     """Its second opinion. It learnt on whole questions about prose, and there its doubt counts for most."""
     own = [place.line for place in places_in([place.excerpt for place in answer.places])]
+    words = answer.claims[-1].text if answer.form == "words" else answer.text  # "yesterday", and not its date
     margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
     margin = max(margins.values(), default=-_LOGITS)
     is_prose = all(line.unit.kind is Kind.SENTENCE for line in own) and 2 * sum(
@@ -58,12 +62,12 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     ) <= len(own)
     is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
     is_at_home = is_prose and is_well_formed(question) and answer.form == "words"
-    others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, answer.text))
+    others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, words))
     return {
         "margin": margin,
         "prose_margin": margin * is_at_home,
         "prose": is_at_home,
-        "seconded": any(agree(text, answer.text) for text in margins),
+        "seconded": any(agree(text, words) for text in margins),
         "rival": max(_clipped(max(others, default=0)), 0),
     }
 
@@ -72,7 +76,8 @@ def of_oracle(question: str, answer: ClosedAnswer, oracle: Oracle) -> dict[str, 
     """Whether the excerpts entail the question with a few words put in as its answer."""
     if answer.form != "words":
         return {}
-    premise = as_premise(places_in([answer.places[0].excerpt]))
+    excerpt, line = answer.places[0]
+    premise = as_premise([place for place in places_in([excerpt]) if time_of(place.line.span) == time_of(line.span)])
     [stance] = oracle.stances([(premise, as_statement(question, answer.claims[-1].text))])
     return {"entailment": stance.entailment - 0.5, "contradiction": stance.contradiction}
 

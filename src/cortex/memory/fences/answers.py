@@ -20,7 +20,7 @@ from cortex.memory.search.excerpts import Excerpt, Line
 from cortex.memory.text.markup import plain_text
 from cortex.memory.text.numbers import missing_number
 from cortex.memory.text.statements import as_assertion
-from cortex.memory.text.words import stems
+from cortex.memory.text.words import stem, stems
 
 _TUNED = LOCK.support
 _VERDICT = re.compile(r"(yes|no)(?:[.!]?$|[,.!:] +(.+))", re.IGNORECASE)
@@ -54,6 +54,11 @@ class AnswerFence:
                 return f"The text does not clearly say “{answer[:80]}”."
         if stems(answer) and stems(answer) <= self._asked and not re.search(r"\b(?:or|vs)\b", self._question):
             return f"“{answer[:80]}” only repeats the question."
+        counted = _COUNTED.search(self._question) if answer.isdigit() else None
+        if counted and any(
+            re.search(rf"(?i){stem(counted[1])}\w* {answer}\b", place.line.text) for place in self._places
+        ):
+            return f"“{answer}” is the number of one of them, and no count."
         closed = (
             self._file(answer)
             or self._words(answer, line)
@@ -77,17 +82,11 @@ class AnswerFence:
             text = plain_text(with_its_frames(self._question, span.text, sentence) or said)
         elif places[1:] and all(place.line.unit.kind is Kind.ITEM for place in places):
             text = _as_list([_as_shown([place], set()) for place in places])
+        text += "." * (_as_shown(places, set()) == f"{text}.")
         if not (quotes and verify.find_span(said, quotes[0].text)):
             return None
-        before = span.passage.record.text[max(span.start - 30, 0) : span.start].split()[-1:]
-        if (
-            said.isdigit()
-            and (counted := _COUNTED.search(self._question))
-            and stems(counted[1]) == stems("".join(before))
-        ):
-            return None  # "order 12" is no count of orders
         claim = ClosedClaim(said, "verbatim", quotes)
-        if date := resolved(claim):
+        if date := resolved(claim, asks_when=self._question.lower().startswith("when")):
             return ClosedAnswer(date.text, [date, claim], places, "words")
         return ClosedAnswer(text, [claim], places, "words")
 

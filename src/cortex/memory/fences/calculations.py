@@ -9,6 +9,7 @@ from cortex.memory.fences.certificate import ClosedClaim
 from cortex.memory.fences.derived import derive, evidence_of
 from cortex.memory.fences.support import Place
 from cortex.memory.lock import LOCK
+from cortex.memory.text.names import find_speaker
 
 Derivation = tuple[ClosedClaim, list[Place]]
 
@@ -25,12 +26,18 @@ def derivations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
         yield from _calculations(answer, places)
 
 
-def resolved(claim: ClosedClaim) -> ClosedClaim | None:
-    """ "7 May 2023" for "yesterday". A date that the text spells out is left as it is spelt."""
-    dates = [date for date in verify.dates_in(evidence_of(claim.quotes[0])) if verify.find_span(date.words, claim.text)]
-    if len(dates) != 1 or dates[0].reading != "relative" or len(claim.text.split()) > len(dates[0].words.split()) + 1:
-        return None
-    return derive("date", claim.quotes[:1], [(0, dates[0].words)])
+def resolved(claim: ClosedClaim, asks_when: bool) -> ClosedClaim | None:
+    """ "7 May 2023" for "yesterday", or for a message's "just". A date that the text spells out is left as it is."""
+    quote, said = claim.quotes[0], claim.text
+    dates = verify.dates_in(evidence_of(quote))
+    if asks_when and not dates and re.search(r"\bjust\b", said):
+        return derive("written", [quote], [(0, "")])
+    for date in dates:
+        is_all = verify.find_span(date.words, said) and len(said.split()) <= len(date.words.split()) + 1
+        needs_its_day = date.reading == "relative" or (date.reading == "yearless" and find_speaker(quote.passage.text))
+        if needs_its_day and (is_all or (verify.find_span(said, date.words) and not said.isdigit())):
+            return derive("date", [quote], [(0, date.words)])
+    return None
 
 
 def _calculations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:

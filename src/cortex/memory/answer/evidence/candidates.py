@@ -23,13 +23,14 @@ _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*(?:_|[a-z\d][A-Z])\w+|(?<!\S)--[\w-]+")
 class Candidates:
     """It begins with what the question's words find. `propose` adds more, and `rank` has the reranker read on."""
 
-    def __init__(self, corpus: Corpus, models: Models, meter: Meter, question: str) -> None:
+    def __init__(self, corpus: Corpus, models: Models, meter: Meter, question: str, subject: str | None = None) -> None:
+        """The parties are those that `subject` names, or else the question."""
         self.corpus, self.question, self._models, self._meter = corpus, question, models, meter
         self.weights = {term: corpus.idf(term) for term in content_terms(question)}
         self.found = retrieve(corpus, question)
         first = {passage: score for find in FURTHER_RETRIEVERS for passage, score in find(corpus, question).items()}
         first |= islice(self.found.items(), _TUNED.passages)
-        self.parties = Parties(corpus, question, sorted(first, key=lambda passage: -first[passage]))
+        self.parties = Parties(corpus, subject or question, sorted(first, key=lambda passage: -first[passage]))
         self.relevance: dict[Excerpt, float] = {}
         """The cross-encoder's logit for each excerpt that it has read."""
         self.predecessors: dict[Excerpt, Excerpt] = {}
@@ -83,6 +84,13 @@ class Candidates:
         """The share of the question's terms, by their IDF, that are among these."""
         met = self.weights.keys() & set(found)
         return fsum(self.weights[term] for term in met) / (fsum(self.weights.values()) or 1)
+
+    def strange_words(self) -> list[str]:
+        """Those of the question that neither the text nor the reranker knows. They may be names in lower case."""
+        words = (
+            word for word in re.findall(r"[^\W\d_]+", self.question) if not all(map(self.corpus.frequency, terms(word)))
+        )
+        return [word for word in words if not self._models.reranker.knows(word.lower())]
 
     def is_definition(self, excerpt: Excerpt) -> bool:
         return any(map(excerpt.defines, self._identifiers))

@@ -47,7 +47,7 @@ class Name(NamedTuple):
         """As itself, and not only inside a longer name: "Maple Cafe" is not whole in "Maple Cafe East"."""
         return any(
             name_of(each).terms == self.terms
-            for run in (text, *find_names(text))
+            for run in (*text.splitlines(), *find_names(text))
             for each in (run, run.partition(" of ")[2])
         )
 

@@ -16,7 +16,6 @@ from cortex.memory.fences.premises import sentences_of, speaker_of
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
-from cortex.memory.text.analyzer import terms
 from cortex.memory.text.names import find_speaker
 
 _TUNED = LOCK.parties
@@ -72,9 +71,10 @@ class Parties:
             other for other in self._matches if missing and same_form(first, other) and not same_document(first, other)
         ]
         # A word that only the text spells with a capital may be no name at all.
-        spelt = {term for twin in twins for term in terms(with_context(twin, twin.text))}
         lacking = [
-            name for name in missing if twins and (name.spelling in self._question or spelt.intersection(name.terms))
+            name
+            for name in missing
+            if twins and (name.spelling in self._question or any(self.mention(name, twin) for twin in twins))
         ]
         return [name.spelling for name in lacking or self._only_addressed(quotes[0])]
 

@@ -86,15 +86,16 @@ _SPLITTING_EXAMPLES = (
         "Who painted Blue Barn?\nIn what country was #1 born?\nWhen did the war begin in #2?",
     ),
 )
-_CHECKING = f"""Check a statement against the excerpts. First say in a few words what they say on that very matter. \
-Then say True if the statement says the same, False if any detail or party differs, or {UNKNOWN} if they do not tell. \
+_CHECKING = f"""Say whether the statement is True or False by the excerpts, or {UNKNOWN} if they do not tell. \
+It is False if any detail or party differs. \
 If an excerpt of a later date or an amendment changes something, only the newest holds. {_DATA}"""
 _CHECKING_EXAMPLES = (
-    (f"{_SAMPLE}Statement: Hiring the hall is £75 a day.", "The hall costs £75 a day. So: True"),
-    ("Statement: Rehearsal is on 8 March.", "It was moved to the 15th of March. So: False"),
-    ("Statement: The warden lives in the annex.", f"They do not say where the warden lives. So: {UNKNOWN}"),
-    ("Statement: Ben asked Ana about the key.", "It was Ana who asked Ben. So: False"),
-    ("Statement: The annex is the cheaper room.", "The annex is £40 and the hall £75. So: True"),
+    (f"{_SAMPLE}Statement: Hiring the hall is £75 a day.", "True"),
+    ("Statement: Rehearsal is on 8 March.", "False"),
+    ("Statement: The warden lives in the annex.", UNKNOWN),
+    ("Statement: Ben asked Ana about the key.", "False"),
+    ("Statement: The annex costs £75 a day.", "False"),
+    ("Statement: Ben has the key.", "True"),
 )
 _JUDGING = f"Say whether the statement is true of the passage. Reply yes or no. {_DATA}"
 _JUDGING_EXAMPLES = (
@@ -131,8 +132,8 @@ def splitting(question: str) -> Prompt:
 
 
 def checking(statement: str, evidence: str) -> Prompt:
-    grammar = rf"start: /[^\n]{{1,220}} So: (True|False|{UNKNOWN})/"
-    return Prompt(_CHECKING, _CHECKING_EXAMPLES, evidence, f"Statement: {statement}", 96, grammar=grammar)
+    grammar = f'start: "True" | "False" | "{UNKNOWN}"'
+    return Prompt(_CHECKING, _CHECKING_EXAMPLES, evidence, f"Statement: {statement}", 2, grammar=grammar)
 
 
 def judging(statement: str, passage: str) -> Prompt:

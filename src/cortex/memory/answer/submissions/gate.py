@@ -136,8 +136,8 @@ class Gate:
         )
         marked = sorted(self._reader.read(self._question, around), key=lambda proposal: -proposal.signals["margin"])
         ours = [proposal for proposal in marked if news & stems(proposal.text)]
-        if is_item:  # the reader marks only one of a list
-            return stance.entailment if stance.entailment > LOCK.oracle.assent else None
+        if is_item:  # the reader marks only one item of a list in each excerpt
+            return stance.entailment if ours or stance.entailment > LOCK.oracle.assent else None
         if not ours or (marked[0] is not ours[0] and marked[0].signals["margin"] > 0):
             return None
         is_sure = ours[0].signals["margin"] > 0 and stance.contradiction < LOCK.oracle.assent and not around[1:]
