@@ -63,8 +63,7 @@ def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excer
     """What may overrule an excerpt: a reply, later text, or another document on its subject."""
     ranked = [excerpt, *(other for other in ranked if other is not excerpt)]
     replies = [other for other in _thread(candidates, excerpt) if is_later(written(other), written(excerpt))]
-    others = [other for other in _elsewhere(candidates, ranked) if candidates.relevance[other] > _TUNED.challenging]
-    return [*replies, *_amending(candidates, excerpt), *_later(candidates, ranked), *others]
+    return [*replies, *_amending(candidates, excerpt), *_later(candidates, ranked), *_elsewhere(candidates, ranked)]
 
 
 def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
@@ -138,6 +137,8 @@ def _unmet(candidates: Candidates, ranked: Sequence[Excerpt]) -> list[Excerpt]:
 def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
     """The best of another document with the question's name or rarest word. An amendment may have no date."""
     best, weights = ranked[0], candidates.weights
+    if candidates.is_definition(best):
+        return iter(())
     named = weights.keys() & terms(" ".join(find_names(best.text)))
     rarest = max((named or weights.keys()) & set(best.terms), key=lambda term: (weights[term], term), default=None)
     floor = -math.inf if named else candidates.score(best) - _TUNED.later_within
