@@ -70,7 +70,8 @@ def test_a_misspelt_variable_is_named(monkeypatch):
         load_settings()
 
 
-def test_empty_headings_and_other_encodings_change_nothing(write):
+def test_empty_headings_and_other_encodings_change_nothing(write, monkeypatch):
+    monkeypatch.delenv("CORTEX_MEMORY__MODEL")
     assert load_settings(write("c/settings.yaml", "memory:\nbackends:\n".encode("utf-16")).parent) == Settings()
     assert load_settings(write("d/settings.yaml", "adaptive_engine.router:\n").parent) == Settings()
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,13 +27,13 @@ def test_from_adding_to_verifying(notes, tmp_path):
     certificate, proof = tmp_path / "certificate.json", tmp_path / "proof.json"
     assert "1 file added" in cortex("add", notes).stdout
     shown = cortex("ask", "When is the launch?", "--certificate", certificate).stdout
-    assert shown.splitlines() == [
+    assert re.sub(r"\d+% sure", "90% sure", shown).splitlines()[:6] == [
         "3 March",
         "",
         "  │ The launch moved to 3 March.",
         "  └ notes/stand-up.md:3 · 2026-02-11",
         "",
-        "Read 100% of your text · 1 independent source · certified",
+        "90% sure · Read 100% of your text · 1 independent source · quotes verified",
     ]
     [hit] = cortex("search", "launch", "--json")["hits"]
     assert cortex("show", hit["record_id"], "--json")["text"] == hit["text"]
@@ -119,5 +120,5 @@ def test_make_ask_answers_from_the_docs_and_passes_any_question_as_text(notes):
         ]
         return subprocess.run([*command, *variables], cwd=REPOSITORY, capture_output=True, text=True).stdout
 
-    assert "└ docs/" in make().partition("certified")[0] and "certified" in make()
+    assert re.search("└ docs/.*quotes verified", make(), re.DOTALL)
     assert make("""Q=When's the "launch" $(error no) `false`?""", f"FROM={notes}").count("3 March") > 0

@@ -25,9 +25,9 @@ from cortex.inference.devices import GpuMemoryError
 from cortex.inference.hub import ModelFiles
 from cortex.inference.native import NativeDecoder
 from cortex.inference.torch_decoder import TorchDecoder
-from cortex.memory.fences import locate
 from cortex.memory.fences.oracle import Stance
 from cortex.memory.lock import LOCK
+from cortex.memory.models import Models
 from cortex.settings import GpuSettings, TurboQuantSettings, load_settings
 
 BRIDGE = "The harbour bridge opened in March 1932, eight years after work on it began."
@@ -158,7 +158,7 @@ def test_the_oracle_gives_the_verdicts_that_it_gives_on_the_cpu(as_gpu):
     claims = ["The bridge opened in 1932.", "The bridge was never finished.", "The bridge is painted grey."]
     ours, theirs = (
         np.concatenate(model.judge([(BRIDGE, claim) for claim in claims]))
-        for model in (EntailmentModel(ModelFiles(*locate(LOCK.oracle.model, None)), on) for on in ("cuda", "cpu"))
+        for model in (EntailmentModel(ModelFiles(*Models().locate(LOCK.oracle.model)), on) for on in ("cuda", "cpu"))
     )
     assert ours == pytest.approx(theirs, abs=0.02) and not np.array_equal(ours, theirs)
     assert [Stance(row[0], row[2]).supports for row in ours] == [True, False, False]

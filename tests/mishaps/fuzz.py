@@ -18,10 +18,11 @@ from cortex.engine.workers import Task, arithmetic
 from cortex.engine.workers.task import WorkerError
 from cortex.errors import CortexError
 from cortex.memory import Budget, arguments
-from cortex.memory.answer.plans.plan import kept_to, parse_plan
+from cortex.memory.answer.plans.plan import in_hops
 from cortex.memory.answer.plans.rules import compile_plans
 from cortex.memory.ingest.formats import dates
 from cortex.memory.search import Address
+from cortex.memory.text.questions import clauses_of
 from cortex.settings import Settings, load_settings
 
 from . import forgeries
@@ -106,10 +107,8 @@ def _plan(chance, folder):
     questions += ["Who is the wife of the man who built the ferry's hull?", "How are Ada and the yard related?"]
     question = arguments.question(garble(chance, questions, [" of the", " and ", " who ", "'s "], 900))
     compile_plans(question)
-    if plan := parse_plan(
-        garble(chance, ["1. locate: Who built it?\n2. relate: Where is #1?", "scan: a boat"], ["#9"])
-    ):
-        kept_to(question, plan)
+    clauses_of(question)
+    in_hops(garble(chance, ["Who built it?\nWhere is #1?", "a boat"], ["#9"]).splitlines())
 
 
 def _block(chance, folder):

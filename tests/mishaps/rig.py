@@ -200,7 +200,8 @@ def sources_of(memory, word):
 
 def certificate_of(memory, word):
     """Made with no model."""
-    from cortex.memory.fences import ClosedClaim, Span, certify
+    from cortex.memory.fences import ClosedClaim, certify
+    from cortex.memory.ingest import Span
 
     def issue(corpus):
         spans = [Span(each, each.start, each.end).stripped() for each in corpus.bm25({word: 1}, 1)]

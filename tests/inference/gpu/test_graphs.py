@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from cortex.inference.gpu import decoder, graphs
-from cortex.inference.llama_config import UnsupportedModelError
+from cortex.inference.llama_config import Multipliers, UnsupportedModelError
 
 
 def test_no_graph_is_destroyed_while_another_can_be_replayed(monkeypatch):
@@ -51,4 +51,6 @@ def test_triton_without_a_compiler_is_a_reason_and_not_a_crash(monkeypatch):
     monkeypatch.setattr(decoder, "INTERPRETED", SimpleNamespace(value=False))
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (8, 9))
     with pytest.raises(UnsupportedModelError, match="Failed to find C compiler"):
-        decoder.check_supported(SimpleNamespace(head=64), torch.device("cuda"))
+        decoder.check_supported(
+            SimpleNamespace(head=64, multipliers=Multipliers(), rotary=(True,)), torch.device("cuda")
+        )

@@ -131,7 +131,9 @@ class AnswerFence:
         items = re.split(r"; (?:and )?" if "; " in answer else r", (?:and )?| and ", answer.rstrip("."))
         if not 1 < len(items) <= _TUNED.items:
             return None
-        closed = {item: self._file(item) or self._words(item) or self._field(item) or self._reworded(item) for item in items}
+        closed = {
+            item: self._file(item) or self._words(item) or self._field(item) or self._reworded(item) for item in items
+        }
         found = list({item.text: item for item in closed.values() if item}.values())
         if 2 * sum(map(bool, closed.values())) <= len(closed):
             return None

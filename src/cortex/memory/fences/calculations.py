@@ -32,9 +32,10 @@ def resolved(claim: ClosedClaim, asks_when: bool) -> ClosedClaim | None:
     dates = verify.dates_in(evidence_of(quote))
     if asks_when and not dates and re.search(r"\bjust\b", said):
         return derive("written", [quote], [(0, "")])
+    is_talk = quote.passage.label.extracted and find_speaker(quote.passage.text)
     for date in dates:
         is_all = verify.find_span(date.words, said) and len(said.split()) <= len(date.words.split()) + 1
-        needs_its_day = date.reading == "relative" or (date.reading == "yearless" and find_speaker(quote.passage.text))
+        needs_its_day = date.reading == "relative" or (date.reading == "yearless" and is_talk)
         if needs_its_day and (is_all or (verify.find_span(said, date.words) and not said.isdigit())):
             return derive("date", [quote], [(0, date.words)])
     return None

@@ -173,7 +173,8 @@ def _is_sentence(text: str, spans: Sequence[Span]) -> bool:
     """A statement, and not a few words in answer."""
     words = text.rstrip(".!").split()
     is_all_of_one = any(words == whole(span).text.rstrip(".!").split() for span in spans)
-    return len(words) > 2 and (is_all_of_one or (is_statement(text) and (text.endswith(".") or len(stems(text)) > 1)))
+    is_statement_like = len(words) > 2 and is_statement(text) and (text.endswith(".") or len(stems(text)) > 1)
+    return (is_all_of_one and (len(words) > 2 or text.endswith("."))) or is_statement_like
 
 
 def _short(text: str) -> str:
