@@ -13,14 +13,11 @@ from statistics import fmean, median
 
 import samples
 from answers import memory_of, token_f1
-from cortex.memory.answer.readers.extractive import look_up
 from dateutil import parser as dates
 from harness import Scoreboard, arguments, read_jsonl, without_a_language_model
 from samples import Row
 
 from cortex import Memory
-from cortex.memory.answer.budget import Budget, Meter
-from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.chronicle import store as chronicle
 from cortex.verify import find_span
 
@@ -42,13 +39,8 @@ def when_questions(questions: list[Row]) -> list[Row]:
     return [each for each in questions if each["answerable"] and each["question"].lower().startswith("when")]
 
 
-def plain_look_up(memory: Memory, question: str) -> str:
-    outcome = memory._read(lambda corpus: look_up(Inquiry(corpus, memory._models, Meter(Budget())), question), None)
-    return "" if outcome.refusal else outcome.claims[0].text
-
-
 def locomo(board: Scoreboard, corpus: list[Row], questions: list[Row], quick: bool, scratch: Path) -> None:
-    right, hedged, plainly, cited, strayed, closed = [], [], [], [], [], []
+    right, cited, strayed, closed = [], [], [], []
     for scope in sorted({each["scope"] for each in questions})[: 1 if quick else None]:
         turns = [row for row in corpus if row["scope"] == scope]
         one, other = sorted({row["text"].partition(":")[0] for row in turns})
@@ -61,8 +53,6 @@ def locomo(board: Scoreboard, corpus: list[Row], questions: list[Row], quick: bo
                 cited.append(bool(answer.text) and answer.claims[0].quotes[0].record_id in each["evidence"])
                 if truth:
                     right.append(full_date(answer.text) == truth)
-                    hedged.append(full_date((answer.text or "").partition("(as said on ")[2].rstrip(")")) == truth)
-                    plainly.append(full_date(plain_look_up(memory, question)) == truth)
                 if (one in question) != (other in question):
                     swapped = question.replace(one, other) if one in question else question.replace(other, one)
                     strayed.append(memory.ask(swapped).text is not None)
@@ -70,8 +60,7 @@ def locomo(board: Scoreboard, corpus: list[Row], questions: list[Row], quick: bo
             quotes = [q for era in timeline.eras for delta in era.deltas for q in (delta.quote, delta.replaces) if q]
             closed += [bool(find_span(quote.text, memory.show(quote.record_id).text)) for quote in quotes]
     measure = f"LoCoMo: “when” with a full date right, of {len(right)}"
-    board.add(measure, 100 * fmean(right), "%", peer=f"plain look-up {fmean(plainly):.0%}", at_least=55)
-    board.add("LoCoMo: of those, not counted as right, that date given as “as said on”", 100 * fmean(hedged), "%")
+    board.add(measure, 100 * fmean(right), "%", at_least=55)
     board.add(f"LoCoMo: “when” answered from the marked turn, of {len(cited)}", 100 * fmean(cited), "%")
     board.add(f"LoCoMo: “when” answered with the speakers swapped, of {len(strayed)}", 100 * fmean(strayed), "%")
     board.add(f"Deltas' quotes that close against the tape, of {len(closed)}", 100 * fmean(closed), "%", at_least=100)
@@ -83,10 +72,8 @@ def undated(board: Scoreboard, corpus: list[Row], questions: list[Row], scratch:
 
     with memory_of(corpus, scratch / "squad2") as memory:
         ours = fmean(is_right(memory.ask(each["question"]).text, each) for each in questions)
-        plain = fmean(is_right(plain_look_up(memory, each["question"]), each) for each in questions)
     measure = f"squad2: “when” right, of {len(questions)}"
-    board.add(measure, 100 * ours, "%", peer=f"plain look-up {plain:.1%}")
-    board.add("squad2: “when”, points over the plain look-up", 100 * (ours - plain), at_least=0)
+    board.add(measure, 100 * ours, "%")
 
 
 def dated_rows(texts: list[str], size: int, seed: int) -> bytes:

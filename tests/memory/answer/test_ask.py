@@ -232,3 +232,26 @@ def test_a_hedge_an_opinion_and_a_condition_come_along(memory):
     assert memory.ask("Where is the archive key?").text.endswith("garage (“Bob thinks”)")
     memory.remember("If the boiler fails, the repair is paid by the landlord.")
     assert memory.ask("Who pays for the repair?").text.endswith(" (“If the boiler fails”)")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "question", "expected"),
+    [
+        ("a.md", "The upload limit is `2**10` kilobytes.", "What is the upload limit?", "2**10"),
+        ("a.py", "GRID_SIZE = [[1, 2]]", "what is GRID_SIZE", "1, 2"),
+        ("a.md", "~~The launch is on Tuesday.~~", "When is the launch?", None),
+        ("a.md", "Prednisolone is taken at 5 mg a day.", "How much Prednisone is taken a day?", None),
+        ("a.md", "| Item | US | UK |\n|---|---|---|\n| Parcel | 12 | 15 |", "Who sank the parcel boat?", None),
+        (
+            "a.eml",
+            "Subject: Fwd: Trip\nMessage-ID: <1@x>\n\n> Your reference is ZX4471.",
+            "What is my reference?",
+            "ZX4471",
+        ),
+    ],
+    ids=["code in prose", "code", "struck out", "another drug", "header", "forwarded"],
+)
+def test_marks_mean_what_they_do_where_they_stand(memory, write, name, text, question, expected):
+    memory.add(write(name, text))
+    answer = memory.ask(question)
+    assert expected in (answer.text or answer.guess.text) if expected else answer.text is None

@@ -195,3 +195,33 @@ def test_the_engines_remote_model_is_never_sent_the_text(monkeypatch):
     monkeypatch.delenv("CORTEX_MEMORY__MODEL")
     assert load_settings().memory.model == load_settings().adaptive_engine.model
     assert load_settings(overrides={"adaptive_engine.model": "openai:any"}).memory.model == load_settings().memory.model
+
+
+FLAT = "The rent is £900 a month. The deposit is £1,400. The flat has a garden. Dogs are not allowed in the flat."
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("Are cats allowed in the flat?", "Yes, the flat has a garden."),
+        ("Is the deposit refundable?", "Yes, the deposit is £1,400."),
+        ("What is the council tax on the flat?", "£2,300"),
+        ("Who stole the bicycle from the flat?", "flat.md"),
+    ],
+)
+def test_what_is_true_but_was_not_asked_is_no_answer(memory, write, question, reply):
+    memory.add(write("flat.md", FLAT))
+    assert memory.ask(question, model=Scripted(reply)).text is None
+
+
+def test_a_model_that_gives_the_outdated_value_is_not_believed(memory, write):
+    for day, body in ((4, "The party is at the mill."), (5, "The party is now at the barn.")):
+        headers = f"From: p{day}@example.org\nDate: {day} Mar 2026 09:00 +0000\nSubject: Party\nMessage-ID: <{day}@x>"
+        memory.add(write(f"{day}.eml", f"{headers}\nReferences: <4@x>\n\n{body}\n"))
+    assert memory.ask("Where is the party?", model=Scripted("the mill")).text is None
+
+
+def test_a_summarys_item_keeps_the_line_that_leads_into_it(memory, write):
+    memory.add(write("office rules.md", "Not allowed:\n- Smoking in the office\n- Bringing dogs to the office\n"))
+    answer = memory.ask("summarise office rules", model=Scripted("Bringing dogs to the office is encouraged."))
+    assert answer.text == "Not allowed: Bringing dogs to the office."

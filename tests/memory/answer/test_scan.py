@@ -56,7 +56,7 @@ def test_a_judged_count_is_sampled_and_says_whose_judgement_it_is(reviews):
     estimate = answer.estimate
     assert estimate.low <= 100 <= estimate.high and estimate.low < estimate.value < estimate.high
     assert not estimate.exact and estimate.read < estimate.population == 400
-    assert answer.text.startswith("About ") and "judge judged to match" in answer.text
+    assert answer.text.startswith("About ") and "a model judged" in answer.text and "judge judged" in answer.estimate.of
     assert all("arrived late" in claim.text for claim in answer.claims)
 
 

@@ -80,3 +80,12 @@ def test_the_command_holds_a_conversation(boats):
     assert (first["text"], "Skerry" in second["understood"], third["understood"]) == ("Alder Boats", True, None)
     shown = run().stdout
     assert "% sure" in shown and "quotes verified" in shown and "No language model read this" in shown
+
+
+def test_the_earlier_answer_is_not_given_again_for_a_later_question(memory):
+    memory.remember("The rent is £900 a month. The deposit is £1,400.")
+    history = [{"role": "user", "content": "What is the rent?"}, {"role": "assistant", "content": "£900 a month"}]
+    assert memory.ask("and the deposit?", history=history).text in (None, "£1,400")
+    assert memory.ask("What is the rent and who insures it?").text is None
+    with pytest.raises(InputError, match="at most 4"):
+        memory.ask("Who built it? " * 5)

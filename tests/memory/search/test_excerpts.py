@@ -43,3 +43,9 @@ def test_a_line_comes_with_what_it_stands_under(memory, write, name, text, secti
     memory.add(write(name, text))
     excerpt = excerpt_with(memory, "zebra")
     assert (excerpt.section, excerpt.document.split(" › ")[0]) == (section, name) and line in excerpt.text.splitlines()
+
+
+@pytest.mark.parametrize("text", ["zebra " + "ab " * 5000, "zebra " + "x" * 15_000], ids=["words", "no spaces"])
+def test_a_line_with_no_end_is_cut(memory, write, text):
+    memory.add(write("a.txt", text))
+    assert len(excerpt_with(memory, "zebra").text) < 1300

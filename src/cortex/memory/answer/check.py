@@ -81,7 +81,7 @@ class Check:
         return Outcome(refusal=Refusal("not_closed", reason), dropped=1, reasons=[reason])
 
     def _trusted(self, premises: Sequence[Premise]) -> list[Premise]:
-        """The oracle overlooks one line among many, and that a text is in another project's folder."""
+        """Leave out those with a line that contradicts the claim, and those about another project or another row."""
         subject, closest = set(content_terms(self._claim)[:1]), premises[:1]
         is_a_path = any(subject <= set(terms(excerpt.passage.source)) for excerpt in self._ranked)
         denied = [
@@ -125,7 +125,8 @@ class Check:
         [reply] = self._inquiry.choir.reply([prompts.checking(self._claim, as_prompt(self._shown))])
         if min(reply.probabilities, default=1) < _TUNED.sure:
             return prompts.UNKNOWN
-        return [prompts.UNKNOWN, *re.findall(rf"\b(?:True|False|{prompts.UNKNOWN})\b", reply.text)][-1]
+        said = re.match(r"(?i)\W*(true|false)\b", reply.text)
+        return said[1].title() if said else prompts.UNKNOWN
 
     def _against(self, premises: Sequence[Premise], support: ClosedClaim | None, verdict: str | None) -> list[Span]:
         """The lines that contradict the claim, unless what bears it out has overtaken them."""

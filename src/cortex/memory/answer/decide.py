@@ -17,7 +17,7 @@ _TUNED = LOCK.confidence
 
 
 def decide(
-    best: Finding, marked: Sequence[Finding], candidates: Candidates, wavers: Callable[[], bool]
+    best: Finding, marked: Sequence[Finding], candidates: Candidates, changes_with_order: Callable[[], bool]
 ) -> Outcome | None:
     """`marked` is what the span reader found in each excerpt. None if even the best is not worth a guess."""
     rivals, is_marked = rivals_of(best, marked), best.reader in ("span", "sentences")
@@ -30,16 +30,17 @@ def decide(
     best = best.unopposed() if replaced or disputing else best
     if best.confidence < _TUNED.guessing:
         return None
-    if names := candidates.parties.anothers([place.line.span for place in best.answer.places]):
+    if names := candidates.parties.other_parties([place.line.span for place in best.answer.places]):
         return Outcome(refusal=Refusal("no_evidence", f"The closest text is not about {' and '.join(names)}."))
     # Where two texts differ only in a value, nothing in their words can choose between them.
     twins = [rival for rival in rivals if are_copies(rival.excerpt.text, best.excerpt.text)]
     unknown = candidates.parties.unknown() or (candidates.strange_words() if twins else [])
-    if unknown or not best.is_sure:
+    is_outdated = any(_supersedes(rival, best) and rival.unopposed().is_sure for rival in rivals)
+    if unknown or is_outdated or not best.is_sure:
         why = f"Not sure: the text never mentions {unknown[0]}." if unknown else "Not sure."
         return Outcome.unsure(best.answer.claims[0]._replace(text=best.answer.text), best.confidence, why)
-    claims = _with_seconds(best, marked)
-    if disputing and (is_marked or any(rival in twins for rival in disputing) or wavers()):
+    claims = _with_corroboration(best, marked)
+    if disputing and (is_marked or any(rival in twins for rival in disputing) or changes_with_order()):
         refusal = Refusal("conflict", "These passages disagree, and their dates do not say which is current.")
         return Outcome([claims[0], *(rival.answer.claims[0] for rival in disputing)], refusal=refusal)
     return Outcome([*claims, *replaced], text=_dated(best), confidence=best.confidence, replaced=replaced)
@@ -67,6 +68,14 @@ def overrules(one: Finding, other: Finding) -> bool:
     return is_later(_time(one), _time(other)) if _time(one) and _time(other) else refers_to(one.excerpt, other.excerpt)
 
 
+def _supersedes(rival: Finding, best: Finding) -> bool:
+    """Is it from a later message of the same thread, or from an amendment?"""
+    thread = rival.excerpt.passage.label.thread
+    return overrules(rival, best) and bool(
+        rival.signals["amends"] or (thread and thread == best.excerpt.passage.label.thread)
+    )
+
+
 def _disputes(rival: Finding, best: Finding) -> bool:
     as_near = (
         rival.signals["line_coverage"] >= best.signals["line_coverage"]
@@ -75,7 +84,7 @@ def _disputes(rival: Finding, best: Finding) -> bool:
     return as_near and rival.unopposed().is_sure and not overrules(rival, best) and not overrules(best, rival)
 
 
-def _with_seconds(best: Finding, findings: Iterable[Finding]) -> list[ClosedClaim]:
+def _with_corroboration(best: Finding, findings: Iterable[Finding]) -> list[ClosedClaim]:
     """An answer's claims, with the quotes of other texts that say the same."""
     first, *rest = best.answer.claims
     sure = (other for other in findings if other.unopposed().is_sure and other.excerpt is not best.excerpt)

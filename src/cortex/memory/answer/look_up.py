@@ -150,13 +150,13 @@ class LookUp:
         return max(self.findings, key=lambda finding: (finding.is_sure, finding.confidence), default=None)
 
     def _decide(self) -> Outcome | None:
-        def wavers() -> bool:
+        def changes_with_order() -> bool:
             """Does the model give another answer when the same excerpts come in the opposite order?"""
             again = self._read(LanguageModelReader(self._inquiry.choir), self.shown[::-1])
             return bool(best and rivals_of(best, again))
 
         best = self._best()
-        return best and decide(best, self._read(self._spans, self.shown), self.candidates, wavers)
+        return best and decide(best, self._read(self._spans, self.shown), self.candidates, changes_with_order)
 
     def _why_nothing(self) -> Refusal:
         if self.dropped and all(finding.reader == "sentences" for finding in self.findings):

@@ -61,12 +61,12 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
         line.unit.opens_line for line in own
     ) <= len(own)
     is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
-    is_at_home = is_prose and is_well_formed(question) and answer.form == "words"
+    is_like_training = is_prose and is_well_formed(question) and answer.form == "words"
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, words))
     return {
         "margin": margin,
-        "prose_margin": margin * is_at_home,
-        "prose": is_at_home,
+        "prose_margin": margin * is_like_training,
+        "prose": is_like_training,
         "seconded": any(agree(text, words) for text in margins),
         "rival": max(_clipped(max(others, default=0)), 0),
     }

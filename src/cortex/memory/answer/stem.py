@@ -13,7 +13,7 @@ from cortex.memory.answer.conclusion import conclude
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.plans.plan import PARTS, Locate, Plan, in_hops
 from cortex.memory.answer.plans.primitives import run
-from cortex.memory.answer.plans.rules import GUESS, compile_plans
+from cortex.memory.answer.plans.rules import BY_FIELD, compile_plans
 from cortex.memory.answer.understand import Turn, hops_of, parts_of, understand
 from cortex.memory.fences import ClosedClaim
 from cortex.memory.ingest import Passage
@@ -47,6 +47,9 @@ class Stem:
             return conclude(inquiry, question, Outcome(refusal=Refusal("no_evidence", "There is no text to search.")))
         understood = understand(inquiry, question, history)
         plan, outcome = _first_answer(inquiry, _plans(inquiry, understood, has_parts=len(clauses_of(question)) > 1))
+        # Given both questions at once, the span reader may answer the earlier one again.
+        if understood != question and inquiry.choir.absence and ("assistant", outcome.text) in history[-1:]:
+            outcome = Outcome.unsure(outcome.claims[0], None)
         if self._settings.memory.learning and plan.shape in _LEARNT_FROM and not outcome.refusal:
             learn(corpus, [quote.passage for claim in outcome.claims for quote in claim.quotes])
         return conclude(
@@ -105,15 +108,12 @@ class Stem:
 
 
 def _plans(inquiry: Inquiry, question: str, has_parts: bool) -> Iterator[Plan]:
-    plans = compile_plans(question)
-    if len(plans) > 1 or plans[0].shape != "look-up":
-        yield from plans
-    elif has_parts and (parts := parts_of(inquiry, question))[1:]:
+    if has_parts and (parts := parts_of(inquiry, question))[1:]:
         yield Plan(shape=PARTS, steps=tuple(Locate(question=part) for part in parts))
-    else:
-        yield from plans
-        if hops := in_hops(hops_of(inquiry, question)):
-            yield hops
+        return
+    yield from (plans := compile_plans(question))
+    if [plan.shape for plan in plans] == ["look-up"] and (hops := in_hops(hops_of(inquiry, question))):
+        yield hops
 
 
 def _first_answer(inquiry: Inquiry, plans: Iterator[Plan]) -> tuple[Plan, Outcome]:
@@ -121,7 +121,7 @@ def _first_answer(inquiry: Inquiry, plans: Iterator[Plan]) -> tuple[Plan, Outcom
     refused: list[tuple[Plan, Outcome]] = []
     for plan in plans:
         outcome = run(inquiry, plan)
-        if plan.shape == GUESS and not outcome.claims:
+        if plan.shape == BY_FIELD and not outcome.claims:
             continue
         if not outcome.refusal or outcome.estimate or outcome.refusal.kind in _FINAL:
             return plan, outcome

@@ -10,7 +10,7 @@ from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.fences import ClosedClaim, Oracle, stems
 from cortex.memory.fences.statements import close_statement
-from cortex.memory.fences.support import covering, places_in, premises_for, quotes_of, supported
+from cortex.memory.fences.support import Place, covering, places_in, premises_for, supported
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.map.overview import overview
@@ -30,8 +30,8 @@ def summarise(inquiry: Inquiry, topic: str | None) -> Outcome:
     """With no model, or of many files at once, it is the map's choice of the text's own sentences."""
     extract = None if topic else overview(inquiry.corpus, None)
     sources = {quote.passage.source for claim in extract.claims for quote in claim.quotes} if extract else set()
-    if (extract and len(sources) != 1) or not inquiry.choir.is_present():
-        return extract or overview(inquiry.corpus, topic)
+    if extract and (len(sources) != 1 or not inquiry.choir.is_present()):
+        return extract
     topic = topic or sources.pop()
     candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, topic)
     excerpts = _evidence(candidates, int(inquiry.choir.room * _TUNED.room))
@@ -39,12 +39,17 @@ def summarise(inquiry: Inquiry, topic: str | None) -> Outcome:
         return extract or Outcome(
             refusal=Refusal("no_evidence", f"No passage is about {topic}."), nearest=candidates.found
         )
+    if not inquiry.choir.is_present():
+        extract, opening = overview(inquiry.corpus, topic), _quoted(places_in(excerpts)[: _TUNED.sentences])
+        return extract if extract.claims else Outcome(opening, said=len(opening))
     [reply] = inquiry.choir.reply([prompts.summarising(topic, as_prompt(excerpts))])
     sentences = [plain_text(line[start:end]) for line in reply.text.splitlines() for start, end in sentence_spans(line)]
     closed = [_closed(sentence, excerpts, Oracle(inquiry.models)) for sentence in sentences[: _TUNED.sentences]]
     if not (claims := list({claim.text: claim for found in closed for claim in found}.values())):
         return overview(inquiry.corpus, topic)
-    text = " ".join(plain_text(claim.text).removeprefix("- ").rstrip(".") + "." for claim in claims)
+    shown = {line.span.text: line.text for excerpt in excerpts for line in (*excerpt.headings, *excerpt.lines)}
+    said = (shown.get(claim.text, claim.text).removeprefix("- ") for claim in claims)
+    text = " ".join(words if words.endswith((".", "!", ":")) else f"{words}." for words in said)
     return Outcome(claims, said=len(claims), text=text, read=candidates.by_passage(), dropped=closed.count([]))
 
 
@@ -90,8 +95,10 @@ def _closed(sentence: str, excerpts: Sequence[Excerpt], oracle: Oracle) -> list[
             return [closed[0]]
     places = covering(stems(sentence), places_in(excerpts), LOCK.support.lines)
     is_source = len(stems(sentence) & {stem for place in places for stem in place.words}) > len(stems(sentence)) / 2
-    return [
-        ClosedClaim(place.line.span.text, "verbatim", quotes)
-        for place in places
-        if is_source and (quotes := quotes_of([place]))
-    ]
+    return _quoted(places) if is_source else []
+
+
+def _quoted(places: Sequence[Place]) -> list[ClosedClaim]:
+    """An item comes after the line that leads into its list, which may be "Not allowed:"."""
+    lines = (line for excerpt, own in places for line in (excerpt.parent_of(own), own) if line and line.text)
+    return [ClosedClaim(line.span.text, "verbatim", [line.span]) for line in lines if any(map(str.isalnum, line.text))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cortex.errors import InputError
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.lock import LOCK
@@ -38,7 +39,9 @@ def standing_alone(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> 
 
 def parts_of(inquiry: Inquiry, question: str) -> list[str]:
     """Each thing that it asks, as a question of its own."""
-    first, *later = clauses_of(question)[: LOCK.plans.steps]
+    first, *later = clauses_of(question)
+    if len(later) >= LOCK.plans.steps:
+        raise InputError(f"The question asks {len(later) + 1} things. Ask at most {LOCK.plans.steps} at a time.")
     return [first, *(standing_alone(inquiry, clause, [("user", first)]) for clause in later)]
 
 

@@ -1,4 +1,4 @@
-"""The fence on a reader's answer. It gets out in the text's own words, as a rule's result, or by the oracle's leave."""
+"""The fence on a reader's answer. It must be the text's own words, a rule's result, or entailed by the text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ from cortex.memory.search.excerpts import Excerpt, Line
 from cortex.memory.text.markup import plain_text
 from cortex.memory.text.numbers import missing_number
 from cortex.memory.text.statements import as_assertion
+from cortex.memory.text.whitespace import collapse_whitespace
 from cortex.memory.text.words import stem, stems
 
 _TUNED = LOCK.support
@@ -74,12 +75,12 @@ class AnswerFence:
         if not found:
             return None
         span, places = max(found, key=lambda occurrence: self._fit(occurrence[1][0]))
-        quotes, said, text = quotes_of(places), span.text, plain_text(span.text)
+        quotes, said, text = quotes_of(places), span.text, _displayed(span.text, places)
         if len(places) == 1 and places[0].line.unit.kind in (Kind.SENTENCE, Kind.ITEM):
             # What the text hedges, denies or gives as somebody's view is said only with the words that do so.
             sentence = places[0].line.span.text
             said = with_its_register(self._question, span.text, sentence)
-            text = plain_text(with_its_frames(self._question, span.text, sentence) or said)
+            text = _displayed(with_its_frames(self._question, span.text, sentence) or said, places)
         elif places[1:] and all(place.line.unit.kind is Kind.ITEM for place in places):
             text = _as_list([_as_shown([place], set()) for place in places])
         text += "." * (_as_shown(places, set()) == f"{text}.")
@@ -105,7 +106,11 @@ class AnswerFence:
                     inside = [line for line in lines if line.span.start < found.end() and found.start() < line.span.end]
                     shown = " ".join(line.text for line in inside)
                     # Struck-out words and the history that a mail quotes are in the record, and not in what was shown.
-                    if widen(text, *found.span()) == found.span() and stems(plain_text(found[0])) <= stems(shown):
+                    if (
+                        inside
+                        and widen(text, *found.span()) == found.span()
+                        and stems(plain_text(found[0])) <= stems(shown)
+                    ):
                         yield (
                             Span(passage, *_with_brackets(text, *found.span())),
                             [Place(excerpt, line) for line in inside],
@@ -118,7 +123,7 @@ class AnswerFence:
     def _file(self, answer: str) -> ClosedAnswer | None:
         """A file is the answer by its name, with the line of it that fits best as the claim."""
         name = answer.removeprefix("In ").strip("[]`\"' .").partition(" › ")[0].partition(", ")[0]
-        if not PurePosixPath(name).suffix:
+        if not PurePosixPath(name).suffix or not re.search(r"(?i)\b(?:where|which|file|doc)", self._question):
             return None
         inside = [place for place in self._places if f"/{place.excerpt.passage.source}".endswith(f"/{name}")]
         if not (best := max(inside, key=self._fit, default=None)) or not (quotes := quotes_of([best])):
@@ -156,7 +161,7 @@ class AnswerFence:
         return self._words(item.rpartition(": ")[2]) if stems(item.rpartition(": ")[0]) <= self._asked else None
 
     def _worked_out(self, answer: str) -> ClosedAnswer | None:
-        found = derivations(answer, self._ranked)
+        found = derivations(self._question, answer, self._ranked)
         return next((ClosedAnswer(claim.text, [claim], places, "worked out") for claim, places in found), None)
 
     def _verdict(self, word: str, statement: str | None) -> ClosedAnswer | None:
@@ -165,8 +170,12 @@ class AnswerFence:
         premises = premises_for(statement or assertion, self._excerpts, self._oracle)
         if statement:
             [meaning] = self._oracle.stances([(statement, assertion)])
-            opposite = meaning.contradiction if word == "Yes" else meaning.entailment
-            chosen = [premise for premise in premises if premise.stance.entailment > LOCK.oracle.assent > opposite]
+            same, opposite = meaning if word == "Yes" else meaning[::-1]
+            # A true sentence on another matter decides nothing.
+            decides = same > LOCK.oracle.assent or 2 * len(self._asked & stems(statement)) > len(self._asked)
+            chosen = [
+                premise for premise in premises if decides and premise.stance.entailment > LOCK.oracle.assent > opposite
+            ]
         elif word == "Yes":
             chosen = [
                 premise
@@ -198,6 +207,13 @@ class AnswerFence:
             answer, premises_for(answer, self._excerpts, self._oracle), self._oracle, LOCK.oracle.entailment
         )
         return None if isinstance(closed, str) else ClosedAnswer(answer, [closed[0]], closed[1].places, "paraphrase")
+
+
+def _displayed(words: str, places: Sequence[Place]) -> str:
+    """Without the markup that a reader was not shown. In code, the same marks are the text."""
+    words = collapse_whitespace(words)
+    is_shown = words.partition(" (“")[0] in " ".join(place.line.text for place in places)
+    return words if is_shown else plain_text(words)
 
 
 def _with_brackets(text: str, start: int, end: int) -> tuple[int, int]:

@@ -16,14 +16,32 @@ Derivation = tuple[ClosedClaim, list[Place]]
 _AMOUNT = r"[^\s(]*\d[^\s)]*(?: [^\W\d]+)?"
 _CALCULATION = re.compile(rf"(?:^|\(|= )({_AMOUNT}) ([-−+×*/÷]) ({_AMOUNT})(?:$|\)| ?=)")
 _RULES = dict(zip("-−+×*/÷", "difference difference sum product product quotient quotient".split(), strict=True))
+# Two numbers have a sum and a difference whatever was asked, so the question must call for the rule.
+_CALLS_FOR = {
+    "days": r"how (?:many days|long)",
+    "sum": r"total|sum|altogether|in all|combined|together|plus|both",
+    "difference": r"differen\w+|than|much (?:more|less|\w{3,}er)|left|remain\w*|minus|gap"
+    r"|how (?:many|much)\b.*\b(?:between|(?:in|de)creas\w+|r[io]se|f[ae]ll|gr[eo]w|drop\w*|go (?:up|down)|chang\w+)",
+    "product": r"times|each|per|total|in all|a (?:year|month|week)",
+    "quotient": r"each|per|average|ratio|divided|split",
+    "count": r"how (?:many|often)\b.*\b(?:passages?|times|mention\w*|records?|messages?|notes?)",
+    "compare": r"more|less|fewer|\w{3,}er|compare",
+    "order": r"before|after|first|earlier|later",
+    "written": r"when|date|day",
+    "said": r"\w+",
+}
 
 
-def derivations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+def called_for(question: str) -> list[str]:
+    return [rule for rule, words in _CALLS_FOR.items() if re.search(rf"(?i)\b(?:{words})\b", question)]
+
+
+def derivations(question: str, answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
     """`places` are the lines that it may rest on, the likeliest first."""
     answer = answer.rstrip(".")
     yield from _dates(answer, places)
     if any(map(str.isdigit, answer)):
-        yield from _calculations(answer, places)
+        yield from _calculations(question, answer, places)
 
 
 def resolved(claim: ClosedClaim, asks_when: bool) -> ClosedClaim | None:
@@ -41,16 +59,18 @@ def resolved(claim: ClosedClaim, asks_when: bool) -> ClosedClaim | None:
     return None
 
 
-def _calculations(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
-    """One that the reader wrote out is done again. A bare number would too often be some sum by chance."""
+def _calculations(question: str, answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+    """One that the reader wrote out is done again. A bare result must be of a rule that the question calls for."""
     amounts = [(place, amount) for place in places for amount in _amounts(place.line.span.text)]
     if written := _CALCULATION.search(answer):
         values = ([amount.value for amount in _amounts(written[side])][:1] for side in (1, 3))
         first, second = ([term for term in amounts if [term[1].value] == value] for value in values)
         trials = product([_RULES[written[2]]], product(first, second))
     else:
-        pairs = permutations(amounts[: LOCK.derivations.most_terms * (not answer.isdigit())], 2)
-        trials = product(["difference", "sum"], [(one, other) for one, other in pairs])
+        pairs = permutations(amounts[: LOCK.derivations.most_terms], 2)
+        trials = product(
+            sorted({"difference", "sum"} & set(called_for(question))), [(one, other) for one, other in pairs]
+        )
     for rule, pair in trials:
         terms = sorted(pair, key=lambda term: -term[1].value) if rule == "difference" else pair
         used = list(dict.fromkeys(place for place, _ in terms))

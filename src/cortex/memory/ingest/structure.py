@@ -20,6 +20,7 @@ _RULE = re.compile(r"([-=~^*+#])\1{2,}$|\|?(?: *:?-+:? *\|)+[-: ]*$")
 _SECTION = re.compile(r"\[{1,2}[\w.\"' -]+]{1,2}$")  # of a TOML or INI file
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)])\s")
 _FIELD = re.compile(r"[^\W\d][^:.]{0,40}::?\**(?:\s|$)|\*\*[^:]{1,40}:")
+_PIECE = re.compile(rf"\S.{{0,{2 * _TUNED.characters}}}(?<=\S)(?!\S)|\S{{1,{_TUNED.characters}}}", re.DOTALL)
 _UNDERLINES = "=-~^*+#"  # in the order that their levels usually have
 _PARAGRAPH, _BLOCK, _SENTENCE = 100, 1000, 10_000
 
@@ -41,7 +42,7 @@ class Unit(NamedTuple):
     kind: Kind
     indent: int
     boundary: int
-    """How weak the break before it is. A heading has its level."""
+    """The kind of break before it: a heading's level, or more for a paragraph, a line and a sentence."""
 
     @property
     def opens_line(self) -> bool:
@@ -75,11 +76,12 @@ def units_of(text: str, is_code: bool) -> tuple[Unit, ...]:
 
 
 def _sentences(block: str) -> list[tuple[int, int]]:
-    """The number of a clause or an item is no sentence of its own."""
+    """The number of a clause or an item is no sentence of its own. One with no end is cut between words."""
     spans = sentence_spans(re.sub(r"[\r\n]", " ", block))
     if len(spans) > 1 and not any(map(str.isalpha, block[slice(*spans[0])])):
         spans[:2] = [(spans[0][0], spans[1][1])]
-    return spans
+    cut = (piece.span() for start, end in spans for piece in _PIECE.finditer(block, start, end))
+    return list(cut) if any(end - start > 2 * _TUNED.characters for start, end in spans) else spans
 
 
 def _lines(text: str) -> Iterator[_Line]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from difflib import SequenceMatcher
+from itertools import takewhile
 
 from tantivy import Query
 
@@ -31,28 +31,19 @@ def corrected(corpus: Corpus, question: str, is_word: Callable[[str], bool]) -> 
 
 def _nearest(corpus: Corpus, word: str, question: str) -> str | None:
     """The index holds stems, so it only finds passages that may have the word. Their own words are then compared."""
-    most = 1 + (len(word) >= _TUNED.two_edits)
     stems = {word[:length] for length in range(max(len(word) - 3, _TUNED.shortest), len(word) + 1)}
-    alike = Query.disjunction_max_query([Query.fuzzy_term_query(SCHEMA, "text", stem, most) for stem in sorted(stems)])
+    alike = Query.disjunction_max_query([Query.fuzzy_term_query(SCHEMA, "text", stem, 1) for stem in sorted(stems)])
     passages = corpus.find(narrowed(any_of(dict.fromkeys(content_terms(question), 1.0)), alike), _TUNED.passages)
     for passage in passages:
         words: dict[str, None] = dict.fromkeys(re.findall(r"[^\W\d_]+", with_context(passage, passage.text).lower()))
-        near = [other for other in words if other[0] == word[0] and _edits(word, other, most) <= most]
+        near = [other for other in words if other[0] == word[0] and _is_one_edit(word, other)]
         if near := [other for other in near if not word.startswith(other)]:
-            return max(near, key=lambda other: SequenceMatcher(None, word, other).ratio())
+            return near[0]
     return None
 
 
-def _edits(one: str, other: str, most: int) -> int:
-    """The Damerau-Levenshtein distance, or any number above `most`."""
-    if abs(len(one) - len(other)) > most:
-        return most + 1
-    at = next((place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), None)
-    if at is None:
-        return abs(len(one) - len(other))
-    if not most:
-        return 1
+def _is_one_edit(one: str, other: str) -> bool:
+    """A letter added, dropped or changed, or two swapped. Two edits would make prednisone prednisolone."""
+    at = sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
     one, other = one[at:], other[at:]
-    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
-    rests += [(one[2:], other[2:])] * (one[:2] == other[1::-1])
-    return 1 + min(_edits(a, b, most - 1) for a, b in rests)
+    return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]

@@ -4,12 +4,16 @@ import re
 
 from cortex.memory.text.whitespace import collapse_whitespace
 
+_CODE = re.compile(r"(`+)([^`]{1,1000})\1")
+# While the rewrites run, the marks in code are held as noncharacters, which no text has.
+_MASKS = str.maketrans("*[]<~:", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5")
+_UNMASKS = {mask: mark for mark, mask in _MASKS.items()}
 _REWRITES = [
-    (re.compile(r"~~[^~\n]+~~|\*\*|`+|\A#{1,6} |</?(?:details|summary|br|a)\b[^<>]{0,200}>"), ""),
+    (re.compile(r"~~[^~\n]+~~|\A#{1,6} |</?(?:details|summary|br|a)\b[^<>]{0,200}>"), ""),
+    (re.compile(r"(?<![\w/])\*\*(?=[^\s/])|(?<=[^\s/])\*\*(?![\w/])"), ""),  # not a power, or a pattern of paths
     (re.compile(r"[‐\u00ad]\s*\n\s*"), ""),  # a word that a typesetter broke
     (re.compile(r"\[\[(?:[^][|]{1,200}\|)?([^][]{1,200})]]"), r"\1"),
-    (re.compile(r"!\[([^][]{0,300})]\([^()\s]{1,1000}\)"), r"\1"),
-    (re.compile(r"\[([^][]{1,300})]\([^()\s]{1,1000}\)"), r"\1"),
+    (re.compile(r"!?\[([^][]{0,300})]\([^()\s]{1,1000}\)"), r"\1"),
     (re.compile(r"\A[-*+] \[ ] "), "- Not done yet: "),
     (re.compile(r"\A[-*+] \[[xX]] "), "- Done: "),
     (re.compile(r"(?<=\w):: "), ": "),
@@ -17,13 +21,16 @@ _REWRITES = [
 
 
 def plain_text(text: str) -> str:
+    """Code between backticks is kept as it is."""
+    text = _CODE.sub(lambda code: code[2].translate(_MASKS), text).replace("`", "")
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    return collapse_whitespace(text)
+    return collapse_whitespace(text.translate(_UNMASKS))
 
 
 def as_fields(header: str, row: str) -> str:
     """A row of a Markdown table as "City: Oslo; Cap: $260"."""
-    names, cells = ([plain_text(cell) for cell in line.strip("|").split("|")] for line in (header, row))
+    lines = (re.split(r"(?<!\\)\|", line.strip("|")) for line in (header, row))
+    names, cells = ([plain_text(cell.replace("\\|", "|")) for cell in line] for line in lines)
     names += [""] * len(cells)
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=False) if cell)

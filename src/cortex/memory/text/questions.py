@@ -12,9 +12,9 @@ _YES_OR_NO = re.compile(
 )
 
 _OPENING = rf"(?:what|which|who|whose|when|where|why|how|{_AUXILIARY})(?:['’]?s)?\b"
-_NEXT_CLAUSE = re.compile(rf"(?:(?<=\?) +(?:and )?|,? and )(?={_OPENING} \w)", re.IGNORECASE)
+_NEXT_CLAUSE = re.compile(rf"(?:(?<=\?) +(?:and )?|,? and (?:also |tell me )?)(?={_OPENING} \w)", re.IGNORECASE)
 _POINTER = re.compile(
-    r"\b(?:it|its|that|this|they|them|their|those|these|he|she|him|his|her|there)\b|^(?:and|what about)\b",
+    r"\b(?:its?|they|them|their|s?he|him|his|her)\b|\b(?:that|those|there)(?: \w\w\w?)?\W*$|^(?:and|what about)\b",
     re.IGNORECASE,
 )
 

@@ -50,6 +50,7 @@ def cited(answer: Answer) -> str:
     else:
         lines = [" ".join([_inert(answer.text or ""), *(f"[{number}]" for number in range(1, len(judged) + 1))])]
     lines[0] += "".join(f" (This replaced: {_inert(claim.text)})" for claim in answer.replaced)
+    lines[0] += f" (Understood as: {_inert(answer.understood)})" if answer.understood else ""
     for number, quote in enumerate(judged, 1):
         lines.append(f"[{number}] “{_inert(quote.text)}” ({_inert(_citation(quote, judged[quote]))})")
     unseen = f" {len(answer.report.unseen):,} file(s) could not be read in full." * bool(answer.report.unseen)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from cortex import progress
@@ -62,11 +63,13 @@ def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     shown = [passage_at(corpus, key) for key in islice(dict.fromkeys(matches), quoted)]
     claims = [_example(passage, step) for passage in shown if passage and any(map(str.isalnum, passage.text))]
     refusal = None if matches else _none_found(step, estimate, high, len(everything))
+    unnamed = f"that {judge.name} judged", "that a model judged"  # `estimate.of` names it
+    refusal = refusal and replace(refusal, message=refusal.message.replace(*unnamed))
     return Outcome(
         claims,
         refusal=refusal,
         estimate=estimate,
-        text=None if refusal else _worded(step, estimate, len(matches), len(claims)),
+        text=None if refusal else _worded(step, estimate, len(matches), len(claims)).replace(*unnamed),
         next_tokens=0 if is_whole else math.ceil(tally.reads_for_next_figure * each_tokens),
     )
 

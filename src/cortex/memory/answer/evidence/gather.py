@@ -31,7 +31,7 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         near = [
             other
             for other in near
-            if candidates.is_definition(other) or set(other.terms) - set(best.terms) & candidates.weights.keys()
+            if candidates.is_definition(other) or (set(other.terms) - set(best.terms)) & candidates.weights.keys()
         ]
     elif not near and len(best.text) < _TUNED.short_characters:
         near = [excerpt for excerpt in ranked[1:2] if candidates.coverage(excerpt.terms)]

@@ -64,7 +64,7 @@ class Parties:
         """By the value of its first field, which says whose row it is."""
         return any(name.is_in(row.partition("; ")[0].partition(": ")[2]) for name in self.names)
 
-    def anothers(self, quotes: Sequence[Span]) -> list[str]:
+    def other_parties(self, quotes: Sequence[Span]) -> list[str]:
         """The names that these lack, where other parties have documents of the same form, or another is speaking."""
         first, missing = quotes[0].passage, self.missing_from(quote.passage for quote in quotes)
         twins = [

@@ -22,9 +22,9 @@ class Prompt(NamedTuple):
     ask: str
     max_tokens: int
     lead: str = ""
-    """How the reply begins, and"""
+    """How a local model's reply begins."""
     grammar: str | None = None
-    """what may follow, in Lark. Both bind only a model that `is_local`."""
+    """What a local model may write, in Lark."""
     recurs: bool = False
     """Other questions may be asked of the same `shown`."""
     escape: str = ""

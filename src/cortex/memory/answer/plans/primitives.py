@@ -55,7 +55,8 @@ def _parts(inquiry: Inquiry, questions: Sequence[str]) -> Outcome:
     if not found:
         return replace(outcomes[0], read=read)
     text, confidence = "; ".join(dict.fromkeys(claim.text.rstrip(".") for claim in found)), _joint(outcomes)
-    if unmet := [question for question, outcome in zip(questions, outcomes, strict=True) if outcome.refusal]:
+    texts = [outcome.text for outcome in outcomes]  # one that repeats an earlier part's answer has answered that part
+    if unmet := [questions[n] for n, said in enumerate(texts) if said is None or said in texts[:n]]:
         guess = found[0]._replace(text=text, quotes=[quote for claim in found for quote in claim.quotes])
         return replace(Outcome.unsure(guess, None, f"Not sure of this part: {unmet[0]}"), read=read, nearest=read)
     replaced = [claim for outcome in outcomes for claim in outcome.replaced]

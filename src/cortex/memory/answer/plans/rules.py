@@ -8,7 +8,7 @@ from cortex.memory.answer.plans.plan import Fold, Locate, Plan, Relate, Scan, St
 from cortex.memory.text.questions import match, patterns
 from cortex.memory.text.whitespace import collapse_whitespace
 
-GUESS = "count-by-field"
+BY_FIELD = "count-by-field"
 """The shape of a plan whose finding nothing means that the question was misread."""
 
 _EXISTS = patterns(r"(?P<be>is|are|was|were) there any(?P<thing>\w*) (?P<rest>.+)")
@@ -46,7 +46,7 @@ def compile_plans(question: str) -> list[Plan]:
             return [look_up]
         return [_plan({"list": "list-all", "any": "is-there-any"}.get(scan.want, "count"), scan)]
     if scan := counting.scan_of_field(asked):
-        return [_plan(GUESS, scan), look_up]
+        return [_plan(BY_FIELD, scan), look_up]
     # For these three, a sentence that says it outright is better than a sample or a path.
     if scan := counting.scan_of_writers(asked):
         return [look_up, _plan("count", scan)]

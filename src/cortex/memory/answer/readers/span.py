@@ -39,7 +39,7 @@ class SpanReader:
 
 
 def _as_asked_of(excerpt: Excerpt, question: str) -> str:
-    """It finds nothing about a party that a clause calls only by its role, so the question calls it that too."""
+    """A clause says "the Tenant" where the question has the name, so the role takes the name's place."""
     for name in excerpt.about:
         defined = (
             re.search(rf"(?i){re.escape(name)}[^()]{{0,20}}\((?:the )?[\"“](\w+)", span.text)

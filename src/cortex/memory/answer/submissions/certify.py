@@ -79,7 +79,7 @@ class _Review:
             spans = self._located(claim["quotes"])
         except _Unfound as problem:
             return str(problem)
-        if leads and spans and (missing := self._parties.anothers(spans)):
+        if leads and spans and (missing := self._parties.other_parties(spans)):
             return f"Its quotes are not about {missing[0]}, but about another party."
         if _is_sentence(text, spans) or (not leads and (is_end or rule)):
             closed = close_statement(text, spans, self._oracle, rule)

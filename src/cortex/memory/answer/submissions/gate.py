@@ -11,6 +11,7 @@ from cortex import verify
 from cortex.memory.answer.readers.span import SpanReader
 from cortex.memory.fences import ClosedClaim, Oracle, complaint, cut_frame, stems, unstated
 from cortex.memory.fences.answers import AnswerFence, ClosedAnswer
+from cortex.memory.fences.calculations import called_for
 from cortex.memory.fences.premises import merged, speaker_of, whole
 from cortex.memory.fences.statements import derived, judged
 from cortex.memory.fences.support import as_premise, places_in
@@ -25,20 +26,6 @@ from cortex.memory.text.statements import as_statement
 
 _UNMARKED = "An independent reader does not find that the quotes give this in answer to the question."
 _ASKS = re.compile(r"\b(?:what|which|who|whom|whose|when|where|how|why)\b", re.IGNORECASE)
-# Two numbers have a sum and a difference whatever was asked, so the question must call for the rule.
-_CALLS_FOR = {
-    "days": r"how (?:many days|long)",
-    "sum": r"total|sum|altogether|in all|combined|together|plus|both",
-    "difference": r"differen\w+|than|much (?:more|less|\w{3,}er)|left|remain\w*|minus|gap"
-    r"|how (?:many|much)\b.*\b(?:between|(?:in|de)creas\w+|r[io]se|f[ae]ll|gr[eo]w|drop\w*|go (?:up|down)|chang\w+)",
-    "product": r"times|each|per|total|in all|a (?:year|month|week)",
-    "quotient": r"each|per|average|ratio|divided|split",
-    "count": r"how (?:many|often)\b.*\b(?:passages?|times|mention\w*|records?|messages?|notes?)",
-    "compare": r"more|less|fewer|\w{3,}er|compare",
-    "order": r"before|after|first|earlier|later",
-    "written": r"when|date|day",
-    "said": r"\w+",
-}
 
 
 class Gate:
@@ -51,7 +38,7 @@ class Gate:
         quotes = merged(map(whole, spans))
         if not quotes or not 0 < len(answer) <= LOCK.claims.most_characters:
             return "It has no quote." if answer and not quotes else "It is empty, or too long for an answer."
-        called = [name for name, words in _CALLS_FOR.items() if re.search(rf"(?i)\b(?:{words})\b", self._question)]
+        called = called_for(self._question)
         if rule and rule != "date":
             return derived(answer, quotes, rule) if rule in called else f'The question does not ask for this "{rule}".'
         unasked = (derived(answer, quotes, name) for name in called if name in ("days", "sum", "difference", "order"))
