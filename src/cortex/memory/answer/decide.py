@@ -49,7 +49,7 @@ def decide(
 def rivals_of(best: Finding, findings: Iterable[Finding]) -> list[Finding]:
     """Other answers of the same kind, from other texts that have about as much of the question."""
     rivals: list[Finding] = []
-    for other in findings if best.answer.form == "words" else ():
+    for other in findings if best.answer.form == "words" and len(best.answer.places) == 1 else ():
         is_apart = _time(other) != _time(best) or not one_voice(other.excerpt.passage, best.excerpt.passage)
         is_near = other.signals["coverage"] >= best.signals["coverage"] - _TUNED.rival_within
         is_new = not any(agree(_words(other), _words(known)) for known in (best, *rivals))
