@@ -103,9 +103,9 @@ def results(chosen: Iterable[Collection], scratch: Path, given: Namespace, peer:
             if peer:
                 peer.index(memory)
                 memory.ask("what is the warm-up for", model=given.model)
-            for question in collection.questions if given.only != "check" else ():
+            for number, question in enumerate(collection.questions if given.only != "check" else ()):
                 yield asked(memory, question, given.data, given.model) | (
-                    by_peer(peer, question, given.data) if peer else {}
+                    by_peer(peer, question, given.data) if peer and number % given.peer == 0 else {}
                 )
             yield from (checked(memory, claim, given.model) for claim in collection.claims if given.only != "ask")
 
@@ -174,16 +174,16 @@ def main() -> None:
         "--memories", type=Path, help="keep the memories here, with the model's replies, for the next run"
     )
     parser.add_argument("--log", type=Path, help="write each answer and its evidence to this JSON Lines file")
-    parser.add_argument("--peer", action="store_true", help="put each everyday question to stock RAG as well")
+    parser.add_argument("--peer", type=int, metavar="N", help="put every Nth everyday question to stock RAG as well")
     given = parser.parse_args()
     board = Scoreboard(f"Everyday questions, {given.split}")
     with ExitStack() as stack:
         scratch, peer = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
         log = stack.enter_context((given.log or scratch / "log").open("w", encoding="utf-8"))
         if given.peer:
-            from stock_rag import stock_rag
+            from stock_rag import StockRag
 
-            peer = stack.enter_context(stock_rag(given.model or DEFAULT_MODEL))
+            peer = StockRag(given.model or DEFAULT_MODEL)
         for name in given.sets[: 1 if given.quick else None]:
             chosen, rows = collections(given.data, name, given.split, 1 if given.quick else given.most), []
             for row in results(chosen, scratch, given, peer if name == "everyday" else None):

@@ -1,10 +1,10 @@
 """Converts a SmolLM2 or Granite checkpoint for llama.cpp, once."""
 
-import shutil
-import subprocess
+import ctypes
 from pathlib import Path
 
 import gguf
+import llama_cpp
 
 from cortex.folders import make_private, user_folder
 from cortex.inference.hub import ModelFiles, read_json
@@ -13,11 +13,13 @@ from cortex.inference.weights import Checkpoint
 
 
 def as_q4_k_m(model: str) -> Path:
-    """Ollama's default, made by the llama-quantize that lies beside llama-server."""
+    """Ollama's default."""
     if not (path := _path(model, "Q4_K_M")).exists():
-        program = Path(shutil.which("llama-server") or "llama-server").resolve().with_name("llama-quantize")
         source, partial = as_gguf(model, "F16"), path.with_suffix(".partial")
-        subprocess.run([program, source, partial, "Q4_K_M"], check=True, capture_output=True)
+        options = llama_cpp.llama_model_quantize_default_params()
+        options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+        if llama_cpp.llama_model_quantize(bytes(source), bytes(partial), ctypes.byref(options)):
+            raise RuntimeError("llama.cpp could not quantise the model")
         partial.replace(path)
         source.unlink()
     return path

@@ -1,16 +1,10 @@
-"""Stock RAG as a peer: chunks of 1,000 characters, e5-small's best four, and the model as Q4_K_M in llama-server."""
+"""Stock RAG as a peer: chunks of 1,000 characters, e5-small's best four, and the model as Q4_K_M in llama.cpp."""
 
-import json
-import socket
-import subprocess
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from itertools import groupby
-from urllib.request import ProxyHandler, Request, build_opener
 
 import torch
 from gguf_files import as_q4_k_m
+from llama_cpp import Llama
 from samples import Row
 from transformers import AutoModel, AutoTokenizer
 
@@ -20,28 +14,13 @@ from cortex.memory.search.sampling_frame import Frame, passage_at
 
 _EMBEDDER, _CHUNK, _BEST = "intfloat/e5-small-v2", 1000, 4
 _INSTRUCTIONS = "Answer the question from the context, as briefly as you can. If it does not say, reply Unknown."
-_open = build_opener(ProxyHandler({})).open
-
-
-@contextmanager
-def stock_rag(model: str) -> Iterator["StockRag"]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["llama-server", "-m", as_q4_k_m(model), "--port", port, "-t", THREADS, "-c", 4096, "-np", 1]
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError), _open(f"http://127.0.0.1:{port}/health"):
-                    break
-                time.sleep(0.5)
-            yield StockRag(model, f"http://127.0.0.1:{port}/completion")
-        finally:
-            server.terminate()
 
 
 class StockRag:
-    def __init__(self, model: str, address: str) -> None:
-        self._address, self._chat = address, AutoTokenizer.from_pretrained(model)
+    def __init__(self, model: str) -> None:
+        threads = {"n_threads": THREADS, "n_threads_batch": THREADS}
+        self._model = Llama(str(as_q4_k_m(model)), n_ctx=4096, flash_attn=True, verbose=False, **threads)
+        self._chat = AutoTokenizer.from_pretrained(model)
         self._words, self._embedder = AutoTokenizer.from_pretrained(_EMBEDDER), AutoModel.from_pretrained(_EMBEDDER)
 
     def index(self, memory: Memory) -> None:
@@ -63,9 +42,9 @@ class StockRag:
         asked = "\n\n".join([*(self._chunks[number] for number in best), f"Question: {question}"])
         messages = [{"role": "system", "content": _INSTRUCTIONS}, *history, {"role": "user", "content": asked}]
         prompt = self._chat.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-        body = {"prompt": self._chat.encode(prompt, add_special_tokens=False), "n_predict": 64, "temperature": 0}
-        with _open(Request(self._address, json.dumps(body).encode(), {"Content-Type": "application/json"})) as reply:
-            text: str = json.load(reply)["content"].strip()
+        tokens = self._chat.encode(prompt, add_special_tokens=False)
+        reply = self._model.create_completion(tokens, max_tokens=64, temperature=0, repeat_penalty=1)
+        text: str = reply["choices"][0]["text"].strip()
         return None if "unknown" in text.lower() else text
 
     @torch.inference_mode()
