@@ -23,7 +23,7 @@ from cortex.settings import DEFAULT_MODEL
 if TYPE_CHECKING:
     from stock_rag import StockRag
 
-TARGETS = {"everyday": (75, 8), "cases": (90, None), "clapnq": (80, 20), "mtrag": (65, 20)}
+TARGETS = {"everyday": (75, 8), "cases": (90, None), "clapnq": (80, 20), "mtrag": (65, 20), "languages": (None, None)}
 
 
 def asked(memory: Memory, question: Row, data: Path, model: str | None) -> Row:
@@ -128,7 +128,7 @@ def score_answers(board: Scoreboard, name: str, rows: list[Row]) -> None:
     board.add(f"{name}: right when guesses count", guessed, "%", at_least=85 if is_main else None)
     board.add(f"{name}: unanswerable ones answered, of {len(others)}", sum(bool(row["answer"]) for row in others))
     board.add(f"{name}: settled with no language model", percent(row["by_span_reader"] for row in rows), "%")
-    for kind, count in Counter(row["kind"] for row in answerable if is_main).most_common():
+    for kind, count in Counter(row["kind"] for row in answerable if name in ("everyday", "languages")).most_common():
         board.add(f"  {kind}: right, of {count}", sum(row["verdict"] == "right" for row in rows if row["kind"] == kind))
     for step, count in Counter(row["lost_at"] for row in rows if row["lost_at"]).most_common():
         board.add(f"  lost at the step: {step}", count)

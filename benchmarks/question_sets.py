@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 
 
 def collections(data: Path, name: str, split: Split, most: int | None = None) -> list[Collection]:
-    """`everyday` is five collections, and `cases` one for each case. The cases are too few to divide."""
+    """`everyday` is five collections, and `cases` one for each case. Those and `languages` are not divided."""
     if name == "cases":
         folder = data.parent / "cases"
         cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == "answering"][:most]
@@ -53,7 +53,11 @@ def collections(data: Path, name: str, split: Split, most: int | None = None) ->
         questions, claims = (
             read_jsonl(file) if (file := folder / f"{part}.jsonl").exists() else [] for part in ("questions", "claims")
         )
-        questions = [row for row in questions[split != "tune" :: 2] if row["kind"] != "aggregate"]
+        questions = [
+            row
+            for row in (questions if name == "languages" else questions[split != "tune" :: 2])
+            if row["kind"] != "aggregate"
+        ]
         # Claims are listed in pairs, a true one and a false one.
         claims = [row for number, row in enumerate(claims) if number // 2 % 2 == (split != "tune")]
         questions = shuffled([{"id": row["question"], **row} for row in questions])

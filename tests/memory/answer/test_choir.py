@@ -225,3 +225,10 @@ def test_a_summarys_item_keeps_the_line_that_leads_into_it(memory, write):
     memory.add(write("office rules.md", "Not allowed:\n- Smoking in the office\n- Bringing dogs to the office\n"))
     answer = memory.ask("summarise office rules", model=Scripted("Bringing dogs to the office is encouraged."))
     assert answer.text == "Not allowed: Bringing dogs to the office."
+
+
+def test_the_largest_of_the_rows_that_were_shown_is_only_a_guess(memory, write):
+    rows = "".join(f"Clerk {n},{30_000 + n},Accounts and general administration\n" for n in range(60))
+    memory.add(write("staff.csv", f"name,salary,team\n{rows}"))
+    answer = memory.ask("who has the highest salary", model=lambda prompt: re.findall(r"Clerk \d+|$", prompt)[0])
+    assert answer.text is None and answer.guess.text.startswith("Clerk")

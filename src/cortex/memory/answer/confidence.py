@@ -35,12 +35,14 @@ class Finding(NamedTuple):
 
     @property
     def _is_vetoed(self) -> bool:
-        """The oracle denies it, or its sentence has no word of the question and no second model vouches for it."""
+        """Doubts that are too rare among the tuning questions for a weight to be fitted."""
         signals = self.signals
-        is_astray = bool(signals["in_a_sentence"]) and not signals["line_coverage"]
+        # A model that is shown three rows of a table will name the largest of the three.
+        is_partial = signals["in_a_row"] and signals["unshown_equal"]
+        is_off_topic = signals["in_a_sentence"] and not signals["line_coverage"]
         is_unvouched = self.reader == "span" or (signals.get("entailment", 0) < 0 and signals["margin"] < 0)
         is_denied = signals.get("contradiction", 0) > LOCK.opposition.contradiction
-        return not signals["amends"] and (is_denied or (is_astray and is_unvouched))
+        return bool(is_partial or (not signals["amends"] and (is_denied or (is_off_topic and is_unvouched))))
 
     def unopposed(self) -> "Finding":
         """As it would stand if no other text had been found."""

@@ -29,7 +29,6 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
     near = terms(as_premise(answer.places))
     unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
-    # A model that is shown three rows of a table will name the largest of the three.
     unshown = (other for other in candidates.relevance if other not in shown and other.passage != best.passage)
     equals = (other for other in unshown if candidates.coverage(other.terms) >= candidates.coverage(best.terms))
     return {
@@ -41,13 +40,13 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
+        "in_a_row": answer.places[0].line.is_row,
         "reworded": answer.form in ("sentences", "paraphrase"),
         "in_a_sentence": answer.places[0].line.text.endswith("."),
         "amends": bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span)),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
-        "worked_out": answer.form == "worked out",
     }
 
 
@@ -57,9 +56,8 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     words = answer.claims[-1].text if answer.form == "words" else answer.text  # "yesterday", and not its date
     margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
     margin = max(margins.values(), default=-_LOGITS)
-    is_prose = all(line.unit.kind is Kind.SENTENCE for line in own) and 2 * sum(
-        line.unit.opens_line for line in own
-    ) <= len(own)
+    is_prose = all(line.unit.kind is Kind.SENTENCE for line in own)
+    is_prose &= 2 * sum(line.unit.opens_line for line in own) <= len(own)
     is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
     is_like_training = is_prose and is_well_formed(question) and answer.form == "words"
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, words))

@@ -7,9 +7,7 @@ from itertools import islice
 from cortex import verify
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.look_up import look_up
-from cortex.memory.chronicle.store import (
-    sections_of,
-)
+from cortex.memory.chronicle.store import sections_of
 from cortex.memory.chronicle.topic_timeline import best_first, passages_about, story
 from cortex.memory.fences import ClosedClaim, derived
 from cortex.memory.ingest import Span

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, takewhile
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.ingest.structure import Kind, Unit, ancestors, split, units_of
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus, same_document
-from cortex.memory.text.analyzer import terms
+from cortex.memory.text.analyzer import phrase, terms
 from cortex.memory.text.markup import as_fields, plain_text
 from cortex.memory.text.whitespace import collapse_whitespace
 
@@ -93,6 +94,15 @@ class Excerpt:
     @cached_property
     def terms(self) -> list[str]:
         return [*self.own_terms, *terms(" ".join(self.about))]
+
+    def names(self, other: "Excerpt") -> bool:
+        """Does its record have the name of the other's file? A name of one word would be found by chance."""
+        words = terms(PurePosixPath(other.passage.source).stem)
+        return len(words) > 1 and phrase(words) in self._record_terms
+
+    @cached_property
+    def _record_terms(self) -> str:
+        return phrase(terms(self.passage.record.text))
 
     def defines(self, identifier: str) -> bool:
         """Does a line open with it, after any keywords, as a definition or a manual's entry does?"""

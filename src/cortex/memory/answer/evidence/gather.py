@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
-from pathlib import PurePosixPath
 
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
@@ -11,7 +10,7 @@ from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, all_of, same_document
 from cortex.memory.search.excerpts import Excerpt
-from cortex.memory.text.analyzer import content_terms, phrase, terms
+from cortex.memory.text.analyzer import content_terms, terms
 from cortex.memory.text.names import find_names
 
 _TUNED = LOCK.evidence
@@ -150,12 +149,7 @@ def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Ex
 
 def refers_to(one: Excerpt, other: Excerpt) -> bool:
     """Does it have the name of the other's file, and not the reverse? Then it was written afterwards."""
-
-    def names(citing: Excerpt, cited: Excerpt) -> bool:
-        words = terms(PurePosixPath(cited.passage.source).stem)
-        return len(words) > 1 and phrase(words) in phrase(terms(citing.passage.record.text))
-
-    return names(one, other) and not names(other, one) and one.passage.source != other.passage.source
+    return one.passage.source != other.passage.source and one.names(other) and not other.names(one)
 
 
 def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
@@ -164,18 +158,13 @@ def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
     So among equals the best comes last, unless another refers to it, as an amendment does.
     """
     chosen = list(excerpts)
+    versions = [excerpt.passage.placement.version for excerpt in chosen]
+    citing = {excerpt.document for excerpt in chosen if any(refers_to(excerpt, other) for other in chosen)}
 
     def place(excerpt: Excerpt) -> tuple[object, ...]:
-        passage = excerpt.passage
-        first = next(
-            number
-            for number, other in enumerate(chosen)
-            if other.passage.placement.version == passage.placement.version
-        )
-        cites = any(
-            refers_to(other, cited) for other in chosen for cited in chosen if other.document == excerpt.document
-        )
-        return moment_of(written(excerpt)), cites, -first, passage.placement.position, excerpt.lines[0].span.start
+        version, position = excerpt.passage.placement[:2]
+        rank = excerpt.document in citing, -versions.index(version)
+        return moment_of(written(excerpt)), rank, position, excerpt.lines[0].span.start
 
     return sorted(chosen, key=place)
 

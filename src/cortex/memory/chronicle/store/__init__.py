@@ -2,7 +2,6 @@
 
 from cortex.memory.chronicle.store.database import Chronicle, records_about
 from cortex.memory.chronicle.store.fold import Step, Told, fold
-from cortex.memory.chronicle.store.parties import are_one, party_at
 from cortex.memory.chronicle.store.sections import DAY, Section, moment_of, sections_of
 from cortex.memory.chronicle.store.sentences import own_sentences, voice_of
 from cortex.memory.chronicle.store.statements import Statement, statements_in, subject_key
@@ -15,12 +14,10 @@ __all__ = [
     "Statement",
     "Step",
     "Told",
-    "are_one",
     "fold",
     "is_sound",
     "moment_of",
     "own_sentences",
-    "party_at",
     "records_about",
     "sections_of",
     "statements_in",
