@@ -38,7 +38,7 @@ class Finding(NamedTuple):
         """Doubts that are too rare among the tuning questions for a weight to be fitted."""
         signals = self.signals
         # A model that is shown three rows of a table will name the largest of the three.
-        is_partial = signals["in_a_row"] and signals["unshown_equal"]
+        is_partial = signals["unshown_row"]
         is_off_topic = signals["in_a_sentence"] and not signals["line_coverage"]
         is_unvouched = self.reader == "span" or (signals.get("entailment", 0) < 0 and signals["margin"] < 0)
         is_denied = signals.get("contradiction", 0) > LOCK.opposition.contradiction

@@ -11,6 +11,7 @@ from cortex.memory.fences.answers import ClosedAnswer
 from cortex.memory.fences.support import as_premise, places_in
 from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
+from cortex.memory.search import all_of
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.text.analyzer import terms
 from cortex.memory.text.questions import is_well_formed
@@ -40,7 +41,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
-        "in_a_row": answer.places[0].line.is_row,
+        "unshown_row": answer.places[0].line.is_row and _has_unshown_row(own[0], candidates, shown),
         "reworded": answer.form in ("sentences", "paraphrase"),
         "in_a_sentence": answer.places[0].line.text.endswith("."),
         "amends": bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span)),
@@ -48,6 +49,15 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
     }
+
+
+def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
+    """Does another row of its table have all the question's words that this one has?"""
+    words, seen = sorted(candidates.weights.keys() & row.terms), {excerpt.passage for excerpt in shown}
+    others = candidates.corpus.find(all_of(words), len(seen) + 1) if words else []
+    return any(
+        other not in seen and other.source == row.passage.source and same_form(other, row.passage) for other in others
+    )
 
 
 def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal]) -> dict[str, float]:
