@@ -54,7 +54,8 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
 def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
     """Does another row of its table have all the question's words that this one has?"""
     words, seen = sorted(candidates.weights.keys() & row.terms), {excerpt.passage for excerpt in shown}
-    others = candidates.corpus.find(all_of(words), len(seen) + 1) if words else []
+    found = candidates.corpus.find(all_of(words), len(seen) + 1) if words else []
+    others = candidates.parties.select(dict.fromkeys([row.passage, *found], 0.0))
     return any(
         other not in seen and other.source == row.passage.source and same_form(other, row.passage) for other in others
     )
