@@ -13,6 +13,7 @@ from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
 from cortex.memory.search import all_of
 from cortex.memory.search.excerpts import Excerpt
+from cortex.memory.search.sampling_frame import key_of
 from cortex.memory.text.analyzer import terms
 from cortex.memory.text.questions import is_well_formed
 from cortex.memory.text.statements import as_statement
@@ -53,11 +54,12 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
 
 def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
     """Does another row of its table have all the question's words that this one has?"""
-    words, seen = sorted(candidates.weights.keys() & row.terms), {excerpt.passage for excerpt in shown}
+    words, seen = sorted(candidates.weights.keys() & row.terms), {key_of(excerpt.passage) for excerpt in shown}
     found = candidates.corpus.find(all_of(words), len(seen) + 1) if words else []
     others = candidates.parties.select(dict.fromkeys([row.passage, *found], 0.0))
     return any(
-        other not in seen and other.source == row.passage.source and same_form(other, row.passage) for other in others
+        key_of(other) not in seen and other.source == row.passage.source and same_form(other, row.passage)
+        for other in others
     )
 
 
