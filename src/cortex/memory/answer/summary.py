@@ -1,11 +1,11 @@
 """A summary of a file, a thread or a topic, in the model's own sentences. Each must pass the fence."""
 
 from collections.abc import Sequence
-from itertools import islice, takewhile
 
 from cortex.memory.answer.choir import Choir
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import as_prompt, gather
+from cortex.memory.answer.evidence.sections import document_around
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.fences import ClosedClaim, Oracle, stems
@@ -17,7 +17,6 @@ from cortex.memory.map.overview import overview
 from cortex.memory.models import Models
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
-from cortex.memory.search import same_document
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.text.analyzer import terms
 from cortex.memory.text.markup import plain_text
@@ -70,18 +69,8 @@ def _evidence(candidates: Candidates, characters: int) -> list[Excerpt]:
     named = max(ranked, key=lambda excerpt: candidates.coverage(terms(excerpt.document)), default=None)
     if not named or named.passage.label.thread or candidates.coverage(terms(named.document)) < _TUNED.naming:
         return gather(candidates, ranked, characters)
-    before, after = (
-        list(
-            islice(
-                takewhile(
-                    lambda other: same_document(other, named.passage), candidates.corpus.beside(named.passage, step)
-                ),
-                _TUNED.passages,
-            )
-        )
-        for step in (-1, 1)
-    )
-    excerpts = candidates.propose(dict.fromkeys([*before[::-1], named.passage, *after], 0.0))
+    document = document_around(candidates.corpus, named.passage, _TUNED.passages)
+    excerpts = candidates.propose(dict.fromkeys(document, 0.0))
     excerpts = excerpts[:: 1 + sum(len(excerpt.text) for excerpt in excerpts) // characters]
     candidates.weigh(excerpts)
     return [excerpt for excerpt in excerpts if excerpt in candidates.relevance]

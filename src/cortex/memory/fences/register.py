@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from cortex.memory.lock import LOCK
+from cortex.memory.text.markup import STRUCK_OUT
 from cortex.memory.text.sentences import sentence_spans
 from cortex.memory.text.words import content_words, stems
 from cortex.verify import IMPLIED_NEGATION, find_span
@@ -69,7 +70,6 @@ _RETRACTS = re.compile(
     re.IGNORECASE,
 )
 _QUESTION_MARK = re.compile(r"""\?[!"”'’)*]*\Z""")
-_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
 _QUOTED = re.compile(r"""[\w ]{0,30}?[,:]? ?["“][^"“”]{1,1000}["”]""")
 _NEGATIVE_SUBJECT = frozenset("no none nobody nothing neither".split())
 # Words that can carry a paraphrase's "not" with no frame of their own.
@@ -94,7 +94,7 @@ _sentences = lru_cache(maxsize=256)(sentence_spans)
 
 @lru_cache(maxsize=256)
 def frames(text: str) -> tuple[Frame, ...]:
-    found = [Frame("denial", range(*struck.span()), range(*struck.span())) for struck in _STRUCK_OUT.finditer(text)]
+    found = [Frame("denial", range(*struck.span()), range(*struck.span())) for struck in STRUCK_OUT.finditer(text)]
     previous = 0
     for start, end in _sentences(text):
         found += _frames_of(text, start, end)

@@ -14,13 +14,12 @@ from cortex.memory.ingest.structure import Kind, Unit, ancestors, split, units_o
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus, same_document
 from cortex.memory.text.analyzer import phrase, terms
-from cortex.memory.text.markup import as_fields, plain_text
+from cortex.memory.text.markup import STRUCK_OUT, as_fields, plain_text
 from cortex.memory.text.whitespace import collapse_whitespace
 
 _TUNED = LOCK.excerpts
 _CODE = re.compile(r"\.(?!(?:md|mdx|markdown|mdown|qmd|rmd|txt|text|rst|rest|org|adoc|\d+)$)[a-z\d]{1,6}$", re.I)
 _DECLARING = "async|class|const|def|enum|export|fn|func|function|interface|let|pub|public|static|struct|type|var"
-_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
 _FORWARDED = re.compile(r"(?i)fwd?:")
 _QUOTED_MAIL = re.compile(
     r"^(?:On .{5,200}\s+wrote:\s*\n)?(?:>.*\n?)+|^(?:-+ ?Original [Mm]essage|From: .*\nSent: )[\s\S]*", re.M
@@ -191,7 +190,7 @@ class Excerpts:
         starts, header = [other.start for other in siblings], ""
         is_code = not label.extracted and bool(_CODE.search(passage.source)) and passage.source != label.title
         if not is_code:
-            text = _STRUCK_OUT.sub(lambda struck: " " * len(struck[0]), text)
+            text = STRUCK_OUT.sub(lambda struck: " " * len(struck[0]), text)
         if label.thread and not _FORWARDED.match(label.title or ""):  # what is forwarded is nowhere else
             text = _QUOTED_MAIL.sub(lambda quoted: "\n" * len(quoted[0]), text)
         for unit in units_of(text, is_code):

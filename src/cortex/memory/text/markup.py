@@ -4,12 +4,13 @@ import re
 
 from cortex.memory.text.whitespace import collapse_whitespace
 
+STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
 _CODE = re.compile(r"(`+)([^`]{1,1000})\1")
 # While the rewrites run, the marks in code are held as noncharacters, which no text has.
 _MASKS = str.maketrans("*[]<~:", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5")
 _UNMASKS = {mask: mark for mark, mask in _MASKS.items()}
 _REWRITES = [
-    (re.compile(r"~~[^~\n]+~~|\A#{1,6} |</?(?:details|summary|br|a)\b[^<>]{0,200}>"), ""),
+    (re.compile(STRUCK_OUT.pattern + r"|\A#{1,6} |</?(?:details|summary|br|a)\b[^<>]{0,200}>"), ""),
     (re.compile(r"(?<![\w/])\*\*(?=[^\s/])|(?<=[^\s/])\*\*(?![\w/])"), ""),  # not a power, or a pattern of paths
     (re.compile(r"[‐\u00ad]\s*\n\s*"), ""),  # a word that a typesetter broke
     (re.compile(r"\[\[(?:[^][|]{1,200}\|)?([^][]{1,200})]]"), r"\1"),

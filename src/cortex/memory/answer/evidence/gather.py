@@ -68,15 +68,11 @@ def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excer
 def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
     """The replies to a message, newest first, and then what it replied to. A reply seldom repeats its subject."""
     passage, corpus = best.passage, candidates.corpus
-    if (
-        not passage.label.extracted
-        or passage.label.page
-        or not (passage.label.thread or (passage.label.time and passage.label.title is None))
-    ):
+    if not (passage.label.extracted and passage.label.thread) or passage.label.page:
         return []
     mates = [
         *_same_subject(corpus, passage),
-        *(other for step in (1, -1) for other in islice(corpus.beside(passage, step), 1) if passage.label.thread),
+        *(other for step in (1, -1) for other in islice(corpus.beside(passage, step), 1)),
     ]
     excerpts = [excerpt for excerpt in candidates.propose(dict.fromkeys(mates, 0.0)) if excerpt is not best]
     excerpts = sorted(excerpts, key=lambda excerpt: moment_of(written(excerpt)), reverse=True)[: _TUNED.thread]

@@ -24,15 +24,16 @@ _ANY_NAME = r"(?P<name>(?:[^\W_a-z])[^\n;|()]{0,60}?)"
 
 def sections(corpus: Corpus, name: Name, mention: Passage, matches: Sequence[Passage]) -> list[Passage] | None:
     """The document's passages, clipped to the parts that are about a name. None if all of it is."""
-    nearby = _document(corpus, mention, _TUNED.nearby_passages)
+    nearby = document_around(corpus, mention, _TUNED.nearby_passages)
     sample = "\n".join(each.text for each in (*nearby, *matches) if same_document(each, mention))
     for frame in _frames(name, mention):
         if not all(name.is_whole_in(match["name"]) for match in frame.finditer(sample)):
-            return _clipped(_document(corpus, mention, _TUNED.document_passages), name, frame)
+            return _clipped(document_around(corpus, mention, _TUNED.document_passages), name, frame)
     return None
 
 
-def _document(corpus: Corpus, passage: Passage, reach: int) -> list[Passage]:
+def document_around(corpus: Corpus, passage: Passage, reach: int) -> list[Passage]:
+    """A passage, with up to `reach` more of its document on each side."""
     before, after = (
         list(takewhile(lambda each: same_document(each, passage), islice(corpus.beside(passage, step), reach)))
         for step in (-1, 1)
