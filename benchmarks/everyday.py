@@ -23,7 +23,15 @@ from cortex.settings import DEFAULT_MODEL
 if TYPE_CHECKING:
     from stock_rag import StockRag
 
-TARGETS = {"everyday": (75, 8), "cases": (90, None), "clapnq": (80, 20), "mtrag": (65, 20), "languages": (None, None)}
+EVERYDAY = ("everyday", "written")
+TARGETS = {
+    "everyday": (75, 8),
+    "written": (75, 8),
+    "cases": (90, None),
+    "clapnq": (80, 20),
+    "mtrag": (65, 20),
+    "languages": (None, None),
+}
 
 
 def asked(memory: Memory, question: Row, data: Path, model: str | None) -> Row:
@@ -115,7 +123,7 @@ def percent(outcomes: Iterable[bool]) -> float:
 
 
 def score_answers(board: Scoreboard, name: str, rows: list[Row]) -> None:
-    (least_right, most_wrong), is_main = TARGETS[name], name == "everyday"
+    (least_right, most_wrong), is_main = TARGETS[name], name in EVERYDAY
     answerable, answered = [row for row in rows if row["is_answerable"]], [row for row in rows if row["answer"]]
     others = [row for row in rows if not row["is_answerable"]]
     right, wrong = (
@@ -128,7 +136,7 @@ def score_answers(board: Scoreboard, name: str, rows: list[Row]) -> None:
     board.add(f"{name}: right when guesses count", guessed, "%", at_least=85 if is_main else None)
     board.add(f"{name}: unanswerable ones answered, of {len(others)}", sum(bool(row["answer"]) for row in others))
     board.add(f"{name}: settled with no language model", percent(row["by_span_reader"] for row in rows), "%")
-    for kind, count in Counter(row["kind"] for row in answerable if name in ("everyday", "languages")).most_common():
+    for kind, count in Counter(row["kind"] for row in answerable if name in (*EVERYDAY, "languages")).most_common():
         board.add(f"  {kind}: right, of {count}", sum(row["verdict"] == "right" for row in rows if row["kind"] == kind))
     for step, count in Counter(row["lost_at"] for row in rows if row["lost_at"]).most_common():
         board.add(f"  lost at the step: {step}", count)
@@ -186,7 +194,7 @@ def main() -> None:
             peer = StockRag(given.model or DEFAULT_MODEL)
         for name in given.sets[: 1 if given.quick else None]:
             chosen, rows = collections(given.data, name, given.split, 1 if given.quick else given.most), []
-            for row in results(chosen, scratch, given, peer if name == "everyday" else None):
+            for row in results(chosen, scratch, given, peer if name in EVERYDAY else None):
                 rows.append(row)
                 print(json.dumps(row), file=log, flush=True)
             if answers := [row for row in rows if "question" in row]:

@@ -18,6 +18,8 @@ from cortex.memory.answer.look_up import LookUp
 from cortex.memory.search.excerpts import Excerpt
 from cortex.settings import load_settings
 
+WRITTEN = Path(__file__).parent / "collections"
+
 
 class Collection(NamedTuple):
     name: str
@@ -35,34 +37,33 @@ class Reading(NamedTuple):
 
 
 def collections(data: Path, name: str, split: Split, most: int | None = None) -> list[Collection]:
-    """`everyday` is five collections, and `cases` one for each case. Those and `languages` are not divided."""
+    """`everyday` is the data folder's five collections, `written` those beside this file, and `cases` one for each."""
     if name == "cases":
-        folder = data.parent / "cases"
-        cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == "answering"][:most]
-        return [
-            Collection(
-                case["folder"],
-                folder / "files" / case["folder"],
-                [case] * ("question" in case),
-                [case] * ("claim" in case),
-            )
-            for case in cases
-        ]
+        return _cases(data.parent / "cases", most)
+    root = WRITTEN if name in ("written", "languages") else data / "collections"
     found = []
-    for folder in sorted((data / "collections").glob(f"{name}*")):
+    for folder in sorted(root.glob("everyday*" if name == "written" else f"{name}*")):
         questions, claims = (
             read_jsonl(file) if (file := folder / f"{part}.jsonl").exists() else [] for part in ("questions", "claims")
         )
-        questions = [
-            row
-            for row in (questions if name == "languages" else questions[split != "tune" :: 2])
-            if row["kind"] != "aggregate"
-        ]
+        half = questions if name == "languages" else questions[split != "tune" :: 2]
+        questions = shuffled([{"id": row["question"], **row} for row in half if row["kind"] != "aggregate"])
         # Claims are listed in pairs, a true one and a false one.
         claims = [row for number, row in enumerate(claims) if number // 2 % 2 == (split != "tune")]
-        questions = shuffled([{"id": row["question"], **row} for row in questions])
-        found.append(Collection(folder.name, folder / "files", questions[:most], claims[:most]))
+        # Further questions about public files are kept without a copy of them.
+        files = folder / "files" if (folder / "files").exists() else data / "collections" / folder.name / "files"
+        found.append(Collection(folder.name, files, questions[:most], claims[:most]))
     return found
+
+
+def _cases(folder: Path, most: int | None) -> list[Collection]:
+    cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == "answering"][:most]
+    return [
+        Collection(
+            case["folder"], folder / "files" / case["folder"], [case] * ("question" in case), [case] * ("claim" in case)
+        )
+        for case in cases
+    ]
 
 
 @cache
