@@ -70,13 +70,14 @@ def residuum(board, data, count, scratch):
     """The true miss is the labelled evidence that the answer neither quoted nor read."""
     from cortex.memory.answer.budget import Budget, Meter
     from cortex.memory.answer.choir import Choir
-    from cortex.memory.answer.counting.residuum import residuum
     from cortex.memory.answer.inquiry import Inquiry
     from cortex.memory.answer.look_up import look_up
 
+    measured = []
     for name in ("squad2", "locomo", "musique"):
         corpus, questions = samples.load(data, name, "held-out")
         questions, pairs = [each for each in questions if each["answerable"]][:count], []
+        measured.append(pairs)
         for scope in {each.get("scope", "") for each in questions}:
             with memory_of(
                 [row for row in corpus if row.get("scope", "") == scope], scratch / f"{name}{scope}"
@@ -86,10 +87,13 @@ def residuum(board, data, count, scratch):
                     inquiry = Inquiry(passages, memory._models, Meter(Budget()), Choir(None, passages))
                     outcome = look_up(inquiry, question["question"])
                     missed = set(question["evidence"]) - {passage.record.id for passage in outcome.read}
-                    pairs.append((residuum(inquiry, question["question"], outcome), len(missed)))
+                    pairs.append((outcome.missed, len(missed)))
         found = f"it finds {sum(min(pair) for pair in pairs)} of {sum(miss for _, miss in pairs)} missed passages"
         held = 100 * fmean(floor <= miss for floor, miss in pairs)
         board.add(f"Residuum at or under the true miss, {len(pairs)} of {name}", held, "%", peer=found, at_least=95)
+    pairs = [pair for pairs in measured for pair in pairs]
+    share = 100 * sum(map(min, pairs)) / max(sum(miss for _, miss in pairs), 1)
+    board.add("Share of the miss that it finds", share, "%", at_least=20)
 
 
 def main():

@@ -17,6 +17,8 @@ class Outcome:
     """How many of the leading claims make up the answer's text. The others stand behind them."""
     read: Scores = field(default_factory=dict)
     """Every passage that a model read, with the relevance that it gave."""
+    missed: int = 0
+    """The residuum."""
     dropped: int = 0
     reasons: Sequence[str] = ()
     """Why claims were dropped, for a reasoner that can mend them."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import as_prompt, gather, written
 from cortex.memory.answer.evidence.sources import are_copies
-from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
+from cortex.memory.answer.evidence.times import is_later, time_of, time_order
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.llm import prompts
 from cortex.memory.fences import ClosedClaim, Oracle, stems, subject_of, two_events
@@ -101,7 +101,7 @@ class Check:
         """The newest saying first, and a person's before a model's."""
         spans = (span for excerpt in self._shown for span in quotes_of(places_in([excerpt]))[:1])
         quotes = [quote for span in spans if (quote := saying(self._claim, span, self._oracle))]
-        quotes.sort(key=lambda quote: (not quote.passage.label.model_written, moment_of(time_of(quote))), reverse=True)
+        quotes.sort(key=lambda quote: (not quote.passage.label.model_written, time_order(time_of(quote))), reverse=True)
         return ClosedClaim(self._claim, "verbatim", quotes[: _TUNED.quotes]) if quotes else None
 
     def _worked_out(self, places: Sequence[Place]) -> ClosedClaim | None:

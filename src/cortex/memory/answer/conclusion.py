@@ -18,7 +18,7 @@ def conclude(
     inquiry: Inquiry, question: str, outcome: Outcome, plan: Plan | None = None, understood: str | None = None
 ) -> Answer:
     corpus, claims, refusal = inquiry.corpus, outcome.claims, outcome.refusal
-    measured, steps = report(inquiry, understood or question, outcome), plan.to_dict() if plan else None
+    measured, steps = report(inquiry, outcome), plan.to_dict() if plan else None
     if steps and understood:  # the plan is signed, so the certificate holds the question both ways
         steps["understood"] = understood
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from cortex.memory.answer import signals
 from cortex.memory.answer.confidence import Finding
+from cortex.memory.answer.counting.residuum import residuum
 from cortex.memory.answer.decide import decide, rivals_of
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import challengers, gather
@@ -57,10 +58,14 @@ class LookUp:
             self._read_on()
         if not self._is_sure():
             self._read_sentences()
-        read = self.candidates.by_passage()
-        decided = self._decide() or Outcome(refusal=self._why_nothing())
+        read, found = self.candidates.by_passage(), self.candidates.found
         return replace(
-            decided, read=read, nearest=read or self.candidates.found, reasons=self.dropped, dropped=len(self.dropped)
+            self._decide() or Outcome(refusal=self._why_nothing()),
+            read=read,
+            missed=residuum(read, found),
+            nearest=read or found,
+            reasons=self.dropped,
+            dropped=len(self.dropped),
         )
 
     def _read_quickly(self, ranked: Sequence[Excerpt]) -> None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from cortex.memory.answer.budget import tokens_in
-from cortex.memory.answer.counting.residuum import residuum
 from cortex.memory.answer.evidence.sources import independent_sources
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.map.usage import pair_coverage
@@ -11,7 +10,7 @@ from cortex.memory.outcome import Outcome
 from cortex.memory.results import Report
 
 
-def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:
+def report(inquiry: Inquiry, outcome: Outcome) -> Report:
     corpus, meter, choir = inquiry.corpus, inquiry.meter, inquiry.choir
     meter.charge(outcome.read)
     pairs = pair_coverage(corpus)
@@ -20,7 +19,7 @@ def report(inquiry: Inquiry, question: str, outcome: Outcome) -> Report:
         fidelity={"T0": meter.words} | choir.fidelity,
         independent_sources=independent_sources(outcome.claims[0].quotes) if outcome.claims else 0,
         dropped_claims=outcome.dropped,
-        residuum_lower_bound=residuum(inquiry, question, outcome),
+        residuum_lower_bound=outcome.missed,
         unseen=corpus.unseen(),
         pair_coverage=pairs.coarse if pairs else None,
         verified_pairs=pairs.verified if pairs else None,

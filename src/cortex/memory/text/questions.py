@@ -4,7 +4,9 @@ import re
 import unicodedata
 from enum import Enum
 
-_AUXILIARY = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|shall|should|may|must)(?:n['’]t)?"
+from cortex.memory.text.words import AUXILIARIES
+
+_AUXILIARY = rf"(?:{'|'.join(sorted(AUXILIARIES))})(?:n['’]t)?"
 _PROCEDURE = re.compile(rf"\bhow (?:to|{_AUXILIARY} (?:i|we|you|one))\b|^what (?:do|does) .* do\W*$|^tell me about")
 _EXPLANATION = re.compile(rf"\bwhy\b|\bhow (?:come|{_AUXILIARY})\b|^(?:explain|describe)\b")
 _YES_OR_NO = re.compile(

@@ -2,9 +2,11 @@
 
 import re
 
+from cortex.memory.text.words import AUXILIARIES
+
 _BE = "is|are|was|were|am"
 _DO = "do|does|did"
-_AUXILIARY = f"{_BE}|{_DO}|has|have|had|can|could|will|would|shall|should|may|might|must"
+_AUXILIARY = "|".join(sorted(AUXILIARIES))
 _PREPOSITION = "in|on|at|to|for|from|by|with|of|about|during|under|into|after|before|between|through|over|as"
 _WH = r"how (?:many|much|long|old|often|far|large|big)|what|which|whose|whom|who|when|where|why|how"
 _FRONTED = re.compile(

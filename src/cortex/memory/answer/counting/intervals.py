@@ -26,10 +26,10 @@ class Sample(NamedTuple):
 def exact_interval(sample: Sample, alpha: float) -> tuple[int, int]:
     """For a size fixed in advance: the totals under which neither hypergeometric tail is below half of alpha."""
     misses = sample._replace(matches=sample.size - sample.matches)
-    return lower_bound(sample, alpha / 2), sample.population - lower_bound(misses, alpha / 2)
+    return _lower_bound(sample, alpha / 2), sample.population - _lower_bound(misses, alpha / 2)
 
 
-def lower_bound(sample: Sample, alpha: float) -> int:
+def _lower_bound(sample: Sample, alpha: float) -> int:
     """The smallest total that gives at least this many matches with a chance above alpha."""
     return _first(sample.possible, lambda total: _upper_tail(sample, total) > alpha)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.times import is_later, moment_of, time_of
+from cortex.memory.answer.evidence.times import is_later, time_of, time_order
 from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, all_of, same_document
@@ -75,7 +75,7 @@ def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
         *(other for step in (1, -1) for other in islice(corpus.beside(passage, step), 1)),
     ]
     excerpts = [excerpt for excerpt in candidates.propose(dict.fromkeys(mates, 0.0)) if excerpt is not best]
-    excerpts = sorted(excerpts, key=lambda excerpt: moment_of(written(excerpt)), reverse=True)[: _TUNED.thread]
+    excerpts = sorted(excerpts, key=lambda excerpt: time_order(written(excerpt)), reverse=True)[: _TUNED.thread]
     candidates.weigh(excerpts)
     return [excerpt for excerpt in excerpts if excerpt in candidates.relevance]
 
@@ -160,7 +160,7 @@ def in_reading_order(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
     def place(excerpt: Excerpt) -> tuple[object, ...]:
         version, position = excerpt.passage.placement[:2]
         rank = excerpt.document in citing, -versions.index(version)
-        return moment_of(written(excerpt)), rank, position, excerpt.lines[0].span.start
+        return time_order(written(excerpt)), rank, position, excerpt.lines[0].span.start
 
     return sorted(chosen, key=place)
 

@@ -1,8 +1,8 @@
 """Says when a text was written, as far as that can be trusted, and which of two is plainly the later."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from cortex.memory.chronicle.store.sections import sections_of
+from cortex.memory.chronicle.store.sections import DAY, moment_of, sections_of
 from cortex.memory.ingest import Span
 
 
@@ -14,11 +14,9 @@ def time_of(span: Span) -> str | None:
     return next((part.time for part in sections_of(record) if part.start < span.end and span.start < part.end), None)
 
 
-def moment_of(time: str | None) -> datetime:
-    """For ordering. A time without a zone is taken as UTC, and no time as the oldest."""
-    time = time or "0001"
-    moment = datetime.fromisoformat(time + "0000-01-01"[len(time) :])
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def time_order(time: str | None) -> int:
+    """A key to sort by, which puts undated text first."""
+    return moment_of(time) if time else 0
 
 
 def is_later(one: str | None, other: str | None) -> bool:
@@ -27,5 +25,5 @@ def is_later(one: str | None, other: str | None) -> bool:
         return False
     # When only one time has a zone, the other could be in any.
     zoned = [len(time) > 10 and time[-6] in "+-" for time in (one, other)]
-    unknown = timedelta(hours=14 * (zoned[0] != zoned[1] and min(len(one), len(other)) > 10))
-    return moment_of(other) + unknown < moment_of(one) <= datetime.now(UTC) + timedelta(days=1)
+    unknown = 14 * 3600 * (zoned[0] != zoned[1] and min(len(one), len(other)) > 10)
+    return moment_of(other) + unknown < moment_of(one) <= moment_of(datetime.now(UTC).date().isoformat()) + 2 * DAY
