@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _SHOWN = 20
+_WITHOUT_KEY = ", unencrypted, and no signing key: its import signs with a new one, unless you export with --key."
 
 
 @commands.command(rich_help_panel="Protection")
@@ -25,7 +26,7 @@ def export(
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="A new file, or - for standard output.")] = None,
     files: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the original files here instead.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="With --files: as they were then.")] = None,
-    key: Annotated[bool, typer.Option(help="Include the key that signs certificates.")] = True,
+    key: Annotated[bool, typer.Option(help="Include the key that signs certificates.")] = False,
     decrypt: Annotated[bool, typer.Option("--decrypt", help="Write an encrypted memory out as plain text.")] = False,
     memory: MemoryFolder = None,
     as_json: AsJson = False,
@@ -45,7 +46,7 @@ def export(
         elif file == "-":
             opened.export(sys.stdout.buffer, signing_key=key, decrypt=decrypt)
         else:
-            advice = "It holds all the text" + " and the signing key" * key + ", unencrypted."
+            advice = "It holds all the text" + (" and the signing key, unencrypted." if key else _WITHOUT_KEY)
             copied = opened.export(file, signing_key=key, decrypt=decrypt)
             show(copied, lambda result: _copied("Exported", result, advice), as_json)
 

@@ -357,7 +357,7 @@ class Memory:
         locks = partial(tape.write_lock, self._tape.folder, wait), partial(self._consolidating, wait)
         return replace(audit, rebuilt=list(mend(self._index, partial(self._corpus, None, None), *locks)))
 
-    def export(self, file: Pathish | BinaryIO, *, signing_key: bool = True, decrypt: bool = False) -> "Copied":
+    def export(self, file: Pathish | BinaryIO, *, signing_key: bool = False, decrypt: bool = False) -> "Copied":
         """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
         from cortex.memory import backup
 

@@ -58,19 +58,19 @@ def test_a_whole_memory_moves(full, tmp_path):
     side = SideTape(full._tape)
     side.strengthen([(0, 1 << 17)] * 2)
     side.write_gist(0, "scribe", [{"text": "Of ferries.", "quotes": [[0, 0, 5]]}])
-    full.export(file := tmp_path / "memory.jsonl")
+    full.export(file := tmp_path / "memory.jsonl", signing_key=True)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     with Memory.import_from(file, tmp_path / "new") as new:
         assert (new.audit().root, new.status().key) == (full.status().root, full.status().key)
-        assert exported(new) == file.read_bytes()
+        assert exported(new, signing_key=True) == file.read_bytes()
         assert SideTape(new._tape).gists() == side.gists() and SideTape(new._tape).ties([0]) == [(0, 1 << 17, 2)]
         assert new.search("ferry") == full.search("ferry")
         new.add(tmp_path / "in")
         assert new.search("apples") and not new.search("pears")
 
 
-def test_the_signing_key_can_be_left_out(full, tmp_path):
-    with Memory.import_from(io.BytesIO(exported(full, signing_key=False)), tmp_path / "new") as new:
+def test_the_signing_key_is_left_out_unless_asked_for(full, tmp_path):
+    with Memory.import_from(io.BytesIO(exported(full)), tmp_path / "new") as new:
         assert new.status().root == full.status().root and new.status().key != full.status().key
 
 

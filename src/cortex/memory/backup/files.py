@@ -50,24 +50,25 @@ def restore_files(tape: Tape, size: int, target: Path) -> Restored:
 
 
 def _restore(tape: Tape, entry: int, version: Version, names: "_Names", restored: Restored) -> None:
-    if not version.sha256:
+    if not version.sha256 or (version.lacks_original and not tape.records_in(entry)):
         restored.missing.append(Unseen(version.source, version.unread[0].cause if version.unread else "never read"))
         return
     is_note = version.path.startswith("note-")
     wanted = version.source.replace("/", "_") + ".txt" if is_note else version.source
-    file = names.create(wanted + _REMAINS * version.is_partly_erased)
+    file = names.create(wanted + _REMAINS * bool(version.lacks_original))
     name = file.relative_to(names.folder).as_posix()
     try:
         with file.open("wb") as stream:
-            pieces = _remains(tape, entry) if version.is_partly_erased else tape.original(entry)
+            pieces = _remains(tape, entry) if version.lacks_original else tape.original(entry)
             written = sum(map(stream.write, pieces))
     except Damaged as error:
         file.unlink()
         restored.missing.append(Unseen(version.source, str(error)))
         return
     restored.files, restored.bytes = restored.files + 1, restored.bytes + written
-    if version.is_partly_erased:
-        restored.missing.append(Unseen(version.source, f"part of it was erased. The rest of its text is in {name}"))
+    if version.lacks_original:
+        cause = "was erased" if version.is_partly_erased else version.lacks_original
+        restored.missing.append(Unseen(version.source, f"part of it {cause}. The rest of its text is in {name}"))
     elif name != wanted:
         restored.renamed[name] = version.source
 

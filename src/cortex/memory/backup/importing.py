@@ -164,7 +164,7 @@ class _Builder:
         lengths = [self._length_of[record] for record in records]
         _require(line.erased_header or -1 not in lengths, "a file that is whole lists an erased record")
         self._check_size(max(version.size, (len(version.blocks) - 1) * lines.BLOCK_BYTES))
-        if not (version.blocks or version.is_partly_erased or line.erased_header):  # its records are its original
+        if not (version.blocks or version.lacks_original or line.erased_header):  # its records are its original
             _require(sum(lengths) == version.size, "a file's size is not that of its records")
         erased = bytes.fromhex(line.erased_header) if line.erased_header else None
         self._append(VersionEntry(self._replay.size, line.salts, header, self._places, erased), -1)

@@ -90,10 +90,12 @@ class Sieve:
     def _rest_of(self, document: Document, version: Version) -> Iterator[Document]:
         text, label = document.text, document.label
         is_one_row = is_row(label, document.line) and len(text) <= RECORD_BYTES
-        exact, home = self._print.document(document), self._print.home(version.path, document)
-        named = self._look_up([exact, home])
-        if exact in named:
-            self._erasures.update(each.erasure for each in named[exact])
+        # A row that was erased before rows kept their other fields is known by its text alone.
+        forms = [document, *[replace(document, text=text.rpartition("\n\n")[0])] * is_one_row]
+        exact, home = [*map(self._print.document, forms)], self._print.home(version.path, document)
+        named = self._look_up([*exact, home])
+        if erasures := {each.erasure for form in exact for each in named.get(form, ())}:
+            self._erasures |= erasures
             return
         at_home = {each.entry for each in named.get(home, ())}
         gaps, entries = self._gaps(text, at_home)

@@ -122,7 +122,7 @@ class Intake:
         digest, name = sha256(content).hexdigest(), name and path_key(name)
         version = Version(f"stream:{name or digest}", name or "stdin", scope=self.scope, sha256=digest)
         if not self._skips(version.source, content[: formats.HEAD_BYTES]):
-            self._append(version, self._current(version), content, formats.read(version.source, content))
+            self._append(version, self._current(version), content, self._read(version.source, content))
             self._writer.flush()
 
     def add_note(self, note: Document) -> None:
@@ -200,7 +200,7 @@ class Intake:
             self._add_unread(version, current, f"it cannot be opened: {error.strerror}")
             return True
         version = version._replace(sha256=sha256(content).hexdigest())
-        if self._append(version, current, content, formats.read(name, content)) and opened.stamp:
+        if self._append(version, current, content, self._read(name, content)) and opened.stamp:
             self._writer.set_stamp(version.key, opened.stamp)
         return True
 
@@ -233,6 +233,13 @@ class Intake:
         self._report.unchanged += 1
         if version:
             self._report.unseen += unseen_in(version)
+
+    def _read(self, name: str, content: bytes) -> Contents:
+        for found in formats.read(name, content):
+            if isinstance(found, Unread) and found.cause == formats.TRASHED:
+                self.skipped["trashed"] += 1
+            else:
+                yield found
 
     def _skips(self, name: str, head: bytes) -> bool:
         if reason := formats.skip_reason(name, head):

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from cortex.memory.ingest.formats import is_backup
+
 _ANY_NAME = "\0"  # No file has this name, so only a rule that covers a whole folder matches it.
 
 
@@ -19,7 +21,7 @@ class Walk:
     files: list[str] = field(default_factory=list)
     """Regular files: each folder's own by name, then its subfolders'."""
     skipped: Counter[str] = field(default_factory=Counter)
-    """How many entries were "hidden", "ignored", a "link" or "special". A skipped folder counts once."""
+    """How many entries were "hidden", "ignored", a "backup", a "link" or "special". A skipped folder counts once."""
     unreadable: list[tuple[Path, str]] = field(default_factory=list)
     """Folders that could not be listed, with the cause. Their files may well still exist."""
 
@@ -51,7 +53,7 @@ def walk(folder: Path, exclude: Collection[Path] = ()) -> Walk:
             continue
         subfolders = []
         for name, entry in sorted(entries.items()):
-            if reason := _reason_to_skip(entry, prefix, ignores):
+            if reason := _reason_to_skip(entry, entries, prefix, ignores):
                 found.skipped[reason] += 1
             elif entry.is_dir():
                 subfolders.append((here / name, f"{prefix}{name}/", ignores, in_repository))
@@ -96,7 +98,9 @@ class _IgnoreFile:
         return next((rule.ignores for rule in reversed(self.rules) if rule.matches(path, name)), None)
 
 
-def _reason_to_skip(entry: os.DirEntry[str], prefix: str, ignores: list[_IgnoreFile]) -> str | None:
+def _reason_to_skip(
+    entry: os.DirEntry[str], beside: Collection[str], prefix: str, ignores: list[_IgnoreFile]
+) -> str | None:
     if entry.name.startswith((".", "~$")):  # The second is the lock file of an open Office document.
         return "hidden"
     if entry.is_symlink():
@@ -104,6 +108,8 @@ def _reason_to_skip(entry: os.DirEntry[str], prefix: str, ignores: list[_IgnoreF
     is_folder = entry.is_dir()
     if not (is_folder or entry.is_file()):
         return "special"
+    if not is_folder and is_backup(entry.name, beside):
+        return "backup"
     return "ignored" if _is_ignored(prefix, entry.name + "/" * is_folder, ignores) else None
 
 

@@ -3,7 +3,17 @@
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import ERASED, IN_SCOPE, SALT_BYTES, Placement, Record, Version, decode_label, path_in
+from cortex.memory.tape.entries import (
+    ERASED,
+    IN_SCOPE,
+    NOT_STORED,
+    SALT_BYTES,
+    Placement,
+    Record,
+    Version,
+    decode_label,
+    path_in,
+)
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.read_checks import sound_end
@@ -29,6 +39,7 @@ __all__ = [
     "ERASED",
     "IN_SCOPE",
     "MALFORMED",
+    "NOT_STORED",
     "RECORD_BYTES",
     "RECORD_PARAGRAPHS",
     "SALT_BYTES",

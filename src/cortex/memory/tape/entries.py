@@ -20,6 +20,8 @@ SALT_BYTES = 16
 GENESIS = bytes(32)  # what the first entry chains to
 ERASED = "part of it was erased with `cortex forget`"
 """The cause, among a version's unread parts, that marks a file of which no original is kept."""
+NOT_STORED = "so the original is not stored"
+"""In the cause of an unread part, it keeps the whole file's bytes off the tape."""
 IN_SCOPE = os.sep + "\x1f"
 
 _LABEL_KEYS = sorted((f'"{name}":', place) for place, name in enumerate([*Label._fields, "kind"]))
@@ -140,6 +142,11 @@ class Version(NamedTuple):
     @property
     def is_partly_erased(self) -> bool:
         return any(each.cause == ERASED for each in self.unread)
+
+    @property
+    def lacks_original(self) -> str | None:
+        """The cause, if its original is not kept."""
+        return next((each.cause for each in self.unread if each.cause == ERASED or NOT_STORED in each.cause), None)
 
     def search_keys(self) -> tuple[str, str, bytes | None, bool, bool]:
         """What the versions table repeats from the header, in order to be searched."""

@@ -292,6 +292,8 @@ class Tape:
         version, seen = self.version(entry), sha256()
         if version.is_partly_erased:
             raise InputError(f"The original of {version.source} is no longer kept, since {ERASED}.")
+        if cause := version.lacks_original:
+            raise InputError(f"{version.source}, or a part of it, {cause}.")
         pieces = (self.block(each, version) for each in version.blocks) if version.blocks else self._bodies(entry)
         for piece in pieces:
             seen.update(piece)

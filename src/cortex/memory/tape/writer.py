@@ -15,7 +15,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.tape import database, paragraphs
 from cortex.memory.tape.batch import Batch
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import Record, Version, encode_label, scoped_digest, serialise
+from cortex.memory.tape.entries import NOT_STORED, Record, Version, encode_label, scoped_digest, serialise
 from cortex.memory.tape.store import Tape, timestamp
 
 _BLOCK_BYTES = 1 << 20  # originals are stored in blocks named by their hash, so a growing log stores its start once
@@ -104,6 +104,8 @@ class Writer:
                 if len(waiting) == _LOOKED_UP_AT_ONCE:
                     self._store_records(version, waiting, records)
         self._store_records(version, waiting, records)
+        if any(NOT_STORED in each.cause for each in unread):
+            original = b""
 
         # The clock never runs backwards on the tape, or a date would not name one moment.
         self._clock = max(self._clock, timestamp(datetime.now(UTC)))

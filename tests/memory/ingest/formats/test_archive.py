@@ -13,7 +13,7 @@ from cortex.memory.tape import Document, Label
 
 def test_a_zip_of_documents(zipped):
     members = {"b/note.md": "A note.", "id_rsa": "secret", ".git/config": "x", "a.bin": bytes(99), "c.pdf": "cut"}
-    note, cut, key = read("all.zip", zipped(members))
+    note, cut, key = read("all.zip", zipped(members | {"b/note.md~": "Old.", "b/note.md.orig": "Older."}))
     assert note == Document("A note.", Label(part="b/note.md", extracted=True))
     assert (cut.part, key.part) == ("c.pdf", "id_rsa")
 

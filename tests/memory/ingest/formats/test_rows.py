@@ -117,3 +117,10 @@ def test_a_sheet(documents, name):
 def test_a_sheet_with_a_far_cell_is_refused():
     (unread,) = read("a.xlsx", workbook({"A1": ["near"], "XFD1048576": ["far"]}))
     assert "spans more than" in unread.cause
+
+
+def test_a_row_with_a_text_field_keeps_its_other_fields(texts):
+    rows = "id,customer,role,from,user,date,time,text\n7,Acme,buyer,Ada,bo,2024-03-05,09:30,It jams\n8,,,,,,,Bare"
+    assert texts("a.csv", rows) == ["It jams\n\ncustomer: Acme; role: buyer; user: bo", "Bare"]
+    rows = '{"text": "a", "meta": {"tags": ["x"]}}\n{"role": "user", "content": "b", "app": "web"}'
+    assert texts("a.jsonl", rows) == ["a\n\nmeta.tags: x", "b\n\napp: web"]

@@ -6,6 +6,10 @@ import pytest
 from cortex.memory.ingest.formats import read, skip_reason
 
 PEM = "-----BEGIN PRIVATE KEY-----\n" + "QUJD" * 16 + "\n-----END PRIVATE KEY-----\n"
+COPIES = (
+    "prod.env~|prod.env.bak|#prod.env#|secrets (1).yaml|secrets - Kopie.yaml|Copy of id_rsa|prod.env.staging".split("|")
+)
+COPIES += "secrets copy 2.yaml|secrets.yaml.2024-01-05|credentials_old.json|prod.env.~2~|a.tfstate.backup".split("|")
 NOISE = random.Random(0).randbytes(4000)
 
 
@@ -20,6 +24,13 @@ NOISE = random.Random(0).randbytes(4000)
         ("logins.csv", b"name,url,username,password\n", "key"),
         ("ID_RSA", b"x", "key"),
         ("prod.env", b"A=1", "key"),
+        *((name, b"A=1", "key") for name in COPIES),
+        *(
+            (name, b"import os", None)
+            for name in ["credentials.py", "process.env.js", "secret-santa.yaml", "env (1).md"]
+        ),
+        ("logins.csv.bak", b"name,url,username,password\n", "key"),
+        ("notes.md", b'An export begins {"kind":"cortex-export"}.', None),
         ("client.p12", NOISE, "key"),
         ("tls.md", b"The file starts with -----BEGIN PRIVATE KEY----- and ends likewise.", None),
         ("photo.png", b"\x89PNG\r\n\x1a\n" + NOISE, "binary"),

@@ -4,7 +4,7 @@ import gzip
 import posixpath
 import re
 import tarfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from io import BytesIO
 from typing import IO, cast
@@ -12,10 +12,10 @@ from zipfile import ZipInfo
 
 from cortex.memory.ingest.formats.catalogue import GZIP_MAGIC
 from cortex.memory.ingest.formats.package import check_member, open_zip
-from cortex.memory.ingest.formats.skip import HEAD_BYTES, skip_reason
+from cortex.memory.ingest.formats.skip import HEAD_BYTES, is_backup, skip_reason
 from cortex.memory.ingest.formats.source import Found, Source, guarded, too_expansive, within
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Document, Unread
+from cortex.memory.tape import NOT_STORED, Document, Unread
 
 Opener = Callable[[], IO[bytes]]
 
@@ -32,7 +32,8 @@ _BESIDE_CONVERSATIONS = re.compile(
     r"chat\.html|(users?|user_settings|message_feedback|model_comparisons|shared_conversations|export_manifest"
     r"|library_files|conversation_asset_file_names|memories)\.json"
 )
-_HIDDEN = re.compile(r"(?:^|/)(?:\.[^./]|__MACOSX/|~\$)")
+_HIDDEN = re.compile(r"(?:^|/)(?:\.[^./]|~\$)")
+_SECRETS = {"key": "is a key or a credentials file", "cortex": "was written by Cortex"}
 
 
 def read(source: Source) -> Found:
@@ -47,8 +48,8 @@ def read(source: Source) -> Found:
 def read_member(source: Source, name: str, data: bytes) -> Found:
     """What is in a file inside `source`. Binaries are passed over, and keys are named."""
     reason = skip_reason(name, data)
-    if reason == "key":
-        yield Unread("is a key or a credentials file, which Cortex leaves out")
+    if reason in _SECRETS:
+        yield Unread(f"{_SECRETS[reason]}, {NOT_STORED}")
     elif reason is None:
         for found in source.read_inner(name, data):
             if isinstance(found, Document) and not found.label.extracted:
@@ -72,10 +73,12 @@ def _read_gzip(source: Source) -> Found:
 
 def _read_tar(source: Source) -> Found:
     with tarfile.open(fileobj=BytesIO(source.data), mode="r:") as archive:
+        paths = set[str]()  # a damaged tar is read as far as it goes, so only those before a member are known
         for member in archive:
+            paths.add(path := member.name.removeprefix("./"))
             if member.isfile():
                 opened = cast(Opener, partial(archive.extractfile, member))  # It gives None only for other kinds.
-                yield from _read_entry(source, member.name.removeprefix("./"), member.size, opened)
+                yield from _read_entry(source, path, member.size, opened, paths)
 
 
 def _read_zip(source: Source) -> Found:
@@ -98,22 +101,26 @@ def _read_zip(source: Source) -> Found:
     for member in sorted(archive.infolist(), key=lambda member: member.filename):
         folder, name = posixpath.split(member.filename)
         if name and not (folder in exports and _BESIDE_CONVERSATIONS.fullmatch(name)):
-            yield from _read_entry(source, member.filename, member.file_size, partial(opened, member))
+            yield from _read_entry(source, member.filename, member.file_size, partial(opened, member), paths)
 
 
-def _read_entry(source: Source, path: str, size: int, opened: Opener) -> Found:
-    name = posixpath.basename(path)
+def _read_entry(source: Source, path: str, size: int, opened: Opener, paths: Container[str]) -> Found:
+    name, is_passed_over = posixpath.basename(path), _HIDDEN.search(path) or is_backup(path, paths)
 
     def unpacked() -> Found:
-        with opened() as stream:
-            data = stream.read(HEAD_BYTES)
-            if skip_reason(name, data) is None:  # Photos and videos are never unpacked, so they cost no allowance.
-                source.allowance.spend(size)
-                stream.seek(0)
-                data = stream.read(size)
-        yield from read_member(source, name, data)
+        data = b""
+        if skip_reason(name, data) is None:
+            with opened() as stream:
+                data = stream.read(HEAD_BYTES)
+                # Photos and videos are never unpacked, so they cost no allowance.
+                if skip_reason(name, data) is None and not is_passed_over:
+                    source.allowance.spend(size)
+                    stream.seek(0)
+                    data = stream.read(size)
+        if not is_passed_over or skip_reason(name, data) in _SECRETS:
+            yield from read_member(source, name, data)
 
-    if _HIDDEN.search(path):
+    if path.startswith("__MACOSX/"):  # Finder's notes on the other members, under the same endings
         return
     for found in guarded(unpacked(), "a file"):
         if isinstance(found, Unread):

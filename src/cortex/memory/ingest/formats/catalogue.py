@@ -29,6 +29,7 @@ ZIP_MAGIC = b"PK\x03\x04"
 GZIP_MAGIC = b"\x1f\x8b"
 MBOX_SEPARATOR = rb"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b[^\n]{0,30}\d:\d\d[^\n]{0,40}\n"
 
+UNREAD_ARCHIVES = "7z rar bz2 xz zst"
 WAYS_OUT = {
     suffix: way_out
     for suffixes, way_out in {
@@ -37,7 +38,7 @@ WAYS_OUT = {
         "numbers": "export it as .xlsx or CSV",
         "msg pst ost olm": "export it as .eml or mbox",
         "mobi azw azw3": "convert it to EPUB",
-        "7z rar bz2 xz zst": "unpack it and add the folder",
+        UNREAD_ARCHIVES: "unpack it and add the folder",
     }.items()
     for suffix in suffixes.split()
 }

@@ -1,7 +1,7 @@
 """Named values, as in a row or in front matter: which of them label the text, and how they read as a sentence."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Literal
 from zlib import crc32
@@ -37,6 +37,7 @@ class Columns:
             meaning: [name for synonym in synonyms.split() for name in by_letters.get(synonym, ())]
             for meaning, synonyms in _NAMES.items()
         }
+        self._known = {name for names in self._names.values() for name in names}
         self._speakers = [*self._names["role"], *by_letters.get("sender", ())]
 
     def has(self, meaning: Meaning) -> bool:
@@ -58,6 +59,13 @@ class Columns:
             elif len(value) >= 4:
                 return f"{value} {clock}" if clock and ":" not in value else value
         return None
+
+    def others(self, fields: Fields, kept: Collection[str | None]) -> Iterator[tuple[str, str]]:
+        """The fields that are in neither the text nor the label, given the values that went into those."""
+        for name, value in fields.items():
+            is_speaker = name in self._names["role"] and value.lower() in (*_MODELS, "user", "human")
+            if not (is_speaker or (name in self._known and value in kept)):
+                yield name, value
 
     def by_model(self, fields: Fields) -> bool:
         return bool(self._speakers) and any(fields.get(name, "").lower() in _MODELS for name in self._speakers)

@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cortex.memory.ingest.formats import tables
 from cortex.memory.ingest.formats.labels import Metadata, label_for
-from cortex.memory.ingest.formats.source import Found, Source, UnreadableError, check_tags, decode
+from cortex.memory.ingest.formats.source import TRASHED, Found, Source, UnreadableError, check_tags, decode
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Document
+from cortex.memory.tape import Document, Unread
 
 _UNSEEN = (
     "script, style, template, noscript, iframe, object, svg, canvas, video, audio, select, button:not([aria-expanded]),"
@@ -20,6 +20,7 @@ _UNSEEN = (
     "nav, [role=navigation], [role=search], [role=banner], [role=contentinfo],"
     ".navbar, .navheader, .navfooter, .breadcrumb, .breadcrumbs, .sphinxsidebar"
 )
+_TRASHED_IN_KEEP = "body > .note > .heading .trashed"
 _CONTENT = "main, [role=main]"
 _BLOCKS = (
     "address, article, aside, blockquote, caption, center, dd, details, div, dl, dt, fieldset, figcaption, "
@@ -41,6 +42,9 @@ _NESTING = re.compile(
 
 def read(source: Source) -> Found:
     page = parse(markup_of(source.data))
+    if page.css_first(_TRASHED_IN_KEEP):
+        yield Unread(TRASHED)
+        return
     metadata = _metadata(page)
     text = text_of(page)
     yield Document(text, label_for(source.name, text, metadata))

@@ -10,7 +10,7 @@ from cortex.memory.ingest.formats import chats, plain
 from cortex.memory.ingest.formats.fields import Fields, columns_of, flatten, sentence, spell
 from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.rows import Rows
-from cortex.memory.ingest.formats.source import TOO_DEEP, Found, Source, guarded, unwrapped
+from cortex.memory.ingest.formats.source import TOO_DEEP, TRASHED, Found, Source, guarded, unwrapped
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
 
@@ -110,6 +110,8 @@ def _documents(source: Source, rows: Rows, value: Any, line: int | None, is_row:
                 yield from _documents(source, rows, member, line, is_row=True)
         else:
             yield rows.document({}, line, whole=spell(value))
+    elif value.get("isTrashed") is True:  # a note of Google Keep
+        yield Unread(TRASHED)
     elif (turns := chats.turns(value, line)) is not None:
         yield from turns
     elif "nbformat" in value and "cells" in value:
@@ -134,7 +136,10 @@ def _fields(record: dict[str, Any]) -> Fields:
     """A record's fields. A chat message keeps its text under "content", at times inside "message"."""
     message = record["message"] if isinstance(record.get("message"), dict) else record
     if "role" in message and "content" in message and "text" not in record:
-        return flatten(record) | {"text": chats.said(message["content"])}
+        rest = {key: member for key, member in message.items() if key != "content"}
+        return flatten(rest if message is record else record | {"message": rest}) | {
+            "text": chats.said(message["content"])
+        }
     return flatten(record) | {key: "" for key in ("text", "Text") if key in record and not spell(record[key])}
 
 

@@ -1,5 +1,6 @@
 """Mail, single or in an mbox: one document a message, followed by those of its attachments."""
 
+import csv
 import hashlib
 import mimetypes
 import re
@@ -15,6 +16,7 @@ from cortex.memory.ingest.formats.catalogue import MBOX_SEPARATOR, is_packed_doc
 from cortex.memory.ingest.formats.dates import certain
 from cortex.memory.ingest.formats.labels import one_line
 from cortex.memory.ingest.formats.source import (
+    TRASHED,
     Found,
     Source,
     UnreadableError,
@@ -37,6 +39,14 @@ _PARTS_OPEN_OR_CLOSE = re.compile(rb"\n(?:((?i:content-type:\s*multipart/))|--[^
 _HEADER_CHARS = 10_000
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+
+# Gmail's labels and mail programs' folders are named in the account's language.
+_SPAM_OR_TRASH = frozenset(
+    "spam,junk,trash,bin,papierkorb,corbeille,papelera,cestino,prullenbak,lixeira,lixo,kosz,papperskorgen,papirkurv,"
+    "спам,корзина,迷惑メール,ゴミ箱,垃圾邮件,已删除邮件,스팸함,휴지통".split(",")
+)
+_MAILDIR_TRASHED = re.compile(r":2,[A-Z]*T[A-Za-z]*$")
+_MOZILLA_EXPUNGED = re.compile(r"[0-9a-f]{3}[89a-f]", re.IGNORECASE)
 
 
 class _Policy(policy.EmailPolicy):
@@ -83,6 +93,9 @@ def _parse(data: bytes) -> EmailMessage:
 
 def _read_message(source: Source, data: bytes, line: int | None) -> Found:
     message = _parse(data)
+    if _is_trashed(source.name, message):
+        yield Unread(TRASHED)
+        return
     if message.get_content_type() in _ENCRYPTED and message.get_param("smime-type") != "certs-only":
         raise UnreadableError("is encrypted or sealed; save it from your mail program as plain mail")
     body, attachments = [], []
@@ -99,6 +112,16 @@ def _read_message(source: Source, data: bytes, line: int | None) -> Found:
     yield Document(text, label, line)
     for attachment in attachments:
         yield from _read_attachment(source, attachment, label, line)
+
+
+def _is_trashed(file: str, message: EmailMessage) -> bool:
+    """By Gmail's labels, the name of its mailbox, or a flag that says that it was deleted."""
+    labels = next(csv.reader([_header(message, "X-Gmail-Labels")], skipinitialspace=True), [])
+    return (
+        not _SPAM_OR_TRASH.isdisjoint(each.lower() for each in [*labels, file.removesuffix(".mbox")])
+        or "D" in _raw(message, "X-Status")
+        or bool(_MAILDIR_TRASHED.search(file) or _MOZILLA_EXPUNGED.fullmatch(_raw(message, "X-Mozilla-Status")))
+    )
 
 
 def _parts(part: EmailMessage) -> Iterator[EmailMessage]:

@@ -9,7 +9,7 @@ from cortex.memory.ingest.formats.fields import columns_of, flatten
 from cortex.memory.ingest.formats.labels import OPENING, dated_by_name, first_heading, one_line, with_byline
 from cortex.memory.ingest.formats.skip import holds_private_key
 from cortex.memory.ingest.formats.source import Found, Source, UnreadableError
-from cortex.memory.tape import Document, Label
+from cortex.memory.tape import NOT_STORED, Document, Label
 
 _MARKDOWN = {"md", "markdown", "mdx", "mdown", "qmd", "rmd"}
 _PROSE = {*_MARKDOWN, "", "txt", "text", "rst", "rest", "org", "adoc"}
@@ -20,7 +20,7 @@ _UNDERLINE = re.compile(r"\n([=\-~*#^])\1{2,}[ \t]*$", re.MULTILINE)
 
 def read(source: Source) -> Found:
     if holds_private_key(source.utf8):
-        raise UnreadableError("holds a private key; take the key out to have the rest read")
+        raise UnreadableError(f"holds a private key, {NOT_STORED}; take the key out to have the rest read")
     label, line, before = None, 1, ""
     for text in source.pieces(whole_lines=False):
         if label is None:

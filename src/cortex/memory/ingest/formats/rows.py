@@ -28,7 +28,7 @@ class Rows:
     def document(self, fields: Fields, line: int | None, whole: str | None = None) -> Document:
         """`whole` is the text to use if there is no text field, in place of all the fields with their names."""
         columns = columns_of(tuple(fields))
-        text = columns.pick(fields, "text")
+        text = own = columns.pick(fields, "text")
         thread = columns.pick(fields, "thread")
         time, origin = None, None
         if when := columns.when(fields):
@@ -44,8 +44,12 @@ class Rows:
             text = "" if is_blank else whole or sentence(fields.items())
             by_model = by_model or any(sign in text for sign in _MODEL_TEXT_INSIDE)
         title, author = one_line(columns.pick(fields, "title")), one_line(columns.pick(fields, "author"))
+        id = columns.pick(fields, "id")
+        kept = own, id, title, author, thread, when, *(when or "").rsplit(" ", 1)
+        if own and (others := sentence(columns.others(fields, kept))):
+            text += f"\n\n{others}"
         # By place, which is twice as fast as by name.
-        label = Label(columns.pick(fields, "id"), title, author, time, origin, None, self._part, thread, by_model, True)
+        label = Label(id, title, author, time, origin, None, self._part, thread, by_model, True)
         return Document(text, label, line)
 
 

@@ -15,6 +15,8 @@ from cortex.memory.tape import Document, Unread
 Found = Iterator[Document | Unread]
 
 TOO_DEEP = "is nested too deeply"
+TRASHED = "is in spam or trash"
+"""The cause of what its owner threw away. It is counted as skipped, and is no gap in what was read."""
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _FENCE = re.compile(r"\s*```\w*")
