@@ -29,6 +29,15 @@ def test_a_watched_folder_is_kept_current(serve, memory, write, eventually, tmp_
     eventually(lambda: texts() == ["The buoy sank."])
 
 
+def test_a_watched_folder_inside_another_keeps_its_files_to_its_own_scope(serve, memory, write, eventually):
+    inner = write("co/hr/0.md", "Pay 0.").parent
+    serve(watch=[("public", inner.parent), ("hr", inner)])
+    for number in range(1, 6):
+        eventually(lambda number=number: memory.status().files == number)
+        write(f"co/hr/{number}.md", f"Pay {number}.")
+    assert memory.within(["public"]).status().entries == 0
+
+
 def test_a_memory_inside_the_folder_does_not_set_the_watch_off(serve, memory, write, eventually, monkeypatch):
     runs, add = [], memory.add
     monkeypatch.setattr(memory, "add", lambda folder, scope: runs.append(folder) or add(folder))

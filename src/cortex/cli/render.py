@@ -98,12 +98,14 @@ def added(result: Added) -> None:
         "added": result.added,
         "changed": result.changed,
         "renamed": len(result.renamed),
+        "moved": len(result.moved),
         "retired": len(result.retired),
         "unchanged": result.unchanged,
     }
     done = ", ".join(f"{counted(count, 'file')} {what}" for what, count in counts.items() if count)
     stdout.print(printable(f"{done or 'Nothing added'}.", "bold"))
     _list(f"renamed  {old} → {new}" for old, new in result.renamed.items())
+    _list(f"moved    {source} to the scope {scope}" for source, scope in result.moved.items())
     _list(f"retired  {source}" for source in result.retired)
     if result.skipped:
         skipped = (_skipped(why, count) for why, count in result.skipped.items())

@@ -35,7 +35,7 @@ from cortex.memory.search import (
     show,
 )
 from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
-from cortex.memory.tape.storage import Storage, is_encrypted, open_storage
+from cortex.memory.tape.storage import Storage, open_storage
 from cortex.memory.witness import Witnesses
 from cortex.settings import Settings, load_settings
 
@@ -116,7 +116,7 @@ class Memory:
 
     @staticmethod
     def exists(path: Pathish) -> bool:
-        return (resolved(path) / "tape" / tape.TAPE_FILE).exists() or is_encrypted(resolved(path))
+        return tape.is_memory(resolved(path))
 
     def __enter__(self) -> Self:
         return self

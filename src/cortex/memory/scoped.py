@@ -15,7 +15,7 @@ from cortex.memory.arguments import Pathish
 from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.results import Answer
-from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, scope_set
+from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, needs_upgrade, scope_set, upgrade
 from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
 from cortex.settings import Settings, load_settings
 
@@ -93,6 +93,9 @@ class ScopedMemory(Memory):
         self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
         self._opened: _Inside | None = None
         self._opening = threading.Lock()
+        with _naming_nothing(), progress.watched_by(_Untold(None)):
+            if needs_upgrade(whole._tape):  # before this caller can read a file that is in its scope by mistake
+                whole._write(upgrade)
 
     def close(self) -> None:
         if self._opened:
@@ -199,11 +202,11 @@ class _Inside(Memory):
 class _Untold:
     """Watches the upkeep of the real memory, whose bars count every scope's text and whose damage may be in any."""
 
-    def __init__(self, watcher: progress.Watcher) -> None:
+    def __init__(self, watcher: progress.Watcher | None) -> None:
         self._watcher = watcher
 
     def note(self, message: str) -> None:
-        if not isinstance(sys.exception(), Damaged):
+        if self._watcher and not isinstance(sys.exception(), Damaged):
             self._watcher.note(message)
 
     @contextmanager

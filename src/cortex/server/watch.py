@@ -37,12 +37,16 @@ def folders_to_watch(watch: Watch, memory: Memory) -> list[tuple[Path, str | Non
 async def watching(folders: Sequence[tuple[Path, str | None]], operations: Operations) -> AsyncIterator[None]:
     async with anyio.create_task_group() as watchers:
         for folder, scope in folders:
-            watchers.start_soon(_keep_current, folder, scope, operations)
+            # Those inside it are added first, or it could take their files before they have been given their scopes.
+            inner = sorted(
+                (each for each in folders if folder in each[0].parents), key=lambda each: -len(each[0].parts)
+            )
+            watchers.start_soon(_keep_current, folder, [*inner, (folder, scope)], operations)
         yield
         watchers.cancel_scope.cancel()
 
 
-async def _keep_current(folder: Path, scope: str | None, operations: Operations) -> None:
+async def _keep_current(folder: Path, adds: Sequence[tuple[Path, str | None]], operations: Operations) -> None:
     said = ""
 
     def say(message: str) -> None:
@@ -55,8 +59,9 @@ async def _keep_current(folder: Path, scope: str | None, operations: Operations)
         try:
             async with aclosing(_changes(folder, operations.memory.folder)) as changes:
                 async for _ in changes:
-                    if summary := _summary(await operations.write(operations.memory.add, folder, scope=scope)):
-                        say(f"{folder.name}: {summary}.")
+                    for path, scope in (each for each in adds if each[0].is_dir()):
+                        if summary := _summary(await operations.write(operations.memory.add, path, scope=scope)):
+                            say(f"{path.name}: {summary}.")
         except* Exception as problems:  # watchfiles raises a group, as at a file whose name is not UTF-8
             say(f"The watch on {folder} was interrupted, and will start again. {problems.exceptions[0]}")
             await anyio.sleep(_RETRY_SECONDS)
@@ -86,5 +91,5 @@ async def _changes(folder: Path, memory: Path) -> AsyncGenerator[None, None]:
 
 def _summary(added: Added) -> str:
     counts = {"added": added.added, "changed": added.changed, "renamed": len(added.renamed)}
-    counts |= {"retired": len(added.retired)}
+    counts |= {"moved": len(added.moved), "retired": len(added.retired)}
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

@@ -87,8 +87,46 @@ def test_a_larger_export_adds_only_its_new_rows(memory, write):
     assert [(hit.source, hit.line, hit.record_id) for hit in memory.search("topic2")] == [("february.jsonl", 3, "2")]
 
 
-def test_an_unmounted_drive_retires_nothing(memory, notes, tmp_path):
+def test_what_was_retired_edited_or_deleted_follows_a_renamed_folder(memory, notes, write):
+    write("notes/c.txt", "The gate is green.")
+    memory.add(write("notes/d.txt", "The roof is new.").parent)
+    memory.retire(notes / "sub")
+    for old, new in ("notes", "papers"), ("papers", "kept"):  # the second time, no served file has its old bytes
+        moved = notes.with_name(old).rename(notes.with_name(new))
+        write(f"{new}/a.txt", f"The launch is in {new}.")
+        (moved / ("c.txt" if new == "papers" else "d.txt")).unlink()
+        added = memory.add(moved)
+        assert (added.skipped, added.added, len(added.retired)) == ({"retired": 1}, 0, 1)
+        assert found(memory, "launch gate boiler") == [(f"{new}/a.txt", f"The launch is in {new}.")]
+    (moved / "sub" / "b.txt").rename(moved / "sub" / "e.txt")
+    assert memory.add(moved).skipped == {"retired": 1}
+    assert memory.add(moved / "sub").added == 1
+
+
+def test_an_emptied_subfolder_is_no_unmounted_drive(memory, notes, tmp_path):
     memory.add(notes)
+    (notes / "sub").rename(tmp_path / "elsewhere")
+    (notes / "sub").mkdir()
+    assert memory.add(notes).retired == ["notes/sub/b.txt"]
+
+
+def test_what_an_earlier_release_read_otherwise_is_read_again(memory, write, monkeypatch):
+    for name, content in ("a.csv", "who,text\nAcme,It jams"), ("b.csv", "text\nPlain"), ("prod.env~", "A=1"):
+        os.utime(file := write(f"in/{name}", content), (1e9, 1e9))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("cortex.memory.ingest.fetch.READERS", "")
+        earlier.setattr("cortex.memory.ingest.formats.fields.Columns.others", lambda *_: [])
+        earlier.setattr("cortex.memory.ingest.formats.skip_reason", lambda *_: None)
+        memory.add(file.parent, file)
+    added = memory.add(file.parent, file)
+    assert (added.changed, added.unchanged, added.retired) == (1, 1, ["prod.env~"])
+    assert memory.search("Acme")
+
+
+def test_an_unmounted_drive_retires_nothing(memory, notes, tmp_path, monkeypatch):
+    with monkeypatch.context() as mounted:
+        mounted.setattr(os.path, "ismount", lambda folder: folder == notes / "sub")
+        memory.add(notes)
     (notes / "sub").rename(tmp_path / "inner drive")
     (notes / "sub").mkdir()
     assert memory.add(notes).retired == []

@@ -4,6 +4,7 @@ import pytest
 
 from cortex import Memory
 from cortex.errors import InputError
+from cortex.memory.tape import Version
 from cortex.settings import load_settings
 
 
@@ -34,18 +35,19 @@ def test_adding_again_with_no_scope_keeps_each_file_where_it_is(memory, docs, wr
     write("docs/hr/new.md", "New larch.")
     added = memory.add(docs)
     assert (added.added, added.changed, added.skipped) == (2, 1, {})
-    assert seen(memory, "hr") == ["More pay in larch."]
+    assert seen(memory, "hr") == ["More pay in larch.", "New larch."]
     assert seen(memory) == ["More pay in larch.", "New larch.", "Plan of larch."]
     (docs / "hr" / "pay.md").unlink()
     assert len(memory.add(docs).retired) == 1
-    assert seen(memory, "hr") == []
+    assert seen(memory, "hr") == ["New larch."]
 
 
 def test_a_wider_folder_does_not_take_another_scopes_files_or_retired_ones(memory, docs, write):
     memory.add(docs / "hr", scope="hr")
     memory.add(write("docs/old.md", "Old larch."))
     memory.retire(docs / "old.md")
-    assert memory.add(docs, scope="public").skipped == {"in another scope": 1, "retired": 1}
+    assert memory.add(docs, scope="public").skipped == {"retired": 1}
+    assert memory.add(docs / "hr", docs / "hr" / "pay.md", scope="public").skipped == {"in another scope": 2}
     assert seen(memory, "public") == ["Plan of larch."]
     memory.retire(docs / "hr")
     memory.add(docs)
@@ -53,6 +55,62 @@ def test_a_wider_folder_does_not_take_another_scopes_files_or_retired_ones(memor
     assert seen(memory) == ["Plan of larch."]
     memory.add(docs / "hr", scope="public")
     assert (seen(memory, "public"), seen(memory, "hr")) == (["Pay in larch.", "Plan of larch."], [])
+
+
+def test_the_innermost_folder_decides_in_either_order(memory, docs, write):
+    (docs / "legal").mkdir()
+    memory.add(docs / "legal", scope="legal")
+    memory.add(docs, scope="public")
+    assert memory.add(docs / "hr", scope="hr").moved == {"docs/hr/pay.md": "hr"}
+    (docs / "hr" / "pay.md").rename(docs / "hr" / "wages.md")
+    write("docs/hr/deep/new.md", "New larch.")
+    write("docs/legal/suit.md", "Suit of larch.")
+    assert memory.add(docs, scope="public").renamed == {"docs/hr/pay.md": "docs/hr/wages.md"}
+    assert (seen(memory, "hr"), seen(memory, "legal")) == (["New larch.", "Pay in larch."], ["Suit of larch."])
+    memory.forget(docs / "hr")
+    memory.add(write("docs/hr/later.md", "Later larch.").parents[1], scope="public")
+    assert seen(memory, "public") == ["Plan of larch."]
+
+
+def test_a_move_shows_a_file_only_to_the_scope_whose_folder_it_enters(memory, docs, write):
+    memory.add(write("docs/hr/bonus.md", "Bonus of larch.").parent, write("docs/own.md", "Own larch."), scope="hr")
+    memory.add(docs, scope="public")
+    (docs / "hr").rename(docs / "people")
+    write("docs/people/new.md", "New larch.")
+    memory.add(docs, scope="public")
+    (docs / "people" / "pay.md").rename(docs / "pay.md")
+    memory.add(docs / "people")  # which sees it go before anything sees it arrive
+    (docs / "own.md").rename(docs / "mine.md")
+    (docs / "plan.md").rename(docs / "people" / "plan.md")
+    memory.add(docs, scope="public")
+    assert (seen(memory, "public"), len(seen(memory, "hr")), memory.status().files) == ([], 5, 5)
+
+
+def test_a_folder_that_may_be_a_renamed_one_gets_no_scope(memory, docs, write):
+    memory.add(docs / "hr", scope="hr")
+    (docs / "hr").rename(docs / "people")
+    write("docs/people/pay.md", "More pay in larch.")
+    memory.add(docs, scope="public")
+    assert (seen(memory, "public"), seen(memory, "hr"), len(seen(memory))) == (["Plan of larch."], [], 2)
+
+
+@pytest.mark.parametrize("first", ["a limited read", "an add"])
+def test_what_an_earlier_release_misfiled_is_moved(memory, docs, write, first):
+    def add_as_before(folder, scope, *names):
+        for name in names:
+            version = Version(str(docs / name), name, str(folder), scope)
+            memory._write(lambda intake, version=version: intake.refresh(version))
+
+    write("docs/hr/new.md", "New larch.")
+    write("docs/own.md", "Own larch.")
+    add_as_before(docs / "hr", "hr", "hr/pay.md")
+    add_as_before(docs, "public", "plan.md", "hr/new.md")
+    add_as_before(docs, "", "own.md")
+    write("docs/hr/pay.md", "More pay in larch.")
+    add_as_before(docs, "hr", "hr/pay.md")  # what `add docs` did, with no scope
+    if first == "an add":
+        assert memory.add(write("other.md", "Other.")).moved == {"hr/new.md": "hr"}
+    assert (seen(memory, "public"), seen(memory, "hr")) == (["Plan of larch."], ["More pay in larch.", "New larch."])
 
 
 def test_a_file_that_gains_a_scope_moves_there_without_its_past(memory, docs, write):

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from cortex.memory.lock import LOCK
 
 _COARSEST_FILE_CLOCK_NS = 2 * 10**9  # FAT's
+READERS = " readers 2"
+"""Ends every stamp. Raise it when a format is read differently, and the next `add` looks at each file again."""
 
 
 class Opened(NamedTuple):
     stream: FileIO
     size: int
-    stamp: str | None
-    """None for a file written just now: it could change again within one tick of its clock, and keep its stamp."""
+    stamp: str
 
 
 def fetch(files: Iterable[tuple[str, str | None]]) -> Generator[Opened | OSError | None, None, None]:
@@ -45,11 +46,16 @@ def fetch(files: Iterable[tuple[str, str | None]]) -> Generator[Opened | OSError
             drop_first()
 
 
+def file_stamp(status: os.stat_result) -> str:
+    """Empty for a file written just now: it could change again within one tick of its clock, and keep its stamp."""
+    is_settled = time.time_ns() - status.st_mtime_ns > _COARSEST_FILE_CLOCK_NS
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}" * is_settled
+
+
 def _open(file: str, last_stamp: str | None) -> Opened | OSError | None:
     try:
         status = os.stat(file)  # noqa: PTH116  # pathlib would take longer than the system does
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        if stamp == last_stamp:
+        if (stamp := file_stamp(status)) and stamp + READERS == last_stamp:
             return None
         stream = FileIO(file)
     except OSError as error:
@@ -57,5 +63,4 @@ def _open(file: str, last_stamp: str | None) -> Opened | OSError | None:
     if hasattr(os, "posix_fadvise"):
         with suppress(OSError):
             os.posix_fadvise(stream.fileno(), 0, LOCK.batches.bytes_ahead, os.POSIX_FADV_WILLNEED)
-    is_settled = time.time_ns() - status.st_mtime_ns > _COARSEST_FILE_CLOCK_NS
-    return Opened(stream, status.st_size, stamp if is_settled else None)
+    return Opened(stream, status.st_size, stamp + READERS)

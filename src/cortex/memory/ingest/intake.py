@@ -1,47 +1,29 @@
 """Brings the tape up to date with files and folders: what is new, changed, renamed or gone."""
 
 import os
-import sys
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from hashlib import sha256
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.ingest import formats
-from cortex.memory.ingest.drives import stamp_folders, was_removed
-from cortex.memory.ingest.fetch import Opened, fetch
-from cortex.memory.ingest.paths import in_scopes, path_key, resolved, served_by_name
+from cortex.memory.ingest.drives import folders_above, stamp_folders, was_removed
+from cortex.memory.ingest.fetch import READERS, Opened, fetch
+from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_version, newest_under
+from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
 from cortex.memory.ingest.walk import Walk, walk
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import (
-    IN_SCOPE,
-    TAPE_FILE,
-    Document,
-    Unread,
-    Unseen,
-    Version,
-    Writer,
-    is_inside,
-    path_in,
-    served_under,
-    unseen_in,
-)
+from cortex.memory.tape import Document, Unread, Unseen, Version, Writer, is_inside, served_under, unseen_in
 
 Contents = Iterable[Document | Unread]
 Sift = Callable[[Version, bytes, Contents], tuple[Version, bytes, Contents] | None]
 
-_NEWEST_BETWEEN = """
-    SELECT path, max(entry), gone, has_unread, (SELECT stamp FROM stamps WHERE path = v.path) FROM versions v
-    WHERE path BETWEEN :first AND :last GROUP BY path"""
-_TWINS = """
-    SELECT entry FROM versions WHERE sha256 = :digest AND entry < :size
-    AND iif(instr(path, :mark), substr(path, instr(path, :mark) + length(:mark)), '') = :scope
-    ORDER BY entry DESC LIMIT :most"""
+_NEVER_SEEN = Newest(-1, True, False, None)
 
 
 @dataclass
@@ -53,6 +35,8 @@ class Added:
     unchanged: int = 0
     renamed: dict[str, str] = field(default_factory=dict)
     """New names, by old name."""
+    moved: dict[str, str] = field(default_factory=dict)
+    """Files that went to another scope, with that scope."""
     retired: list[str] = field(default_factory=list)
     """Files that are no longer served. They stay on the tape as history."""
     skipped: dict[str, int] = field(default_factory=dict)
@@ -60,16 +44,20 @@ class Added:
     root: str = ""
 
 
-class _Newest(NamedTuple):
-    """What the tape last said of a path."""
+class Assignment(Protocol):
+    """Chooses the files' scopes."""
 
-    entry: int
-    gone: bool
-    has_unread: bool
-    stamp: str | None
+    def follow(self, moved: Mapping[str, Origin]) -> None: ...
+
+    def scopes_of(self, path: str, served: Collection[str], last: Version | None) -> Collection[str]:
+        """`served` are the scopes that it is in. If there are none, `last` is what it was, here or before a move."""
 
 
-_NEVER_SEEN = _Newest(-1, True, False, None)
+class _File(NamedTuple):
+    place: str
+    version: Version
+    newest: Newest
+    former: Version | None = None
 
 
 class Intake:
@@ -79,41 +67,39 @@ class Intake:
         self.tape = writer.tape
         """Shows all that was appended, whenever no method is running."""
         self.scope = ""
-        """The scope to add in. Adding is blind to every other."""
+        """The scope that the user named."""
         self.visible: Collection[str] | None = None
-        """The scopes that `retire` looks in, if not all."""
+        """The scopes that the caller may know of, if not all."""
         self.sift: Sift | None = None
         """Has the last word on what is about to be appended. It returns None to keep all of it out."""
         self.skipped: Counter[str] = Counter()
         self._writer = writer
-        self._first_entry = writer.size
+        self._is_first = not writer.size
         self._max_file_mb = max_file_mb
         self._after_commit = after_commit
         self._report = Added()
-        self._left_behind: set[str] = set()
-        self._passed_over: dict[Path, Counter[str]] = {}  # by the walk of each folder, however often that is made
 
     def finish(self) -> Added:
         self._commit()
-        self._report.skipped = dict(sum(self._passed_over.values(), self.skipped))
+        self._report.skipped = dict(self.skipped)
         self._report.root = self.tape.root(self._writer.size).hex()
         return self._report
 
-    def add_paths(
-        self, paths: Sequence[Path], exclude: Collection[Path], wanted: Callable[[str], bool] | None = None
-    ) -> None:
-        """`wanted` chooses among the files by their paths, as the tape spells them."""
-        walks = {path: _without_memories(walk(path, exclude)) if path.is_dir() else Walk([str(path)]) for path in paths}
+    def add_paths(self, paths: Sequence[Path], exclude: Collection[Path], assignment: Assignment) -> None:
+        walks = {path: walk(path, exclude) if path.is_dir() else Walk([str(path)]) for path in paths}
         with progress.task("Adding files", sum(len(found.files) for found in walks.values())) as advance:
             for named, found in walks.items():
-                self._passed_over[named] = found.skipped
-                files = [file for file in found.files if wanted(path_key(file))] if wanted else found.files
-                advance(len(found.files) - len(files))
-                self._add_walk(named, replace(found, files=files), advance)
-        for old in self._left_behind:
-            if not Path(old).exists() and (count := len(self._served_under(old, [self.scope]))):
-                progress.note(f"{old} has moved, and {count} of its old files are still served. See `cortex retire`.")
-        self._left_behind.clear()
+                self.skipped += found.skipped
+                self._add_walk(named, found, assignment, advance)
+
+    def refresh(self, version: Version) -> None:
+        """Read one file again, under the name and in the scope that it has."""
+        newest = newest_under(self.tape, version.path, [version.scope]).get(version.path, {})
+        blank = Version(version.path, version.source, version.under, version.scope)
+        file = _File(str(on_disk(version.path)), blank, newest.get(version.scope, _NEVER_SEEN))
+        self._add_files([file], lambda count: None)
+        stamp_folders(self._writer, version.scope, [version.path])
+        self._writer.flush()
 
     def add_stream(self, content: bytes, name: str | None) -> None:
         """Like a file, a named stream replaces the last one of that name."""
@@ -143,50 +129,106 @@ class Intake:
             by_name = path if is_inside(version.path, path) else version.path
             self._report.retired.append(self.withdraw(version, by_name))
 
+    def move(self, version: Version, scope: str) -> None:
+        """Put a file in another scope, without its earlier versions."""
+        self.withdraw(version)
+        report, self._report = self._report, Added()  # it is neither added nor changed
+        self.refresh(version._replace(scope=scope))
+        self._report = report
+        if self.visible is None or {version.scope, scope} <= set(self.visible):
+            report.moved[version.source] = scope
+
     def withdraw(self, version: Version, by_name: str = "") -> str:
         """Stop serving a version. Returns its name."""
-        self._writer.append(Version(version.path, version.source, by_name, scope=version.scope, gone=True))
-        self._writer.flush()
+        self.record([Version(version.path, version.source, by_name, scope=version.scope, gone=True)])
         return version.source
 
-    def _add_walk(self, named: Path, found: Walk, advance: progress.Advance) -> None:
-        under, present = path_key(named), set()
-        newest, name_starts = self._newest_under(under), len(under) - len(path_key(named.name))
+    def record(self, versions: Iterable[Version]) -> None:
+        """Append versions that have no text."""
+        for version in versions:
+            self._writer.append(version)
+        self._writer.flush()
 
-        def version_of(path: str) -> Version:
-            return Version(path, path[name_starts:].lstrip(os.sep).replace(os.sep, "/"), under, self.scope)
+    def _add_walk(self, named: Path, found: Walk, assignment: Assignment, advance: progress.Advance) -> None:
+        under, places = path_key(named), {path_key(file): file for file in found.files}
+        newest, name_starts = newest_under(self.tape, under, self.visible), len(under) - len(path_key(named.name))
+        served = {
+            path: [scope for scope, each in by_scope.items() if not each.gone] for path, by_scope in newest.items()
+        }
+        gone = {path: last_version(self.tape, newest[path]) for path in places if served.get(path) == []}
+        new = {path: file for path, file in places.items() if not (served.get(path) or _is_retired(gone.get(path)))}
+        moves = self._find_moves(under, new, [path for path, scopes in served.items() if scopes])
+        assignment.follow(moves.folders)
 
-        files = [(file, path := path_key(file), newest.get(path, _NEVER_SEEN)) for file in found.files]
-        with closing(fetch((file, None if last.gone else last.stamp) for file, _, last in files)) as fetched:
-            for (file, path, last), opened in zip(files, fetched, strict=True):
+        def versions_of(path: str, last: Version | None = None) -> list[Version]:
+            source = path[name_starts:].lstrip(os.sep).replace(os.sep, "/")
+            scopes = assignment.scopes_of(path, served.get(path, ()), last)
+            return [Version(path, source, under, scope) for scope in scopes]
+
+        files = []
+        for path, place in places.items():
+            last = moves.files.get(path, gone.get(path))
+            # It returns when the user adds what they retired, not with a folder around it.
+            if last and _is_retired(last) and not is_inside(under, by_name := _retired_as(last, path)):
+                self.skipped["retired"] += 1
+                if last.path != path:
+                    self.withdraw(versions_of(path, last)[0], by_name)
+                continue
+            for version in versions_of(path, last):
+                files.append(_File(place, version, newest.get(path, {}).get(version.scope, _NEVER_SEEN), last))
+                if version.scope and served.get(path) == [""]:  # It gains a scope, which does not see its past.
+                    self.withdraw(self.tape.version(newest[path][""].entry))
+        present = self._add_files(files, advance)
+        unlisted = {path_key(folder): cause for folder, cause in found.unreadable}
+        for path, cause in unlisted.items():
+            for version in versions_of(path):
+                self._add_unread(version, self._current(version), f"the folder cannot be listed: {cause}")
+        self._writer.flush()
+        left = [origin.path for origin in moves.folders.values()]
+        self._retire_missing(named, [under, *left], present, unlisted)
+        by_scope = defaultdict[str, list[str]](list)
+        for file in files:
+            by_scope[file.version.scope].append(file.version.path)
+        for scope, paths in by_scope.items():
+            stamp_folders(self._writer, scope, paths)
+        self._writer.flush()
+
+    def _find_moves(self, under: str, new: dict[str, str], served: list[str]) -> Moves:
+        if self._is_first or not new:
+            return Moves()
+        folders = {each for each in folders_above(new) - folders_above(served) if is_inside(each, under)}
+        return find_moves(self.tape, new, folders, self._digest_of, self.visible)
+
+    def _digest_of(self, file: str) -> bytes | None:
+        with suppress(OSError), Path(file).open("rb") as stream:
+            fits = 0 < os.fstat(stream.fileno()).st_size <= self._max_file_mb << 20
+            if fits and not formats.skip_reason(file.rpartition(os.sep)[2], stream.read(formats.HEAD_BYTES)):
+                stream.seek(0)
+                return file_digest(stream, sha256).digest()
+        return None
+
+    def _add_files(self, files: list[_File], advance: progress.Advance) -> set[str]:
+        """Returns the keys of those that belong in the memory."""
+        present = set()
+        with closing(fetch((file.place, None if file.newest.gone else file.newest.stamp) for file in files)) as fetched:
+            for file, opened in zip(files, fetched, strict=True):
                 if opened is None:
-                    self._keep(self.tape.version(last.entry) if last.has_unread else None)
-                if opened is None or self._add_file(file.rpartition(os.sep)[2], version_of(path), last, opened):
-                    present.add(path)
+                    self._keep(self.tape.version(file.newest.entry) if file.newest.has_unread else None)
+                if opened is None or self._add_file(file, opened):
+                    present.add(file.version.key)
                 if self._writer.uncommitted_bytes > LOCK.ingest.commit_bytes:
                     self._commit()
                 advance(1)
-        unlisted = {path_key(folder): cause for folder, cause in found.unreadable}
-        for path, cause in unlisted.items():
-            version = version_of(path)
-            self._add_unread(version, self._current(version), f"the folder cannot be listed: {cause}")
-        self._writer.flush()
-        self._retire_missing(named, newest.keys() - present, unlisted)
-        stamp_folders(self._writer, self.scope, found.files)
-        self._writer.flush()
+        return present
 
-    def _add_file(self, name: str, version: Version, last: _Newest, opened: Opened | OSError) -> bool:
-        """Returns whether the file belongs in the memory."""
-        before = None if last is _NEVER_SEEN else self.tape.version(last.entry)
-        # A file that was retired by hand returns when the user adds what they retired, not with a folder around it.
-        if before and before.gone and before.under and not is_inside(version.under, before.under):
-            self.skipped["retired"] += 1
-            return False
-        current = None if last.gone else before
+    def _add_file(self, file: _File, opened: Opened | OSError) -> bool:
+        name, version, newest = file.place.rpartition(os.sep)[2], file.version, file.newest
+        current = None if newest.gone else self.tape.version(newest.entry)
         try:
             if isinstance(opened, OSError):
                 raise opened
             if self._skips(name, content := opened.stream.read(formats.HEAD_BYTES)):
+                self._report.retired += [self.withdraw(current)] if current else []
                 return False
             if opened.size > self._max_file_mb << 20:
                 self._add_unread(version, current, self._too_large())
@@ -200,28 +242,49 @@ class Intake:
             self._add_unread(version, current, f"it cannot be opened: {error.strerror}")
             return True
         version = version._replace(sha256=sha256(content).hexdigest())
-        if self._append(version, current, content, self._read(name, content)) and opened.stamp:
+        may_read_otherwise = current and _is_same(version, current) and not (newest.stamp or "").endswith(READERS)
+        if current and may_read_otherwise and not self._holds(newest.entry, formats.read(name, content)):
+            current = current._replace(sha256="")
+        if self._append(version, current, content, self._read(name, content), file.former):
             self._writer.set_stamp(version.key, opened.stamp)
         return True
+
+    def _holds(self, entry: int, contents: Contents) -> bool:
+        """Whether a version has the text that today's readers find, and nothing that they would not store."""
+        version, found, stored = self.tape.version(entry), sha256(), sha256()
+        for each in contents:
+            if isinstance(each, Document):
+                found.update(each.text.encode())
+            elif version.size and version._replace(unread=(each,)).lacks_original:
+                return False
+        for place in self.tape.placements(entry):
+            stored.update(self.tape.record(place.record).text.encode())
+        return found.digest() == stored.digest()
 
     def _add_unread(self, version: Version, current: Version | None, cause: str) -> None:
         self._append(version._replace(unread=(Unread(cause),)), current, b"", ())
 
-    def _append(self, version: Version, current: Version | None, content: bytes, contents: Contents) -> bool:
+    def _append(
+        self,
+        version: Version,
+        current: Version | None,
+        content: bytes,
+        contents: Contents,
+        former: Version | None = None,
+    ) -> bool:
         """Returns whether the tape now holds it."""
         if self.sift and not _is_same(version, current):
             if (sifted := self.sift(version, content, contents)) is None:
                 self.skipped["erased"] += 1
                 return False
+            current = current if sifted[0] is version else self._current(sifted[0])
             version, content, contents = sifted
-            current = self._current(version)
         if _is_same(version, current):
             self._keep(current)
             return True
         if current:
             self._report.changed += 1
-        elif former := self._former_self(version):
-            self._left_behind.add(former.under)
+        elif former and self._current(former):  # Left served, it would outlive later edits.
             self._report.renamed[self.withdraw(former)] = version.source
         else:
             self._report.added += 1
@@ -253,49 +316,26 @@ class Intake:
         entry = self.tape.latest(version.key, self._writer.size)
         return None if entry is None else self.tape.version(entry)
 
-    def _newest_under(self, path: str) -> dict[str, _Newest]:
-        """One query for a whole folder, in place of several for each file."""
-        inside = path.rstrip(os.sep) + os.sep
-        rows = self.tape.rows(_NEWEST_BETWEEN, first=path, last=path)
-        rows += self.tape.rows(_NEWEST_BETWEEN, first=inside, last=inside + chr(sys.maxunicode))
-        paths = ((key.partition(IN_SCOPE)[0], key, newest) for key, *newest in rows)
-        return {path: _Newest._make(newest) for path, key, newest in paths if key == path_in(self.scope, path)}
-
     def _served_under(self, path: str, scopes: Collection[str] | None) -> dict[str, int]:
         return in_scopes(served_under(self.tape, path, self._writer.size), scopes)
 
-    def _former_self(self, version: Version) -> Version | None:
-        """A served file with the same bytes that has left its place. Left served, it would outlive later edits."""
-        if not (version.sha256 and version.under and self._first_entry):
-            return None
-        alike = {"digest": bytes.fromhex(version.sha256), "mark": IN_SCOPE, "scope": self.scope}
-        for [entry] in self.tape.rows(_TWINS, **alike, size=self._first_entry, most=LOCK.ingest.twins):
-            twin = self.tape.version(entry)
-            is_served = self.tape.latest(twin.key, self._writer.size) == entry
-            if is_served and twin.under and twin.size and self._was_removed(twin.path):
-                return twin
-        return None
-
-    def _retire_missing(self, named: Path, absent: set[str], unlisted: Collection[str]) -> None:
+    def _retire_missing(self, named: Path, folders: list[str], present: set[str], unlisted: Collection[str]) -> None:
         under, kept = path_key(named), 0
-        for path in sorted(absent):
-            entry = self.tape.latest(path_in(self.scope, path), self._writer.size)
-            if entry is None or any(is_inside(path, folder) for folder in unlisted):
+        served = {key: entry for folder in folders for key, entry in self._served_under(folder, self.visible).items()}
+        for key in sorted(served.keys() - present):
+            version = self.tape.version(served[key])
+            if any(is_inside(version.path, folder) for folder in unlisted):
                 continue
-            version = self.tape.version(entry)
-            if os.path.lexists(path):
+            if os.path.lexists(on_disk(version.path)):
                 # The walk passed over it. If the user once asked for it by a closer name, that wish stands.
                 if version.under != under and is_inside(version.under, under) and version.sha256:
                     continue
-            elif not self._was_removed(path):
+            elif not was_removed(self.tape, version):
                 kept += 1
                 continue
             self._report.retired.append(self.withdraw(version))
         if kept:
             progress.note(f"Kept {kept} missing file(s) of {named.name}, where a drive seems not to be mounted.")
-
-    def _was_removed(self, path: str) -> bool:
-        return was_removed(self._writer, self.scope, path)
 
     def _commit(self) -> None:
         self._writer.commit()
@@ -308,8 +348,14 @@ def _is_same(version: Version, current: Version | None) -> bool:
     return bool(version.sha256) or current.unread == version.unread
 
 
-def _without_memories(found: Walk) -> Walk:
-    """A memory's own files, this one's or another's, are no documents."""
-    memories = [Path(file).parents[1] for file in found.files if file.endswith(os.sep + TAPE_FILE)]
-    own = tuple(f"{memory / part}{os.sep}" for memory in memories for part in ("tape", "index"))
-    return replace(found, files=[file for file in found.files if not file.startswith(own)])
+def _is_retired(version: Version | None) -> bool:
+    """By the user, and not because it was deleted."""
+    return bool(version and version.gone and version.under)
+
+
+def _retired_as(retired: Version, path: str) -> str:
+    """What the name by which a file was retired has become, now that the file is at `path`."""
+    if is_inside(path, retired.under):
+        return retired.under
+    below = retired.path.removeprefix(retired.under)
+    return path if os.path.lexists(retired.under) else path.removesuffix(below)

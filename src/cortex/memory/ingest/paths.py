@@ -1,6 +1,7 @@
 """Turns what the user typed into the paths that the tape knows."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -43,6 +44,13 @@ def served_by_name(
 def in_scopes(served: dict[str, int], scopes: Collection[str] | None) -> dict[str, int]:
     """Of some versions by their keys, those in these scopes. None stands for all."""
     return {key: entry for key, entry in served.items() if scopes is None or key.partition(IN_SCOPE)[2] in scopes}
+
+
+def on_disk(key: str) -> Path:
+    """The path that `path_key` spelt."""
+    if "\\x" not in key or os.sep == "\\" or os.path.lexists(key):
+        return Path(key)
+    return Path(os.fsdecode(re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), key.encode())))
 
 
 def path_key(path: Path | str) -> str:

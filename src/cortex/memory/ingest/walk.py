@@ -12,6 +12,7 @@ from typing import NamedTuple
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from cortex.memory.ingest.formats import is_backup
+from cortex.memory.tape import is_memory
 
 _ANY_NAME = "\0"  # No file has this name, so only a rule that covers a whole folder matches it.
 
@@ -51,6 +52,9 @@ def walk(folder: Path, exclude: Collection[Path] = ()) -> Walk:
         except OSError as error:
             found.unreadable.append((here, error.strerror or str(error)))
             continue
+        with suppress(OSError):  # A memory's files, this one's or another's, are no documents.
+            if "tape" in entries and is_memory(here):
+                entries = {name: entry for name, entry in entries.items() if name not in ("tape", "index")}
         subfolders = []
         for name, entry in sorted(entries.items()):
             if reason := _reason_to_skip(entry, entries, prefix, ignores):

@@ -1,89 +1,110 @@
-"""Decides which scope each file of an `add` goes in. Adding a file again never shows it to another scope."""
+"""Decides which scope each file of an `add` goes in: that of the innermost folder which was given one."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from cortex import progress
-from cortex.memory.ingest import Intake, path_key
-from cortex.memory.tape import IN_SCOPE, Tape, is_inside, path_in
-
-
-class _Latest(NamedTuple):
-    """A file's newest version in one scope."""
-
-    path: str
-    scope: str
-    entry: int
-    gone: bool
+from cortex.memory.ingest import Intake, Origin, in_scopes, path_key
+from cortex.memory.scopes.folders import FolderScopes
+from cortex.memory.tape import IN_SCOPE, Tape, Version, is_inside, served_under
 
 
 def add_paths(intake: Intake, paths: Sequence[Path], exclude: Collection[Path]) -> None:
-    """Add in `intake.scope`. Scopes that are not in `intake.visible` have no part in the outcome."""
-    served, retired = _standing(intake, paths)
-    unscoped = served.pop("", {})
-    scoped = {path for files in served.values() for path in files}
+    """Give the paths to `intake.scope`, if any. Scopes that are not in `intake.visible` have no part in the outcome."""
+    upgrade(intake)
+    assignment = _Assignment(intake)
+    intake.add_paths([path for path in paths if not intake.scope or assignment.give(path)], exclude, assignment)
 
-    def add_all_but(left: Mapping[str, str | None]) -> None:
-        """Each file that is left comes with the reason to report, if any."""
 
-        def is_wanted(path: str) -> bool:
-            if reason := left.get(path):
-                intake.skipped[reason] += 1
-            return path not in left
+def upgrade(intake: Intake) -> None:
+    """Record the folders' scopes that an earlier release only implied, and move the files that it misfiled."""
+    folders = FolderScopes(intake.tape)
+    wrong = [] if folders.is_recorded else list(misfiled(intake.tape, folders))
+    for version, scope in wrong:
+        intake.move(version, scope)
+    intake.record(folders.entries(has_scopes=bool(intake.scope)))
 
-        intake.add_paths(paths, exclude, is_wanted if left else None)
 
-    if intake.scope:
-        left = dict.fromkeys(retired - unscoped.keys(), "retired") | dict.fromkeys(scoped, "in another scope")
-        own = served.get(intake.scope, {})
-        add_all_but({path: reason for path, reason in left.items() if path not in own})
-        # A file that gains a scope moves there. Its earlier versions stay behind, out of that scope's sight.
-        for path, entry in unscoped.items():
-            if _is_served(intake.tape, path_in(intake.scope, path)):
-                intake.withdraw(intake.tape.version(entry))
-        return
+def needs_upgrade(tape: Tape) -> bool:
+    return not (folders := FolderScopes(tape)).is_recorded and any(misfiled(tape, folders))
 
-    # Each file keeps the scopes that it has, and a new file gets none.
-    for scope, files in sorted(served.items()):
-        intake.scope = scope
-        intake.add_paths(paths, exclude, files.__contains__)
-    intake.scope, size = "", intake.tape.size()
-    elsewhere: dict[str, str | None] = {**dict.fromkeys(retired, "retired"), **dict.fromkeys(scoped)}
-    add_all_but({path: reason for path, reason in elsewhere.items() if not _is_served(intake.tape, path)})
-    if served and intake.tape.size() > size:
-        progress.note(f"Files in {', '.join(sorted(served))} kept their scope. The others have none.")
+
+def misfiled(
+    tape: Tape, folders: FolderScopes, served: Mapping[str, int] | None = None
+) -> Iterator[tuple[Version, str]]:
+    """The files that have the scope of a wider folder than their own, each with the scope that it belongs in."""
+    for key, entry in (_served_in_scopes(tape) if served is None else served).items() if folders else ():
+        path, _, scope = key.partition(IN_SCOPE)
+        inner, *outer = folders.around(path) or [None]
+        if inner and scope and scope not in inner.scopes and any(scope in each.scopes for each in outer):
+            yield tape.version(entry), inner.scopes[-1]
 
 
 def count_by_scope(tape: Tape) -> dict[str, int]:
     """How many files and notes each scope serves."""
-    return dict(sorted(Counter(each.scope for each in _latest(tape, "", IN_SCOPE) if not each.gone).items()))
+    return dict(sorted(Counter(key.partition(IN_SCOPE)[2] for key in _served_in_scopes(tape)).items()))
 
 
-def _standing(intake: Intake, paths: Sequence[Path]) -> tuple[dict[str, dict[str, int]], set[str]]:
-    """The files served under these paths, by scope, and those retired by a name that has not been added again."""
-    served: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    retired = set()
-    for named in map(path_key, paths):
-        # A memory with no scopes should pay next to nothing for them.
-        for each in _latest(intake.tape, named, "" if intake.scope else IN_SCOPE):
-            if not is_inside(each.path, named) or not (intake.visible is None or each.scope in intake.visible):
+class _Assignment:
+    def __init__(self, intake: Intake) -> None:
+        self._intake, self._tape = intake, intake.tape
+        self._folders = FolderScopes(intake.tape, intake.visible)
+
+    def give(self, named: Path) -> bool:
+        """Refuse what another scope has by that very name, since `add --scope public co/*` names it by accident."""
+        path, scope = path_key(named), self._intake.scope
+        if (given := self._folders.of(path))[-1:] == [scope]:
+            return True
+        served = in_scopes(served_under(self._tape, path, self._tape.size()), self._intake.visible)
+        holders = {key.partition(IN_SCOPE)[2] for key in served} - {""}
+        if named.is_dir():  # it may hold files of a wider folder's scope, and of narrower ones'
+            holders.intersection_update(given)
+        if holders and scope not in holders:
+            self._intake.skipped["in another scope"] += len(served)
+            progress.note(f"{named.name} stays in {min(holders)}. To move it to {scope}, retire it and add it again.")
+            return False
+        self._give(path, scope)
+        for version, right in list(misfiled(self._tape, self._folders, served)):
+            self._intake.move(version, right)
+        return True
+
+    def follow(self, moved: Mapping[str, Origin]) -> None:
+        for folder, origin in moved.items():
+            if not self._folders or self._folders.of(folder):
                 continue
-            if not each.gone:
-                served[each.scope][each.path] = each.entry
-            elif (by_name := intake.tape.version(each.entry).under) and not is_inside(named, by_name):
-                retired.add(each.path)
-    return served, retired
+            scope = self._scope_at(origin.path)
+            if scope != self._scope_at(folder) and self._keeps_scope(folder, origin.path):
+                self._give(folder, scope if origin.is_certain else "")
+                if not origin.is_certain:
+                    old, new = Path(origin.path).name, Path(folder).name
+                    progress.note(f"{new} may be the former {old}, so it has no scope until you add it with one.")
+
+    def scopes_of(self, path: str, served: Collection[str], last: Version | None) -> Collection[str]:
+        if any(served):
+            return served
+        # A file that comes back, here or from another place, has the scope that it had. But if that is one of the
+        # scopes around it, the innermost decides.
+        is_stranger = last and last.scope and all(last.scope not in each.scopes for each in self._folders.around(path))
+        if last and is_stranger and self._keeps_scope(path, last.path):
+            return [last.scope]
+        scope = self._scope_at(path)
+        return served if served and scope != self._intake.scope else [scope]
+
+    def _keeps_scope(self, path: str, former: str) -> bool:
+        """A move changes the scope only if it leads into another scope's folder, or out of all such folders."""
+        if around := self._folders.around(path):
+            return not self._folders.of(path) and is_inside(former, around[0].path)
+        return bool(self._folders.of(former)) or not self._folders.around(former)
+
+    def _scope_at(self, path: str) -> str:
+        return next((each.scopes[-1] for each in self._folders.around(path)), "")
+
+    def _give(self, folder: str, scope: str) -> None:
+        self._folders.give(folder, scope)
+        self._intake.record(self._folders.entries(has_scopes=True))
 
 
-def _latest(tape: Tape, prefix: str, holding: str) -> Iterator[_Latest]:
-    sql = """SELECT path, max(entry), gone FROM versions
-             WHERE path >= :prefix AND path < :prefix || char(1114111) AND instr(path, :holding) GROUP BY path"""
-    for key, entry, gone in tape.rows(sql, prefix=prefix, holding=holding):
-        path, _, scope = key.partition(IN_SCOPE)
-        yield _Latest(path, scope, entry, bool(gone))
-
-
-def _is_served(tape: Tape, key: str) -> bool:
-    return tape.latest(key, tape.size()) is not None
+def _served_in_scopes(tape: Tape) -> dict[str, int]:
+    sql = "SELECT path, max(entry), gone FROM versions WHERE instr(path, :mark) GROUP BY path"
+    return {key: entry for key, entry, gone in tape.rows(sql, mark=IN_SCOPE) if not gone}

@@ -19,7 +19,16 @@ from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
-from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage, sync
+from cortex.memory.tape.storage import (
+    Locked,
+    Storage,
+    has_passphrase,
+    is_encrypted,
+    is_memory,
+    open_sqlite,
+    open_storage,
+    sync,
+)
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import (
     MALFORMED,
@@ -76,6 +85,7 @@ __all__ = [
     "has_passphrase",
     "is_encrypted",
     "is_inside",
+    "is_memory",
     "make_room_for_erasure",
     "open_sqlite",
     "open_storage",

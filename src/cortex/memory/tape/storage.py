@@ -48,6 +48,10 @@ def open_storage(folder: Path, settings: Settings, passphrase: str | None = None
     return Storage(folder)
 
 
+def is_memory(folder: Path) -> bool:
+    return (folder / "tape" / "tape.sqlite3").exists() or is_encrypted(folder)
+
+
 def is_encrypted(folder: Path) -> bool:
     return (folder / ENCRYPTED).is_dir()
 

@@ -115,9 +115,6 @@ class Writer:
         self.uncommitted_bytes += len(original) + 1000
         return version
 
-    def stamp(self, path: str) -> str | None:
-        return self.tape.value("SELECT stamp FROM stamps WHERE path = :path", path=path)  # type: ignore[no-any-return]
-
     def set_stamp(self, path: str, stamp: str) -> None:
         self._batch.add_stamp(path, stamp)
 
