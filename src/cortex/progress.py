@@ -31,6 +31,16 @@ _NOTES_ONLY = _NotesOnly()
 _watcher: ContextVar[Watcher] = ContextVar("watcher", default=_NOTES_ONLY)
 
 
+class _Nobody(_NotesOnly):
+    def note(self, message: str) -> None:
+        pass
+
+
+def unwatched() -> AbstractContextManager[None]:
+    """For work that the caller did not ask for, and may not know about."""
+    return watched_by(_Nobody())
+
+
 @contextmanager
 def watched_by(watcher: Watcher) -> Iterator[None]:
     token = _watcher.set(watcher)

@@ -76,9 +76,14 @@ def status(
 ) -> None:
     """Say what the memory holds, with its root and its public key."""
     from cortex.cli import render
+    from cortex.memory import cached_memories, plain
 
-    with open_memory(memory, settings_from(config, overrides), scopes=scopes) as opened:
-        shell.show(opened.status(), render.status, as_json)
+    with open_memory(memory, settings := settings_from(config, overrides), scopes=scopes) as opened:
+        held, cached = opened.status(), [] if opened.scopes else cached_memories(settings)
+    if as_json:
+        shell.print_json(plain(held) | {"cached": list(map(plain, cached))})
+    else:
+        render.status(held, cached)
 
 
 @commands.command(rich_help_panel="Checks")

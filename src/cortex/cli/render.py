@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from rich.filesize import decimal
@@ -16,6 +17,7 @@ from cortex.memory import (
     Added,
     Answer,
     Audit,
+    CachedMemory,
     Calibration,
     Claim,
     Hit,
@@ -117,7 +119,7 @@ def _skipped(why: str, count: int) -> str:
     return f"{counted(count, 'file')} {why}" if " " in why else counted(count, _SKIPPED.get(why, f"{why} item"))
 
 
-def status(result: Status) -> None:
+def status(result: Status, cached: Sequence[CachedMemory] = ()) -> None:
     history = f", and {counted(result.retired_records, 'retired record')}" if result.retired_records else ""
     rows = {
         "Memory": result.folder,
@@ -131,6 +133,11 @@ def status(result: Status) -> None:
         rows["Scopes"] = ", ".join(f"{name} ({count:,})" for name, count in result.scopes.items())
     for name, value in rows.items():
         stdout.print(printable(f"{name:<9}", "bold") + printable(value), soft_wrap=True)
+    if cached:
+        stdout.print("Copies that `ask QUESTION PATH` keeps, and that you may delete:")
+    for each in cached:
+        until = f"{datetime.fromisoformat(each.expires).astimezone():%Y-%m-%d %H:%M}"
+        _list([f"{', '.join(each.paths)}: {decimal(each.text_bytes)} of text, until {until}, in {each.folder}"])
     unread(result.unseen)
 
 
@@ -192,7 +199,8 @@ def citation(quote: Quote) -> Text:
     details = (quote.part, quote.page and f"page {quote.page}", quote.author, quote.time and quote.time[:16])
     cited = printable(collapse_whitespace(place), "cyan")
     cited += printable("".join(f" · {collapse_whitespace(detail)}" for detail in details if detail), "not bold default")
-    return cited + printable(" · model-written" * quote.model_written, "magenta")
+    cited += printable(" · model-written" * quote.model_written, "magenta")
+    return cited + printable(f" · file since {quote.file_state}" if quote.file_state else "", "yellow")
 
 
 def _preview(passage: str, query: str) -> Text:

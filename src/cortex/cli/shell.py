@@ -6,6 +6,7 @@ import functools
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar
 
@@ -52,8 +53,10 @@ def settings_from(config: Path | None, overrides: list[str] | None) -> Settings:
 def open_memory(
     folder: Path | None, settings: Settings, create: bool = False, scopes: list[str] | None = None
 ) -> Memory:
-    from cortex.memory import Locked, Memory, has_passphrase
+    from cortex.memory import Locked, Memory, cached_memories, has_passphrase
 
+    with suppress(OSError):  # nothing runs in the background, so any command lets the cache expire
+        cached_memories(settings, check_files=False)
     is_empty = folder and folder.is_dir() and not any(folder.iterdir())
     if folder and not (create or is_empty or Memory.exists(folder)):
         raise InputError(f"There is no memory at {folder}. `cortex add --memory {folder} PATH` makes one.")

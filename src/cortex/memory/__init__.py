@@ -3,7 +3,7 @@
 from cortex.memory.answer.budget import Budget
 from cortex.memory.answer.submissions.schema import SubmittedClaim, SubmittedConnection
 from cortex.memory.chronicle.views import Delta, Era, Timeline
-from cortex.memory.disposable import disposable_memory
+from cortex.memory.disposable import CachedMemory, cached_memories, disposable_memory
 from cortex.memory.encryption import change_passphrase, decrypt, encrypt
 from cortex.memory.erasure import Affected, Forgotten
 from cortex.memory.fences import Fence
@@ -35,6 +35,7 @@ __all__ = [
     "Area",
     "Audit",
     "Budget",
+    "CachedMemory",
     "Calibration",
     "Card",
     "Cell",
@@ -67,6 +68,7 @@ __all__ = [
     "WitnessError",
     "Witnessed",
     "Witnesses",
+    "cached_memories",
     "change_passphrase",
     "collapse_whitespace",
     "decrypt",

@@ -1,39 +1,152 @@
 """Throw-away memories in the cache folder, for questions about files that the user has not added."""
 
+import json
+import secrets
 import shutil
 import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from cortex.errors import StorageError
 from cortex.folders import make_private, user_folder
 from cortex.memory.arguments import Pathish
-from cortex.memory.encryption import PassingMemory, uses_encryption
-from cortex.memory.ingest import locate, path_key
+from cortex.memory.encryption import uses_encryption
+from cortex.memory.ingest import Added, locate, on_disk, path_key
+from cortex.memory.lock import LOCK
 from cortex.memory.memory import Memory
 from cortex.settings import Settings, load_settings
 
-_IN_USE_SECONDS = 3600
+_MANIFEST = "sources.json"
+
+
+@dataclass(frozen=True)
+class CachedMemory:
+    folder: str
+    paths: list[str]
+    text_bytes: int
+    expires: str
 
 
 def disposable_memory(*paths: Pathish, settings: Settings | None = None) -> Memory:
-    """The same paths get the same memory, so a second question reads only what has changed. A user of encryption
-    gets a new, encrypted one each time.
+    """It is deleted on closing. Only one that was slow to make is kept for the next question about the same paths."""
+    return _Disposable(*paths, settings=_unlimited(settings or load_settings()))
+
+
+def cached_memories(settings: Settings | None = None, *, check_files: bool = True) -> list[CachedMemory]:
+    """The disposable memories that are kept, once those that are old, outdated or left by a kill have been deleted.
+
+    Without `check_files`, only the paths that the user named are looked at, and not each file under them.
     """
-    settings = settings or load_settings()
-    unlimited = settings.memory.model_copy(update={"scopes": None})  # it holds only what the caller has named
-    settings = settings.model_copy(update={"memory": unlimited})
-    name = sha256("\0".join(sorted(map(path_key, locate(paths)))).encode()).hexdigest()[:24]
-    memories = make_private(user_folder("cache") / "memories")
-    if not (is_passing := uses_encryption(settings)):
-        make_private(memories / name).touch()
-    for stale in sorted(memories.iterdir(), key=_idle_seconds)[settings.memory.cached_memories :]:
-        if _idle_seconds(stale) > _IN_USE_SECONDS:
-            shutil.rmtree(stale, ignore_errors=True)
-    return PassingMemory(memories, settings=settings) if is_passing else Memory(memories / name, settings=settings)
+    most, kept = (settings or load_settings()).memory.cached_memories, list[CachedMemory]()
+    if not _cache().is_dir():
+        return kept
+    with _turn():
+        folders = [(_as_kept(each, check_files), each) for each in _cache().iterdir() if not _is_in_use(each)]
+        kept = sorted(filter(None, (cached for cached, _ in folders)), key=lambda each: each.expires)[::-1][:most]
+        for cached, folder in folders:
+            if cached not in kept:
+                shutil.rmtree(folder, ignore_errors=True)
+    return kept
 
 
-def _idle_seconds(folder: Path) -> float:
+class _Disposable(Memory):
+    """It works under a name of its own, which it locks, so two questions at once never share a folder."""
+
+    def __new__(cls, *paths: Pathish, settings: Settings) -> "_Disposable":
+        return object.__new__(cls)
+
+    def __init__(self, *paths: Pathish, settings: Settings) -> None:
+        self._paths = sorted(map(path_key, locate(paths)))
+        self._kept_as = make_private(_cache()) / sha256("\0".join(self._paths).encode()).hexdigest()[:24]
+        folder, is_private = _cache() / secrets.token_hex(16), uses_encryption(settings)
+        cached_memories(settings)
+        with _turn():
+            self._is_slow = not is_private and self._kept_as.exists()
+            if self._is_slow:
+                self._kept_as.rename(folder)
+                (folder / _MANIFEST).unlink(missing_ok=True)
+            self._in_use = _lock_of(make_private(folder))
+            self._in_use.acquire()
+        # A user of encryption gets a passphrase that nobody keeps, so a kill leaves nothing readable.
+        super().__init__(folder, settings=settings, passphrase=secrets.token_hex() if is_private else None)
+
+    def add(self, *paths: Pathish, scope: str | None = None) -> Added:
+        started = time.monotonic()
+        added = super().add(*paths, scope=scope)
+        self._is_slow |= time.monotonic() - started > LOCK.disposable.slow_seconds
+        return added
+
+    def close(self) -> None:
+        if not self._in_use.is_locked:
+            return
+        manifest = None
+        with suppress(StorageError, OSError):
+            manifest = self._manifest()
+        super().close()
+        with _turn():
+            self._in_use.release()
+            with suppress(OSError):  # an erasure has deleted it, or another question has left its own in that place
+                if manifest:
+                    (self.folder / _MANIFEST).write_text(manifest, encoding="ascii")
+                    self.folder.rename(self._kept_as)
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _manifest(self) -> str | None:
+        """None unless it is worth keeping, and holds nothing but what its files hold now."""
+        if self._storage.encrypted or not self._is_slow:
+            return None
+        tape = self._tape
+        served, text_bytes = tape.served(size := tape.size()), tape.holdings(size).text_bytes
+        if text_bytes < LOCK.disposable.least_bytes or len(served) < len([*tape.version_entries(0, size)]):
+            return None
+        return json.dumps(
+            {"paths": self._paths, "text_bytes": text_bytes, "files": {each: _mark(each) for each in served}}
+        )
+
+
+def _as_kept(folder: Path, check_files: bool) -> CachedMemory | None:
+    with suppress(OSError, ValueError, KeyError):
+        expires = (file := folder / _MANIFEST).stat().st_mtime + LOCK.disposable.keep_hours * 3600
+        paths, text_bytes, files = map(json.loads(file.read_bytes()).__getitem__, ["paths", "text_bytes", "files"])
+        checked = files if check_files else files.keys() & paths
+        is_current = all(on_disk(each).exists() for each in paths) and all(
+            _mark(each) == files[each] for each in checked
+        )
+        if is_current and time.time() < expires:
+            return CachedMemory(str(folder), paths, text_bytes, datetime.fromtimestamp(expires, UTC).isoformat())
+    return None
+
+
+def _mark(path: str) -> list[int]:
+    status = on_disk(path).stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _is_in_use(folder: Path) -> bool:
     try:
-        return time.time() - folder.stat().st_mtime
-    except FileNotFoundError:  # another process has just evicted it
-        return 0
+        with _lock_of(folder).acquire(timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
+def _lock_of(folder: Path) -> FileLock:
+    return FileLock(folder / "use.lock", mode=0o600, thread_local=False)
+
+
+def _turn() -> FileLock:
+    return FileLock(_cache().with_suffix(".lock"), mode=0o600)
+
+
+def _cache() -> Path:
+    return user_folder("cache") / "memories"
+
+
+def _unlimited(settings: Settings) -> Settings:
+    """It holds only what the caller has named."""
+    return settings.model_copy(update={"memory": settings.memory.model_copy(update={"scopes": None})})

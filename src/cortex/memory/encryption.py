@@ -1,6 +1,5 @@
 """Encrypts and decrypts whole memories, and changes their passphrases. The vault is loaded only when one is called."""
 
-import secrets
 import shutil
 from pathlib import Path
 
@@ -59,14 +58,3 @@ def existing(path: Pathish | None, settings: Settings) -> Path:
 def uses_encryption(settings: Settings) -> bool:
     """Whether this user has a passphrase at hand, or keeps the default memory encrypted."""
     return has_passphrase(settings) or is_encrypted(arguments.folder(None, settings))
-
-
-class PassingMemory(Memory):
-    """A disposable memory under a passphrase that nobody keeps. It is removed on closing, and unreadable if killed."""
-
-    def __init__(self, path: Path, *, settings: Settings) -> None:
-        super().__init__(path / secrets.token_hex(12), settings=settings, passphrase=secrets.token_hex())
-
-    def close(self) -> None:
-        super().close()
-        shutil.rmtree(self.folder, ignore_errors=True)

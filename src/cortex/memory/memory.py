@@ -1,7 +1,7 @@
 """Memory: the one public object. It checks arguments, takes the right lock and calls the layers below."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from cortex import progress
-from cortex.errors import InputError
+from cortex.errors import InputError, StorageError
 from cortex.folders import make_private, user_folder
 from cortex.memory import arguments, erasure, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
+from cortex.memory.ingest import Added, Intake, checking_files, locate, path_key, resolved
+from cortex.memory.lock import LOCK
 from cortex.memory.map.incremental import join_if_small
 from cortex.memory.map.views import Connections, Consolidated, Map
 from cortex.memory.models import Models
@@ -34,7 +35,7 @@ from cortex.memory.search import (
     search,
     show,
 )
-from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
+from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, Version, View
 from cortex.memory.tape.storage import Storage, open_storage
 from cortex.memory.witness import Witnesses
 from cortex.settings import Settings, load_settings
@@ -227,10 +228,10 @@ class Memory:
     def _scope(self, scope: str | None) -> str:
         return scope_for_writing(scope, self.scopes)
 
-    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+    def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
         self._sweeper.resume()
         with (
-            tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
+            tape.writing(self._tape.folder, wait_seconds or self._settings.memory.writer_wait_seconds) as writer,
             following(self._index, writer.tape) as follower,
         ):
             writer.on_record = follower.take
@@ -244,6 +245,16 @@ class Memory:
         self.witnesses.after_write()
         self._join_map()
         return added
+
+    def _take_in(self, versions: Collection[Version]) -> None:
+        def refresh(intake: Intake) -> None:
+            for version in versions:
+                # Not if another write has retired, moved or erased it meanwhile.
+                if intake.tape.latest(version.key, intake.tape.size()) is not None:
+                    intake.refresh(version)
+
+        with progress.unwatched():
+            self._write(refresh, wait_seconds=LOCK.freshness.wait_seconds)
 
     def _join_map(self) -> None:
         if mapped(self._storage.index, self._tape):
@@ -278,6 +289,9 @@ class Memory:
         question, turns = arguments.question(question), arguments.history(history)
         if paths:
             self.add(*paths)
+        elif as_of is None and (getattr(budget, "is_set", budget) or model not in (None, "none")):
+            # Such reading is paid for, so the likely files are taken in first and it need not be repeated.
+            self._read(lambda corpus: search(corpus, question, LOCK.freshness.likely_hits, None), None)
         only = [path_key(path) for path in locate(paths)] if paths else None
         return self._read(lambda corpus: self._stem.answer(corpus, question, turns, model, budget), as_of, only)
 
@@ -326,7 +340,8 @@ class Memory:
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
         """A record by its id, a passage by its address, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
-        return show(self._view(as_of), arguments.text(reference, "reference"))
+        reference = arguments.text(reference, "reference")
+        return self._fresh(lambda: show(self._view(as_of), reference), as_of)
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:
         """A file exactly as it was added, named by its path or as quotes name it."""
@@ -413,7 +428,29 @@ class Memory:
         return view
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
-        return self._sweeper.settled(partial(self._read_once, work, as_of, paths))
+        return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)
+
+    def _fresh(self, read: Callable[[], T], as_of: Moment | None) -> T:
+        """If a read quotes files that have changed, take them in and read again. A file is taken in only once."""
+        if as_of is not None:
+            return read()
+        taken: set[str] = set()
+        for rounds_left in range(LOCK.freshness.rounds, -1, -1):
+            with checking_files(self._stamped_tape) as stale:
+                result = read()
+            if not (rounds_left and stale.keys() - taken):
+                break
+            try:
+                self._take_in([version for key, version in stale.items() if key not in taken])
+            except (StorageError, OSError):  # it is busy, full or read-only, and the quotes say that they are old
+                break
+            taken |= stale.keys()
+        return result
+
+    @property
+    def _stamped_tape(self) -> Tape:
+        """The one that knows the files on the disk."""
+        return self._tape
 
     def _read_once(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None) -> T:
         try:

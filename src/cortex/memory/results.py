@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-from cortex.memory.ingest import Span
+from cortex.memory.ingest import FileState, Span, file_state
 from cortex.memory.tape import Tape, Unseen
 
 
@@ -25,6 +25,8 @@ class Quote:
     time_origin: str | None
     added_at: str
     model_written: bool
+    file_state: FileState = None
+    """Its file has been "deleted" or moved, or has "changed" in a way that could not be taken in just now."""
 
     @classmethod
     def of(cls, span: Span, tape: Tape, **more: Any) -> Self:
@@ -42,6 +44,7 @@ class Quote:
             time_origin=label.time_origin,
             added_at=tape.added_at(passage.record.entry),
             model_written=label.model_written,
+            file_state=file_state(passage.version),
             **more,
         )
 

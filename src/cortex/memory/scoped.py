@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, wraps
@@ -16,7 +16,7 @@ from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.results import Answer
 from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, needs_upgrade, scope_set, upgrade
-from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
+from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage, Tape, Version
 from cortex.settings import Settings, load_settings
 
 P = ParamSpec("P")
@@ -93,7 +93,7 @@ class ScopedMemory(Memory):
         self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
         self._opened: _Inside | None = None
         self._opening = threading.Lock()
-        with _naming_nothing(), progress.watched_by(_Untold(None)):
+        with _naming_nothing(), progress.unwatched():
             if needs_upgrade(whole._tape):  # before this caller can read a file that is in its scope by mistake
                 whole._write(upgrade)
 
@@ -170,7 +170,7 @@ class ScopedMemory(Memory):
             edition = self._wall.catch_up()
             if not (self._opened and self._opened.holds(edition)):
                 # The former one is not closed, since another thread may still be reading it.
-                self._opened = _Inside(self._wall.folder, whole=self._whole, edition=edition)
+                self._opened = _Inside(self._wall.folder, outer=self, edition=edition)
             inside = self._opened
             has_grown, self._wall.has_grown = self._wall.has_grown, False
             if has_grown:  # under the lock, or the next thread would search a half-made index
@@ -183,8 +183,8 @@ class ScopedMemory(Memory):
 class _Inside(Memory):
     """The wall's folder, opened as the ordinary memory that it is. It shares nothing but the small encoders."""
 
-    def __init__(self, folder: Path, *, whole: Memory, edition: Edition) -> None:
-        storage = Storage(folder)
+    def __init__(self, folder: Path, *, outer: ScopedMemory, edition: Edition) -> None:
+        storage, whole, self._outer = Storage(folder), outer._whole, outer
         storage.encrypted, storage.scratch = whole._storage.encrypted, whole._storage.scratch
         self.folder, self._settings, self._edition = folder, whole._settings, edition
         self._open(storage, whole._models)
@@ -194,6 +194,14 @@ class _Inside(Memory):
         is_same = (self._edition.inode, self._edition.erasures) == (edition.inode, edition.erasures)
         return is_same and self._tape.size() >= edition.size
 
+    @property
+    def _stamped_tape(self) -> Tape:
+        return self._outer._whole._tape
+
+    def _take_in(self, versions: Collection[Version]) -> None:
+        self._outer._whole._take_in(versions)
+        self._outer._current()
+
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""
         return Added()
@@ -202,11 +210,11 @@ class _Inside(Memory):
 class _Untold:
     """Watches the upkeep of the real memory, whose bars count every scope's text and whose damage may be in any."""
 
-    def __init__(self, watcher: progress.Watcher | None) -> None:
+    def __init__(self, watcher: progress.Watcher) -> None:
         self._watcher = watcher
 
     def note(self, message: str) -> None:
-        if self._watcher and not isinstance(sys.exception(), Damaged):
+        if not isinstance(sys.exception(), Damaged):
             self._watcher.note(message)
 
     @contextmanager

@@ -19,7 +19,7 @@ class MemorySettings(Section):
     writer_wait_seconds: NonNegativeFloat = 600
     """How long a write waits for another process's write to end."""
     cached_memories: PositiveInt = 8
-    """How many of the disposable memories that `ask QUESTION PATH...` makes are kept."""
+    """How many disposable memories of large inputs `ask QUESTION PATH...` keeps."""
     learning: bool = True
     """Strengthen the ties between passages that stood behind one answer."""
     cartridge_mb: NonNegativeInt = 512

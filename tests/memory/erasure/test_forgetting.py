@@ -18,6 +18,7 @@ from cortex.errors import InputError, StorageError
 from cortex.memory import disposable_memory
 from cortex.memory.answer.llm.calls import Calls
 from cortex.memory.erasure import sweeping
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import Busy, SideTape, Writer
 
 SECRET = "The vault under Zanzibarquux opens with the word marmalade."
@@ -62,7 +63,9 @@ def record_of(memory, query):
     return memory.search(query)[0].record_id
 
 
-def test_every_store_is_cleared(memory, write, traces):
+def test_every_store_is_cleared(memory, write, traces, monkeypatch):
+    monkeypatch.setattr(LOCK.disposable, "slow_seconds", 0)
+    monkeypatch.setattr(LOCK.disposable, "least_bytes", 0)
     box = write("in/mail.mbox", CONTAINERS["mail.mbox"](OTHERS[0], SECRET, OTHERS[1]))
     memory.add(box.parent)
     memory.consolidate()

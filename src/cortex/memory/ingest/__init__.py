@@ -1,20 +1,25 @@
 """Ingest: files become documents on the tape, and records become passages. No model takes part."""
 
+from cortex.memory.ingest.freshness import FileState, checking_files, file_state
 from cortex.memory.ingest.intake import Added, Intake
 from cortex.memory.ingest.moves import Origin
 from cortex.memory.ingest.passages import Cut, Passage, Span, cut_passages, passages_of
-from cortex.memory.ingest.paths import in_scopes, locate, path_key, resolved, served_by_name
+from cortex.memory.ingest.paths import in_scopes, locate, on_disk, path_key, resolved, served_by_name
 
 __all__ = [
     "Added",
     "Cut",
+    "FileState",
     "Intake",
     "Origin",
     "Passage",
     "Span",
+    "checking_files",
     "cut_passages",
+    "file_state",
     "in_scopes",
     "locate",
+    "on_disk",
     "passages_of",
     "path_key",
     "resolved",

@@ -40,7 +40,8 @@ const citation = (quote, closure) =>
   h("span.citation", h("span.source", quote.source + (quote.line ? `:${quote.line}` : "")),
     [quote.part, quote.page && `page ${quote.page}`, quote.author, quote.time?.slice(0, 10)]
       .filter(Boolean).map((detail) => h("span", detail)),
-    quote.model_written && badge("written by a model", "warn"), closureBadge(closure));
+    quote.model_written && badge("written by a model", "warn"),
+    quote.file_state && badge(`file since ${quote.file_state}`, "warn"), closureBadge(closure));
 
 /** A quote that opens its source. `decorate` turns its text into what is shown. */
 export const quoteButton = (quote, decorate = (text) => text, closure = null) =>

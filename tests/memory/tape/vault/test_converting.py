@@ -8,7 +8,8 @@ import pytest
 
 from cortex import Memory, verify
 from cortex.errors import InputError, StorageError
-from cortex.memory import decrypt, disposable_memory, encrypt
+from cortex.memory import cached_memories, decrypt, disposable_memory, encrypt
+from cortex.memory.lock import LOCK
 from cortex.memory.tape import SideTape
 
 
@@ -93,12 +94,15 @@ def test_a_memory_that_is_open_is_not_converted(plain):
         assert memory.search("use")
 
 
-def test_other_plain_copies_are_removed_if_disposable_and_else_named(plain, ledger, capsys):
+def test_other_plain_copies_are_removed_if_disposable_and_else_named(plain, ledger, capsys, monkeypatch):
+    monkeypatch.setattr(LOCK.disposable, "slow_seconds", 0)
+    monkeypatch.setattr(LOCK.disposable, "least_bytes", 0)
     with disposable_memory(ledger) as disposable:
         disposable.add(ledger)
+    assert cached_memories()
     shutil.copy(plain / "tape" / "tape.sqlite3", own := plain / "tape" / "tape.old")
     encrypt(plain, passphrase="sesame")
-    assert not disposable.folder.exists() and own.exists()
+    assert not cached_memories() and own.exists()
     assert capsys.readouterr().err == f"cortex: {own} is no part of the memory, and was not encrypted.\n"
 
 

@@ -1,0 +1,81 @@
+"""Compares a file that is about to be quoted with what is on the disk now."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from functools import lru_cache
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Literal
+
+from cortex.memory.ingest.drives import stamp_of, was_removed
+from cortex.memory.ingest.fetch import READERS, file_stamp
+from cortex.memory.ingest.paths import on_disk
+from cortex.memory.lock import LOCK
+from cortex.memory.tape import Tape, Version
+
+FileState = Literal["changed", "deleted"] | None
+
+_current: ContextVar["Freshness | None"] = ContextVar("freshness", default=None)
+
+
+def file_state(version: Version) -> FileState:
+    """None if the file is as the tape has it, or if nobody is checking, as in a read of the past."""
+    return freshness.state_of(version) if (freshness := _current.get()) else None
+
+
+@contextmanager
+def checking_files(tape: Tape) -> Iterator[dict[str, Version]]:
+    """Yields the files quoted within the block that should be read again, by their keys."""
+    token = _current.set(freshness := Freshness(tape))
+    try:
+        yield freshness.stale
+    finally:
+        _current.reset(token)
+
+
+class Freshness:
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._states: dict[str, FileState] = {}
+        self.stale: dict[str, Version] = {}
+
+    def state_of(self, version: Version) -> FileState:
+        if version.under and version.key not in self._states:
+            self._states[version.key] = self._compare(version)
+        return self._states.get(version.key)
+
+    def _compare(self, version: Version) -> FileState:
+        last_stamp = stamp_of(self._tape, version.scope, version.path)
+        # Stamps are not exported, so an imported tape cannot make a question read a file of this machine.
+        if last_stamp is None and not stamp_of(self._tape, version.scope, str(Path(version.path).parent)):
+            return None
+        try:
+            status = (file := on_disk(version.path)).lstat()
+            if (stamp := file_stamp(status)) and last_stamp in (stamp, stamp + READERS):
+                return None
+            if not file.is_file() or os.path.realpath(file) != str(file):  # `add` follows no link either
+                return "deleted"
+            if version.is_partly_erased:  # its digest went with the erased text
+                is_same = status.st_mtime < datetime.fromisoformat(version.added_at).timestamp()
+            else:
+                is_same = version.size in (0, status.st_size) and version.sha256 == (
+                    _settled_digest(file, stamp) if stamp else _digest(file)
+                )
+        except OSError:
+            return "deleted" if was_removed(self._tape, version) else None
+        if not is_same or (stamp and version.size > LOCK.freshness.restamp_bytes):
+            self.stale[version.key] = version
+        return None if is_same else "changed"
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return file_digest(stream, sha256).hexdigest()
+
+
+@lru_cache(maxsize=4096)
+def _settled_digest(file: Path, stamp: str) -> str:
+    return _digest(file)
