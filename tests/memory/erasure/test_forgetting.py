@@ -1,12 +1,16 @@
+import base64
+import gzip
 import hashlib
 import io
 import json
+import lzma
 import random
 import re
 import shutil
 import sqlite3
 import struct
 import zipfile
+import zlib
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,7 +36,7 @@ def mail(number, body):
 def zipped(members):
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in members.items():
-            archive.writestr(zipfile.ZipInfo(name), text)
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
     return stream.getvalue()
 
 
@@ -288,6 +292,61 @@ def test_text_is_found_wherever_it_is(memory, write, traces, name, content, stay
     assert bool(memory.search("stays")) == stays
 
 
+@pytest.mark.parametrize(
+    ("typed", "written", "unlike"),
+    [
+        ("O'Brien", "O\u2019Brien", "to Brienne"),
+        ("Jose Muller", "JOSÉ Mül\u00adler", "Jose Mullins"),
+        ("Maria Gonzalez", "Maria\n> > Gonzalez", "Maria or Gonzalez"),
+        ("555-0142", "(555) 0142", "1555 0142"),
+        ("C++", "c++", "vitamin C"),
+        ("山田太郎", "山田\n太郎", "山田の太郎"),
+    ],
+)
+def test_the_text_is_found_however_it_is_punctuated(memory, write, typed, written, unlike):
+    file = write("a.md", f"It rains. Ring {written} today. Ask for {unlike} too.")
+    memory.add(file, write("b.mbox", mail(1, f"> Ring {written} soon.")))
+    memory.forget(containing=typed)
+    assert served_text(memory) == f"It rains. Ask for {unlike} too."
+    assert memory.add(file).unchanged == 1
+
+
+def test_a_short_line_stays_out_between_other_lines(memory, write):
+    memory.add(write("list.md", "- milk\n- PIN: 4711\n- eggs\n"))
+    memory.forget(containing="4711")
+    memory.add(write("list.md", "- tea\n* PIN 4711\n- ham\n"))
+    assert served_text(memory) == "- tea\n- ham\n"
+
+
+HIDDEN = "Zoë Quux".encode()
+ATTACHED = "Content-Type: image/png\nContent-Transfer-Encoding: base64\nMessage-ID: <m@b>\nSubject: Stays\n\n{}"
+PACKED = {
+    "hidden.zip": zipped({"a.txt": "It stays.", ".notes": HIDDEN * 9}),
+    "nested.zip": zipped({"a.txt": "It stays.", ".b.gz": gzip.compress(zipped({"c.xz": lzma.compress(HIDDEN * 9)}))}),
+    "runs.zip": zipped({"a.txt": "It stays.", ".comments.xml": "<t>Zo&#235; Qu</t><t>ux</t>"}),
+    "attached.eml": ATTACHED.format(base64.b64encode(bytes(99) + HIDDEN).decode()),
+    "header.eml": f"Bcc: =?utf-8?b?{base64.b64encode(HIDDEN).decode()}?=\nSubject: Stays\n\nHello.",
+    "escaped.ipynb": json.dumps({"nbformat": 4, "cells": [{"source": "It stays.", "outputs": [HIDDEN.decode()]}]}),
+    "deflated.pdf": b"%PDF-1.7\nstream\n" + zlib.compress(HIDDEN * 9) + b"\nendstream",
+}
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_the_text_is_found_inside_any_container(memory, write, name):
+    memory.add(file := write(name, PACKED[name]))
+    assert memory.forget(containing="Zoe Quuz").erasure is None and memory.original(file)
+    assert memory.forget(containing="Zoe Quux").erasure == 1
+    memory.add(file)
+    assert not memory._tape.rows("SELECT 1 FROM blocks") and bool(memory.search("stays")) != name.endswith("pdf")
+
+
+def test_a_row_that_was_erased_without_its_other_fields_stays_out(memory, write):
+    memory.add(write("a.csv", "text\nToo slow\nFine"))
+    memory.forget("a.csv:2")
+    memory.add(write("a.csv", "customer,text\nAcme,Too slow\nBolt,Fine"))
+    assert served_text(memory) == "Fine\n\ncustomer: Bolt"
+
+
 def test_a_question_is_cleared_though_no_record_holds_it(memory, traces):
     memory.remember(OTHERS[0])
     Calls(memory.folder / "index" / "models" / "calls.sqlite3").keep(b"key", "Who is Zanzibarquux?")
@@ -372,7 +431,7 @@ def test_a_record_goes_from_every_scopes_copy_of_its_file(memory, write, traces)
     file = write("rows.jsonl", CONTAINERS["rows.jsonl"](OTHERS[0], SECRET))
     for scope in "hr", "sales":
         memory.within([scope]).add(file)
-    assert len(memory.forget("r1").records) == 2
+    assert len(memory.forget(record_of(memory, "Zanzibarquux")).records) == 2
     assert not traces(memory, "Zanzibarquux")
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 
 from cortex import progress
 from cortex.errors import InputError
-from cortex.memory.erasure.marks import folded, may_run_on
+from cortex.memory.erasure.marks import may_run_on
+from cortex.memory.erasure.needle import Needle, simplified
 from cortex.memory.ingest import path_key, resolved
+from cortex.memory.ingest.formats import HEAD_BYTES
 from cortex.memory.tape import IN_SCOPE, Damaged, Label, Record, Tape, Version
 
 _PLACE = re.compile(r"(?P<source>.+?)(?::(?P<line>\d{1,12})|#(?P<part>.+))", re.DOTALL)
@@ -43,8 +45,8 @@ def choose_named(tape: Tape, name: str, choice: Choice) -> None:
     choice.records.update(records)
 
 
-def choose_containing(tape: Tape, needle: str, choice: Choice) -> None:
-    """Look through all that the tape holds, served or not. `needle` is folded."""
+def choose_containing(tape: Tape, needle: Needle, choice: Choice) -> None:
+    """Look through all that the tape holds, served or not."""
     size, unreadable, in_paths = tape.size(), 0, 0
     with progress.task("Looking for the text", 2 * size) as advance:
         for start in range(0, size, _PAGE):
@@ -57,22 +59,25 @@ def choose_containing(tape: Tape, needle: str, choice: Choice) -> None:
                 except Damaged:
                     unreadable += 1
             advance(min(_PAGE, size - start))
-        seen: dict[tuple[str, str], bool] = {}
+        originals = _Originals(tape, needle)
         for entry in tape.version_entries(0, size):
             try:
                 version = tape.version(entry)
                 if version.path.startswith("erased:"):
                     continue
-                if _holds(version.source, needle):
+                if needle.is_in(version.source):
                     choice.files.add(version.key)
-                elif _is_in_original(tape, version, needle, seen):
+                elif originals.hold_it(version):
                     choice.originals.add(entry)
-                in_paths += _holds(version.path, needle) and version.key not in choice.files
+                in_paths += needle.is_in(version.path) and version.key not in choice.files
             except Damaged:
                 unreadable += 1
         advance(size)
     if unreadable:
         progress.note(f"{unreadable:,} damaged entries could not be searched. `cortex audit` lists them.")
+    if closed := sorted(originals.closed):
+        some = ", ".join(closed[:5]) + ", …" * (len(closed) > 5)
+        progress.note(f"Parts of {some} are encrypted or cannot be unpacked. To be sure, forget such a file by name.")
     if in_paths:
         progress.note("The text is also in the path to a folder that was added. To erase that, forget the folder.")
 
@@ -135,42 +140,53 @@ def _records_at(tape: Tape, key: str, place: re.Match[str]) -> list[int]:
     return [record.entry for record in records] if line <= start + reach else []
 
 
-def _holds(text: str, needle: str) -> bool:
-    if text.isascii() and max(needle.split(), key=len) not in text.lower():  # ten times quicker than folding
-        return False
-    return needle in folded(text)
+def _is_in_label(label: Label, needle: Needle) -> bool:
+    return needle.is_in("\0".join(filter(None, (label.id, label.title, label.author, label.part, label.thread))))
 
 
-def _is_in_label(label: Label, needle: str) -> bool:
-    return _holds("\0".join(filter(None, (label.id, label.title, label.author, label.part, label.thread))), needle)
-
-
-def _holding(tape: Tape, record: Record, needle: str) -> Iterator[int]:
+def _holding(tape: Tape, record: Record, needle: Needle) -> Iterator[int]:
     """This record if it holds the text, and the next too if the text lies across the cut between them."""
-    if _holds(record.text, needle):
+    if needle.is_in(record.text):
         yield record.entry
-    reach = 4 * len(needle) + 200  # spacing may take more room than in the needle
-    tail = folded(record.text[-reach:])
-    if may_run_on(record) and any(tail.endswith(needle[:cut].rstrip()) for cut in range(1, len(needle))):
+    if may_run_on(record):
+        reach = 4 * len(needle.text) + 200  # spacing may take more room than in the needle
         sql = """SELECT DISTINCT next.record FROM placements this JOIN placements next
                  ON (next.version, next.position) = (this.version, this.position + 1) WHERE this.record = :it"""
         for (following,) in tape.rows(sql, it=record.entry):
-            head = tape.record(following).text[:reach]
-            if folded(record.text[-reach:] + head).count(needle) > tail.count(needle) + folded(head).count(needle):
+            tail, head = record.text[-reach:], tape.record(following).text[:reach]
+            cut = len(simplified(tail))
+            if any(start < cut < end for start, end in needle.spans(simplified(tail + head))):
                 yield from (record.entry, following)
 
 
-def _is_in_original(tape: Tape, version: Version, needle: str, seen: dict[tuple[str, str], bool]) -> bool:
-    """An original holds more than its text: comments in a page, headers of a mail, columns that were passed over."""
-    if _holds("\0".join(each.part or "" for each in version.unread), needle):
-        return True
-    for pair in zip(version.blocks, (*version.blocks[1:], ""), strict=False):
-        if pair not in seen:
-            content = (
-                tape.block(pair[0], version) + ((pair[1] and tape.block(pair[1], version)) or b"")[: 4 * len(needle)]
-            )
-            # Without its zero bytes, Latin text in UTF-16 reads as UTF-8.
-            seen[pair] = _holds(content.replace(b"\0", b"").decode(errors="replace"), needle)
-        if seen[pair]:
+class _Originals:
+    """An original holds more than its text: comments in a page, headers of a mail, members that were passed over."""
+
+    def __init__(self, tape: Tape, needle: Needle) -> None:
+        self._tape, self._needle = tape, needle
+        self._seen: dict[tuple[str, ...], bool] = {}
+        self.closed: set[str] = set()
+        """The files that could not be searched in full."""
+
+    def hold_it(self, version: Version) -> bool:
+        from cortex.memory.ingest.formats.unpack import is_container, texts_in  # only an erasure needs its libraries
+
+        if self._needle.is_in("\0".join(each.part or "" for each in version.unread)):
             return True
-    return False
+        if not (blocks := version.blocks):
+            return False
+        # Any other file is taken a block at a time, since the versions of one that grows share most of theirs.
+        is_whole = is_container(version.source, self._tape.block(blocks[0], version)[:HEAD_BYTES])
+        for stretch in [blocks] if is_whole else (blocks[at : at + 2] for at in range(len(blocks))):
+            if stretch not in self._seen:
+                first, *rest = (self._tape.block(each, version) for each in stretch)
+                content = b"".join([first, *(each if is_whole else each[:HEAD_BYTES] for each in rest)])
+                self._seen[stretch] = any(self._is_in(text, version) for text in texts_in(version.source, content))
+            if self._seen[stretch]:
+                return True
+        return False
+
+    def _is_in(self, text: str | None, version: Version) -> bool:
+        if text is None:
+            self.closed.add(version.source)
+        return text is not None and self._needle.is_in(text)

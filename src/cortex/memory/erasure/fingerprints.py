@@ -8,7 +8,8 @@ from hashlib import blake2b
 
 from cortex.memory.erasure.choosing import keys_holding
 from cortex.memory.erasure.history import beside, readable, served_beside
-from cortex.memory.erasure.marks import Mark, folded, marks_of
+from cortex.memory.erasure.marks import Mark, bare_marks_in, marks_of
+from cortex.memory.erasure.needle import Needle, simplified
 from cortex.memory.erasure.plan import Plan
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import IN_SCOPE, Document, Record, Tape
@@ -54,7 +55,7 @@ class Printer:
         return self(f"\0document\0{text.label.id}\0{text.label.title}\0{text.label.author}\0{text.text}")
 
 
-def fingerprints_of(tape: Tape, plan: Plan, needle: str | None) -> Iterator[Row]:
+def fingerprints_of(tape: Tape, plan: Plan, needle: Needle | None) -> Iterator[Row]:
     """Read them within the erasure's transaction, before anything is buried."""
     tape.connection.execute("INSERT OR IGNORE INTO secrets VALUES (?, ?)", (_SECRET, os.urandom(32)))
     printer = Printer(tape)
@@ -79,7 +80,7 @@ def covered(spans: Iterable[Mark]) -> int:
     return total
 
 
-def _of_records(tape: Tape, plan: Plan, needle: str | None, printer: Printer) -> Iterator[Row]:
+def _of_records(tape: Tape, plan: Plan, needle: Needle | None, printer: Printer) -> Iterator[Row]:
     size = tape.size()
     in_rows = Counter[tuple[int, int]]()
     theirs: set[int] = set()
@@ -100,6 +101,9 @@ def _of_records(tape: Tape, plan: Plan, needle: str | None, printer: Printer) ->
         if length < LOCK.erasure.short_characters and plan.versions[place.version].path.startswith("note-"):
             continue  # "PIN: 4711" would be found by trying, and no `add` brings a note back
         marks = [(printer(mark.text), mark) for mark in marks_of(tape, record, place)]
+        for start, end, words in bare_marks_in(record.text) if needle else ():
+            if needle and needle.is_in(record.text[start:end]):
+                yield printer(words), record.entry, Role.SOUGHT, length
         if cuts:  # the rest of it is no secret
             for each, mark in marks:
                 if any(start < mark.end and mark.start < end for start, end in cuts):
@@ -119,9 +123,10 @@ def _of_records(tape: Tape, plan: Plan, needle: str | None, printer: Printer) ->
                 yield printer.home(key.partition(IN_SCOPE)[0], record), record.entry, Role.HOME, among
 
 
-def _sought(text: str, needle: str | None, marks: list[Mark]) -> set[Mark]:
+def _sought(text: str, needle: Needle | None, marks: list[Mark]) -> set[Mark]:
     """The marks that hold the needle, or that lie within it."""
     if not needle:
         return set()
-    spelt = {mark: folded(text[mark.start : mark.end]) for mark in marks}
-    return {mark for mark, words in spelt.items() if needle in words or (mark.text == words and words in needle)}
+    spelt = {mark: text[mark.start : mark.end] for mark in marks}
+    within = (mark for mark in marks if simplified(mark.text) == simplified(spelt[mark]) in needle.text)
+    return {*within, *(mark for mark in marks if needle.is_in(spelt[mark]))}

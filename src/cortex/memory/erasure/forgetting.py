@@ -10,7 +10,7 @@ from pathlib import PurePath
 from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.erasure.fingerprints import fingerprints_of
-from cortex.memory.erasure.marks import folded
+from cortex.memory.erasure.needle import Needle
 from cortex.memory.erasure.plan import Forgotten, Plan, make_plan
 from cortex.memory.erasure.sweeping import Stage, Sweeper
 from cortex.memory.tape import Tape, Writer, bury, make_room_for_erasure, path_in, plain_errors, timestamp, write_lock
@@ -22,8 +22,8 @@ _KEEP_FINGERPRINT = """INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?)
 
 
 def forget(sweeper: Sweeper, names: Sequence[str], containing: str | None, confirm: Confirm | None) -> Forgotten:
-    needle = None if containing is None else folded(containing)
-    if not (names or needle) or needle == "":
+    needle = None if containing is None else Needle(containing)
+    if not (names or needle) or (needle and not needle.text):
         raise InputError("Name a record, a file or a note to erase, or give the text that it contains.")
     with sweeper.tape.snapshot() as frozen:  # no lock is held while the user thinks it over
         state, plan = (frozen.size(), frozen.erasures()), make_plan(frozen, names, needle)
@@ -78,7 +78,7 @@ def _transaction(tape: Tape) -> Iterator[None]:
         yield
 
 
-def _commit(tape: Tape, plan: Plan, needle: str | None) -> int:
+def _commit(tape: Tape, plan: Plan, needle: Needle | None) -> int:
     """What is left of a trimmed record is appended in the same transaction, so that no kill can lose it."""
     sql, writer = tape.connection, Writer(tape) if plan.trimmed else None
     with progress.task("Erasing"), _transaction(tape):

@@ -4,13 +4,13 @@ They never overlap word by word, or their fingerprints would let a guesser spell
 """
 
 import re
-import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, chain
 from typing import NamedTuple
 from zlib import crc32
 
+from cortex.memory.erasure.needle import Needle, folded, simplified, words_of
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import RECORD_BYTES, RECORD_PARAGRAPHS, Damaged, Placement, Record, Tape
 
@@ -29,11 +29,6 @@ class Mark(NamedTuple):
     start: int
     end: int
     text: str
-
-
-def folded(text: str) -> str:
-    """The same whatever its case, its spacing and the way its accents are encoded."""
-    return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def marks_in(text: str) -> Iterator[tuple[int, int, str]]:
@@ -60,6 +55,11 @@ def marks_in(text: str) -> Iterator[tuple[int, int, str]]:
         yield before
 
 
+def bare_marks_in(text: str) -> Iterator[tuple[int, int, str]]:
+    """Each phrase by its words alone, however short: the same under another bullet and between other lines."""
+    return ((start, end, f"\n={words}") for start, end, phrase, _ in _phrases(text) if (words := words_of(phrase)))
+
+
 def phrases_in(text: str) -> set[str]:
     return {words for _, _, words, _ in _phrases(text)}
 
@@ -75,15 +75,15 @@ def marks_of(tape: Tape, record: Record, place: Placement) -> list[Mark]:
     ]
 
 
-def phrases_holding(tape: Tape, record: Record, place: Placement, needle: str) -> list[Span]:
-    """The lines and sentences of a record that hold any of a folded text, which may run on into the next record."""
+def phrases_holding(tape: Tape, record: Record, place: Placement, needle: Needle) -> list[Span]:
+    """The lines and sentences of a record that hold any of the needle, which may run on into the next record."""
     before, after = (_running_on(tape, record, place, step) for step in (-1, 1))
     text, low = before + record.text + after, len(before)
     phrases = list(_phrases(text))
-    spelt = [words + " " * text[end - 1].isspace() for _, end, words, _ in phrases]
+    spelt = [simplified(words) + " " * text[end - 1].isspace() for _, end, words, _ in phrases]
     ends, spans = list(accumulate(map(len, spelt))), list[Span]()
-    for found in re.finditer(re.escape(needle), "".join(spelt)):
-        first, last = phrases[bisect_right(ends, found.start())], phrases[bisect_left(ends, found.end())]
+    for found in needle.spans("".join(spelt)):
+        first, last = phrases[bisect_right(ends, found[0])], phrases[bisect_left(ends, found[1])]
         start, end = max(first[0] - low, 0), min(last[1] - low, len(record.text))
         if start < end:
             spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))

@@ -9,6 +9,7 @@ from hashlib import sha256
 from cortex.memory.erasure.choosing import Choice, choose_containing, choose_named, keys_holding, versions_of
 from cortex.memory.erasure.history import other_forms, readable, records_under, with_former_names
 from cortex.memory.erasure.marks import Span
+from cortex.memory.erasure.needle import Needle, simplified
 from cortex.memory.erasure.trimming import cuts_in, without
 from cortex.memory.tape import ERASED, Document, Tape, Unread, Version
 
@@ -55,7 +56,7 @@ class Plan:
     trimmed: dict[int, list[int]]
     """The served versions that hold any of those, and which."""
 
-    def account(self, tape: Tape, needle: str | None) -> Forgotten:
+    def account(self, tape: Tape, needle: Needle | None) -> Forgotten:
         by_key = defaultdict[str, list[int]](list)
         for entry, version in self.versions.items():
             by_key[version.key].append(entry)
@@ -89,7 +90,7 @@ class Plan:
                     yield from without(document, self.cuts[record.entry]) if record.entry in self.cuts else [document]
 
 
-def make_plan(tape: Tape, names: Sequence[str], needle: str | None) -> Plan:
+def make_plan(tape: Tape, names: Sequence[str], needle: Needle | None) -> Plan:
     choice = Choice()
     for name in names:
         choose_named(tape, name, choice)
@@ -145,9 +146,10 @@ def remainder_digest(texts: Iterable[Document]) -> str:
     return digest.hexdigest()
 
 
-def _excerpt(text: str, needle: str | None, goes_whole: bool) -> str:
+def _excerpt(text: str, needle: Needle | None, goes_whole: bool) -> str:
     text = " ".join(text.split())
-    start = max(text.lower().find(needle or "") - _EXCERPT_CHARACTERS // 3, 0)
+    found, _ = next(needle.spans(simplified(text)), (0, 0)) if needle else (0, 0)
+    start = max(found - _EXCERPT_CHARACTERS // 3, 0)
     excerpt = text[start : start + _EXCERPT_CHARACTERS]
     # Whoever names one line must see that its whole record goes.
     more = f"… and {len(text) - len(excerpt):,} more characters" * (goes_whole and excerpt != text)

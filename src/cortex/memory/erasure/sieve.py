@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from cortex import progress
 from cortex.memory.erasure.fingerprints import Printer, Role, covered
 from cortex.memory.erasure.history import readable
-from cortex.memory.erasure.marks import Mark, folded, marks_in
+from cortex.memory.erasure.marks import Mark, bare_marks_in, marks_in
+from cortex.memory.erasure.needle import folded
 from cortex.memory.erasure.plan import remainder, remainder_digest
 from cortex.memory.erasure.trimming import Survivors, is_row, without
 from cortex.memory.ingest import Intake
@@ -59,6 +60,7 @@ class Sieve:
         self._tape, self._print = tape, Printer(tape)
         some = {each for (each,) in tape.rows(f"SELECT DISTINCT fingerprint FROM fingerprints LIMIT {_HELD}")}
         self._all = some if len(some) < _HELD else None
+        self._has_sought = bool(tape.rows("SELECT 1 FROM fingerprints WHERE role = :it LIMIT 1", it=int(Role.SOUGHT)))
         self._visible: Collection[str] | None = None
         self._erasures: set[int] = set()
         self._survivors = lru_cache(maxsize=1)(self._read_survivors)
@@ -126,7 +128,7 @@ class Sieve:
     def _gaps(self, text: str, at_home: set[int]) -> tuple[list[Mark], set[int]]:
         """The stretches of a text that repeat erased records, and which records those are."""
         hits = defaultdict[int, list[tuple[Mark, _Met]]](list)
-        marks = marks_in(text)
+        marks = chain(marks_in(text), bare_marks_in(text) if self._has_sought else ())
         while batch := list(islice(marks, _BATCH)):
             prints = [self._print(words) for _, _, words in batch]
             if met := self._look_up(prints):

@@ -18,7 +18,7 @@ from typing import TypeVar
 from cortex import progress
 from cortex.errors import StorageError
 from cortex.folders import user_folder
-from cortex.memory.erasure.marks import folded
+from cortex.memory.erasure.needle import Needle
 from cortex.memory.search import KEY_BITS
 from cortex.memory.tape import Busy, SideTape, Storage, Tape, open_sqlite, plain_errors, write_lock
 
@@ -81,11 +81,11 @@ class Sweeper:
                 _scrub(self.tape.file, wait_seconds)
             self._reach(Stage.SCRUBBED)
 
-    def clear_questions(self, needle: str) -> None:
+    def clear_questions(self, needle: Needle) -> None:
         """What a model was asked or has written may hold a text that no record does."""
         side = SideTape(self.tape)
         if gists := [
-            (key, model) for key, model, lines in side.gists() if any(needle in folded(each["text"]) for each in lines)
+            (key, model) for key, model, lines in side.gists() if any(needle.is_in(each["text"]) for each in lines)
         ]:
             with side.writing() as sql:
                 sql.executemany("DELETE FROM gists WHERE passage = ? AND model = ?", gists)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from cortex.memory.erasure.history import readable
-from cortex.memory.erasure.marks import Span, folded, phrases_holding
+from cortex.memory.erasure.marks import Span, phrases_holding
+from cortex.memory.erasure.needle import Needle
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import RECORD_BYTES, Document, Label, Record, Tape
 
@@ -15,14 +16,14 @@ def is_row(label: Label, line: int | None) -> bool:
     return label.extracted and not label.page and line is not None
 
 
-def cuts_in(tape: Tape, records: Collection[int], needle: str) -> dict[int, list[Span]]:
+def cuts_in(tape: Tape, records: Collection[int], needle: Needle) -> dict[int, list[Span]]:
     """Of these records, those that can lose the needle and keep something, with what they lose."""
     cuts, size = {}, tape.size()
     for record in readable(tape, records):
         place = tape.last_placement(record.entry, size)
         if not is_row(record.label, place.line) and (spans := phrases_holding(tape, record, place, needle)):
             rest = [each.text for each in without(Document(record.text, record.label), spans)]
-            if rest and not any(needle in folded(text) for text in rest):
+            if rest and not any(map(needle.is_in, rest)):
                 cuts[record.entry] = spans
     return cuts
 

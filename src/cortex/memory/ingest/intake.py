@@ -169,7 +169,7 @@ class Intake:
         for path, place in places.items():
             last = moves.files.get(path, gone.get(path))
             # It returns when the user adds what they retired, not with a folder around it.
-            if last and _is_retired(last) and not is_inside(under, by_name := _retired_as(last, path)):
+            if last and _is_retired(last) and not is_inside(under, by_name := moves.retired_as(last, path)):
                 self.skipped["retired"] += 1
                 if last.path != path:
                     self.withdraw(versions_of(path, last)[0], by_name)
@@ -351,11 +351,3 @@ def _is_same(version: Version, current: Version | None) -> bool:
 def _is_retired(version: Version | None) -> bool:
     """By the user, and not because it was deleted."""
     return bool(version and version.gone and version.under)
-
-
-def _retired_as(retired: Version, path: str) -> str:
-    """What the name by which a file was retired has become, now that the file is at `path`."""
-    if is_inside(path, retired.under):
-        return retired.under
-    below = retired.path.removeprefix(retired.under)
-    return path if os.path.lexists(retired.under) else path.removesuffix(below)

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from operator import itemgetter
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -43,6 +42,13 @@ class Moves:
     folders: dict[str, Origin] = field(default_factory=dict)
     """Where each moved folder was, outermost first."""
 
+    def retired_as(self, retired: Version, path: str) -> str:
+        """What the name by which a file was retired has become, now that the file is at `path`."""
+        if is_inside(path, retired.under):
+            return retired.under
+        origins = ((str(folder), self.folders.get(str(folder))) for folder in PurePath(path).parents)
+        return next((folder for folder, origin in origins if origin and origin.path == retired.under), path)
+
 
 def newest_under(tape: Tape, path: str, scopes: Collection[str] | None) -> dict[str, dict[str, Newest]]:
     """By path, then by scope. One query for a whole folder, in place of several for each file."""
@@ -78,8 +84,9 @@ def find_moves(
         for old, under in held.items()
         if under
     }
-    pairs = sorted((pair for pair in by_bytes | by_inode if pair[1] in recency), key=lambda pair: recency[pair[1]])
-    for new, old in sorted(pairs[::-1], key=itemgetter(0)):
+    pairs = [pair for pair in by_bytes | by_inode if pair[1] in recency]
+    pairs.sort(key=lambda pair: (-len(pair[0]), recency[pair[1]]), reverse=True)
+    for new, old in pairs:
         if new in moves.folders:
             continue
         known = {new + path[len(old) :]: newest for path, newest in held[old].items()}

@@ -65,11 +65,11 @@ def read(source: Source) -> Found:
     if not re.match(rb"\s*From ", data):
         yield from _read_message(source, data.lstrip(), line=None)
         return
-    for line, message in _messages(data):
+    for line, message in messages_in(data):
         yield from guarded(_read_message(source, message, line), "mail", f"line {line}")
 
 
-def _messages(mbox: bytes) -> Iterator[tuple[int, bytes]]:
+def messages_in(mbox: bytes) -> Iterator[tuple[int, bytes]]:
     starts = [separator.start() for separator in _SEPARATOR.finditer(mbox)] or [0]
     line = 1 + mbox.count(b"\n", 0, starts[0])
     for start, end in zip(starts, [*starts[1:], len(mbox)], strict=True):
