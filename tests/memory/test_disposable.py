@@ -49,6 +49,6 @@ def test_a_large_input_is_kept_only_while_it_is_current(cache, notes, monkeypatc
         "deleted": (notes / "b.md").unlink,
         "edited": lambda: (notes / "b.md").write_text("Gone."),
         "edited in use": lambda: use(notes, lambda: (notes / "a.md").write_text("No rent.")),
-        "old": lambda: os.utime(Path(kept.folder, "sources.json"), (1e9, 1e9)),
+        "old": lambda: os.utime(Path(kept.folder, "sources.jsonl"), (1e9, 1e9)),
     }[end]()
     assert cached_memories() == list(cache.iterdir()) == []

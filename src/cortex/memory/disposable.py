@@ -1,6 +1,7 @@
 """Throw-away memories in the cache folder, for questions about files that the user has not added."""
 
 import json
+import os
 import secrets
 import shutil
 import time
@@ -21,7 +22,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.memory import Memory
 from cortex.settings import Settings, load_settings
 
-_MANIFEST = "sources.json"
+_MANIFEST = "sources.jsonl"  # a summary, then each file's size and time
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def disposable_memory(*paths: Pathish, settings: Settings | None = None) -> Memo
 def cached_memories(settings: Settings | None = None, *, check_files: bool = True) -> list[CachedMemory]:
     """The disposable memories that are kept, once those that are old, outdated or left by a kill have been deleted.
 
-    Without `check_files`, only the paths that the user named are looked at, and not each file under them.
+    Without `check_files`, it is enough that the paths which the user named still exist.
     """
     most, kept = (settings or load_settings()).memory.cached_memories, list[CachedMemory]()
     if not _cache().is_dir():
@@ -64,6 +65,7 @@ class _Disposable(Memory):
         self._paths = sorted(map(path_key, locate(paths)))
         self._kept_as = make_private(_cache()) / sha256("\0".join(self._paths).encode()).hexdigest()[:24]
         folder, is_private = _cache() / secrets.token_hex(16), uses_encryption(settings)
+        self._marks: dict[str, list[int]] = {}
         cached_memories(settings)
         with _turn():
             self._is_slow = not is_private and self._kept_as.exists()
@@ -79,6 +81,7 @@ class _Disposable(Memory):
         started = time.monotonic()
         added = super().add(*paths, scope=scope)
         self._is_slow |= time.monotonic() - started > LOCK.disposable.slow_seconds
+        self._marks = {each: _mark(each) for each in self._tape.served(self._tape.size())} if self._is_slow else {}
         return added
 
     def close(self) -> None:
@@ -98,33 +101,30 @@ class _Disposable(Memory):
 
     def _manifest(self) -> str | None:
         """None unless it is worth keeping, and holds nothing but what its files hold now."""
-        if self._storage.encrypted or not self._is_slow:
+        if self._storage.encrypted or not self._marks:
             return None
-        tape = self._tape
-        served, text_bytes = tape.served(size := tape.size()), tape.holdings(size).text_bytes
-        if text_bytes < LOCK.disposable.least_bytes or len(served) < len([*tape.version_entries(0, size)]):
+        text_bytes = self._tape.holdings(size := self._tape.size()).text_bytes
+        if text_bytes < LOCK.disposable.least_bytes or len(self._marks) < len([*self._tape.version_entries(0, size)]):
             return None
-        return json.dumps(
-            {"paths": self._paths, "text_bytes": text_bytes, "files": {each: _mark(each) for each in served}}
-        )
+        return f"{json.dumps([self._paths, text_bytes])}\n{json.dumps(self._marks)}\n"
 
 
 def _as_kept(folder: Path, check_files: bool) -> CachedMemory | None:
-    with suppress(OSError, ValueError, KeyError):
-        expires = (file := folder / _MANIFEST).stat().st_mtime + LOCK.disposable.keep_hours * 3600
-        paths, text_bytes, files = map(json.loads(file.read_bytes()).__getitem__, ["paths", "text_bytes", "files"])
-        checked = files if check_files else files.keys() & paths
-        is_current = all(on_disk(each).exists() for each in paths) and all(
-            _mark(each) == files[each] for each in checked
-        )
-        if is_current and time.time() < expires:
+    with suppress(OSError, ValueError), (folder / _MANIFEST).open("rb") as manifest:
+        expires = os.fstat(manifest.fileno()).st_mtime + LOCK.disposable.keep_hours * 3600
+        paths, text_bytes = json.loads(manifest.readline())
+        marks = json.loads(manifest.readline()) if check_files else {}
+        if time.time() < expires and all(map(_mark, paths)) and all(_mark(each) == marks[each] for each in marks):
             return CachedMemory(str(folder), paths, text_bytes, datetime.fromtimestamp(expires, UTC).isoformat())
     return None
 
 
 def _mark(path: str) -> list[int]:
-    status = on_disk(path).stat()
-    return [status.st_size, status.st_mtime_ns]
+    """Empty if it is gone."""
+    with suppress(OSError):
+        status = on_disk(path).stat()
+        return [status.st_size, status.st_mtime_ns]
+    return []
 
 
 def _is_in_use(folder: Path) -> bool:

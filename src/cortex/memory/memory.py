@@ -289,7 +289,7 @@ class Memory:
         question, turns = arguments.question(question), arguments.history(history)
         if paths:
             self.add(*paths)
-        elif as_of is None and (getattr(budget, "is_set", budget) or model not in (None, "none")):
+        elif as_of is None and (model not in (None, "none") or (budget and getattr(budget, "is_set", True))):
             # Such reading is paid for, so the likely files are taken in first and it need not be repeated.
             self._read(lambda corpus: search(corpus, question, LOCK.freshness.likely_hits, None), None)
         only = [path_key(path) for path in locate(paths)] if paths else None

@@ -126,7 +126,7 @@ class ScopedMemory(Memory):
         self._wall.discard()
         return replace(self._inside(Memory.audit), rebuilt=["scope's copy"])
 
-    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+    def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
         caller = progress.current_watcher()
 
         def in_sight(intake: Intake) -> None:
@@ -135,7 +135,7 @@ class ScopedMemory(Memory):
                 work(intake)
 
         with _naming_nothing(), progress.watched_by(_Untold(caller)):
-            added = self._whole._write(in_sight, scope)
+            added = self._whole._write(in_sight, scope, wait_seconds)
         added.root = self._inside(lambda memory: memory._tape.root(memory._tape.size()).hex())
         return added
 

@@ -55,6 +55,8 @@ def test_editors_backups_are_skipped_unless_named(memory, write):
     for name in "plan.md", "plan.md~", "#plan.md#", "plan.bak", "plan.md.orig", "ChangeLog.old":
         file = write(f"notes/{name}", f"Launch {name}")
     assert memory.add(file.parent).skipped == {"backup": 4}
+    uploads = [memory.add_bytes(b"Launch.", f"dropped/{name}").skipped for name in ("plan.md~", "secrets.yaml")]
+    assert uploads == [{"backup": 1}, {"key": 1}]
     memory.add(file.with_name("plan.md~"))
     assert texts(memory, "launch") == ["Launch ChangeLog.old", "Launch plan.md", "Launch plan.md~"]
 

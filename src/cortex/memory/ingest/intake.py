@@ -18,7 +18,7 @@ from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_v
 from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
 from cortex.memory.ingest.walk import Walk, walk
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Document, Unread, Unseen, Version, Writer, is_inside, served_under, unseen_in
+from cortex.memory.tape import Document, Unread, Unseen, Version, Writer, is_inside, path_in, served_under, unseen_in
 
 Contents = Iterable[Document | Unread]
 Sift = Callable[[Version, bytes, Contents], tuple[Version, bytes, Contents] | None]
@@ -107,7 +107,9 @@ class Intake:
             raise InputError(f"The input is {self._too_large()}.")
         digest, name = sha256(content).hexdigest(), name and path_key(name)
         version = Version(f"stream:{name or digest}", name or "stdin", scope=self.scope, sha256=digest)
-        if not self._skips(version.source, content[: formats.HEAD_BYTES]):
+        if formats.is_backup(version.source, ()):  # the page sends a whole folder this way
+            self.skipped["backup"] += 1
+        elif not self._skips(version.source.rpartition("/")[2], content[: formats.HEAD_BYTES]):
             self._append(version, self._current(version), content, self._read(version.source, content))
             self._writer.flush()
 
@@ -184,8 +186,9 @@ class Intake:
             for version in versions_of(path):
                 self._add_unread(version, self._current(version), f"the folder cannot be listed: {cause}")
         self._writer.flush()
-        left = [origin.path for origin in moves.folders.values()]
-        self._retire_missing(named, [under, *left], present, unlisted)
+        absent = {path_in(scope, path) for path, scopes in served.items() for scope in scopes} - present
+        absent.update(key for origin in moves.folders.values() for key in self._served_under(origin.path, self.visible))
+        self._retire_missing(named, absent, unlisted)
         by_scope = defaultdict[str, list[str]](list)
         for file in files:
             by_scope[file.version.scope].append(file.version.path)
@@ -319,13 +322,13 @@ class Intake:
     def _served_under(self, path: str, scopes: Collection[str] | None) -> dict[str, int]:
         return in_scopes(served_under(self.tape, path, self._writer.size), scopes)
 
-    def _retire_missing(self, named: Path, folders: list[str], present: set[str], unlisted: Collection[str]) -> None:
+    def _retire_missing(self, named: Path, absent: set[str], unlisted: Collection[str]) -> None:
         under, kept = path_key(named), 0
-        served = {key: entry for folder in folders for key, entry in self._served_under(folder, self.visible).items()}
-        for key in sorted(served.keys() - present):
-            version = self.tape.version(served[key])
-            if any(is_inside(version.path, folder) for folder in unlisted):
+        for key in sorted(absent):
+            entry = self.tape.latest(key, self._writer.size)
+            if entry is None or any(is_inside(key, folder) for folder in unlisted):
                 continue
+            version = self.tape.version(entry)
             if os.path.lexists(on_disk(version.path)):
                 # The walk passed over it. If the user once asked for it by a closer name, that wish stands.
                 if version.under != under and is_inside(version.under, under) and version.sha256:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cortex import progress
 from cortex.memory.ingest import Intake, Origin, in_scopes, path_key
-from cortex.memory.scopes.folders import FolderScopes
+from cortex.memory.scopes.folders import RECORDED, FolderScopes
 from cortex.memory.tape import IN_SCOPE, Tape, Version, is_inside, served_under
 
 
@@ -19,15 +19,14 @@ def add_paths(intake: Intake, paths: Sequence[Path], exclude: Collection[Path]) 
 
 def upgrade(intake: Intake) -> None:
     """Record the folders' scopes that an earlier release only implied, and move the files that it misfiled."""
-    folders = FolderScopes(intake.tape)
-    wrong = [] if folders.is_recorded else list(misfiled(intake.tape, folders))
-    for version, scope in wrong:
-        intake.move(version, scope)
-    intake.record(folders.entries(has_scopes=bool(intake.scope)))
+    if (folders := FolderScopes.implied(intake.tape)) is not None and (folders or intake.scope):
+        for version, scope in list(misfiled(intake.tape, folders)):
+            intake.move(version, scope)
+        intake.record([*folders.take_unwritten(), RECORDED])
 
 
 def needs_upgrade(tape: Tape) -> bool:
-    return not (folders := FolderScopes(tape)).is_recorded and any(misfiled(tape, folders))
+    return (folders := FolderScopes.implied(tape)) is not None and any(misfiled(tape, folders))
 
 
 def misfiled(
@@ -36,9 +35,9 @@ def misfiled(
     """The files that have the scope of a wider folder than their own, each with the scope that it belongs in."""
     for key, entry in (_served_in_scopes(tape) if served is None else served).items() if folders else ():
         path, _, scope = key.partition(IN_SCOPE)
-        inner, *outer = folders.around(path) or [None]
-        if inner and scope and scope not in inner.scopes and any(scope in each.scopes for each in outer):
-            yield tape.version(entry), inner.scopes[-1]
+        given = [each.scopes for each in folders.around(path)]
+        if scope and given and scope not in given[0] and any(scope in each for each in given[1:]):
+            yield tape.version(entry), given[0][-1]
 
 
 def count_by_scope(tape: Tape) -> dict[str, int]:
@@ -102,7 +101,7 @@ class _Assignment:
 
     def _give(self, folder: str, scope: str) -> None:
         self._folders.give(folder, scope)
-        self._intake.record(self._folders.entries(has_scopes=True))
+        self._intake.record(self._folders.take_unwritten())
 
 
 def _served_in_scopes(tape: Tape) -> dict[str, int]:

@@ -1,13 +1,15 @@
 """Which scope each folder or file was given. The tape keeps that outside every scope, under a hash of the path."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from hashlib import sha256
 from typing import NamedTuple
 
 from cortex.memory.tape import IN_SCOPE, Tape, Version
 
 _PREFIX = "scope:"
+RECORDED = Version(_PREFIX, "", gone=True)
+"""Once the tape has this, nothing is inferred from its files."""
 _GIVEN = """SELECT path, json_extract(CAST(header AS TEXT), '$.under') FROM versions
             WHERE path > :prefix AND path < :prefix || 'g' ORDER BY entry"""
 # Earlier releases first put a file in a scope only when it, or a folder around it, was named with that scope.
@@ -27,16 +29,22 @@ class ScopedFolder(NamedTuple):
 
 class FolderScopes:
     def __init__(self, tape: Tape, visible: Collection[str] | None = None) -> None:
-        self.is_recorded = tape.latest(_PREFIX, tape.size(), gone=True) is not None
-        """False on a tape that has no scopes, or that an earlier release wrote."""
         self._unwritten: list[Version] = []
         self._given: dict[str, list[str]] = {}
         self._around: dict[str, list[ScopedFolder]] = {}
         for key, scope in tape.rows(_GIVEN, prefix=_PREFIX):
             if visible is None or not scope or scope in visible:
                 self._given.setdefault(key, []).append(scope)
-        for folder, scope in () if self.is_recorded else tape.rows(_IMPLIED, mark=IN_SCOPE):
-            self.give(folder, scope)
+
+    @classmethod
+    def implied(cls, tape: Tape) -> "FolderScopes | None":
+        """Those of a tape that has no record of them: it has no scopes, or an earlier release wrote it."""
+        if tape.latest(_PREFIX, tape.size(), gone=True) is not None:
+            return None
+        folders = cls(tape)
+        for folder, scope in tape.rows(_IMPLIED, mark=IN_SCOPE):
+            folders.give(folder, scope)
+        return folders
 
     def __bool__(self) -> bool:
         return bool(self._given)
@@ -49,13 +57,9 @@ class FolderScopes:
         self._around.clear()
         self._unwritten.append(Version(_key(folder), "", under=scope, gone=True))
 
-    def entries(self, has_scopes: bool) -> Iterator[Version]:
-        """What the tape has yet to be told. Once it has scopes, nothing is inferred from its files any more."""
-        yield from self._unwritten
-        if not self.is_recorded and (has_scopes or self._unwritten):
-            yield Version(_PREFIX, "", gone=True)
-            self.is_recorded = True
-        self._unwritten = []
+    def take_unwritten(self) -> list[Version]:
+        unwritten, self._unwritten = self._unwritten, []
+        return unwritten
 
     def around(self, path: str) -> list[ScopedFolder]:
         """The path and the folders above it, as far as they have a scope, innermost first."""

@@ -27,7 +27,7 @@ from cortex.memory.lock import LOCK
 Members = Iterator[tuple[str, bytes | None]]
 """Each with its name. None stands for one that cannot be opened."""
 
-_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_COMPRESSED: dict[bytes, Callable[[BytesIO], Any]] = {
     GZIP_MAGIC: gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
