@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from cortex import progress
-from cortex.errors import InputError, StorageError
+from cortex.errors import InputError
 from cortex.folders import make_private, user_folder
 from cortex.memory import arguments, erasure, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.ingest import Added, Intake, checking_files, locate, path_key, resolved
+from cortex.memory.ingest import Added, Intake, locate, path_key, read_fresh, resolved
 from cortex.memory.lock import LOCK
 from cortex.memory.map.incremental import join_if_small
 from cortex.memory.map.views import Connections, Consolidated, Map
@@ -431,21 +431,7 @@ class Memory:
         return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)
 
     def _fresh(self, read: Callable[[], T], as_of: Moment | None) -> T:
-        """If a read quotes files that have changed, take them in and read again. A file is taken in only once."""
-        if as_of is not None:
-            return read()
-        taken: set[str] = set()
-        for rounds_left in range(LOCK.freshness.rounds, -1, -1):
-            with checking_files(self._stamped_tape) as stale:
-                result = read()
-            if not (rounds_left and stale.keys() - taken):
-                break
-            try:
-                self._take_in([version for key, version in stale.items() if key not in taken])
-            except (StorageError, OSError):  # it is busy, full or read-only, and the quotes say that they are old
-                break
-            taken |= stale.keys()
-        return result
+        return read_fresh(read, self._stamped_tape, self._take_in) if as_of is None else read()
 
     @property
     def _stamped_tape(self) -> Tape:

@@ -1,6 +1,6 @@
 """Ingest: files become documents on the tape, and records become passages. No model takes part."""
 
-from cortex.memory.ingest.freshness import FileState, checking_files, file_state
+from cortex.memory.ingest.freshness import FileState, file_state, read_fresh
 from cortex.memory.ingest.intake import Added, Intake
 from cortex.memory.ingest.moves import Origin
 from cortex.memory.ingest.passages import Cut, Passage, Span, cut_passages, passages_of
@@ -14,7 +14,6 @@ __all__ = [
     "Origin",
     "Passage",
     "Span",
-    "checking_files",
     "cut_passages",
     "file_state",
     "in_scopes",
@@ -22,6 +21,7 @@ __all__ = [
     "on_disk",
     "passages_of",
     "path_key",
+    "read_fresh",
     "resolved",
     "served_by_name",
 ]

@@ -21,11 +21,13 @@ def stamp_of(tape: Tape, scope: str, path: str) -> str | None:
     return tape.value("SELECT stamp FROM stamps WHERE path = :it", it=path_in(scope, path))  # type: ignore[no-any-return]
 
 
-def stamp_folders(writer: Writer, scope: str, paths: Iterable[str]) -> None:
-    """Note what each folder above these files is, so that an empty stand-in for it will be known."""
-    for folder in folders_above(paths):
-        if (identity := _identity(folder)) and stamp_of(writer.tape, scope, folder) != identity:
-            writer.set_stamp(path_in(scope, folder), identity)
+def stamp_folders(writer: Writer, files: Collection[Version]) -> None:
+    """Note what each folder above these files is, so that it, or an empty stand-in for it, will be known."""
+    for scope in {file.scope for file in files}:
+        for folder in folders_above(file.path for file in files if file.scope == scope):
+            if (identity := _identity(folder)) and stamp_of(writer.tape, scope, folder) != identity:
+                writer.set_stamp(path_in(scope, folder), identity)
+    writer.flush()
 
 
 def same_inodes(tape: Tape, folders: Iterable[str], scopes: Collection[str] | None) -> Iterator[tuple[str, str]]:

@@ -1,24 +1,25 @@
 """Compares a file that is about to be quoted with what is on the disk now."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import datetime
 from functools import lru_cache
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
+from cortex.errors import StorageError
 from cortex.memory.ingest.drives import stamp_of, was_removed
 from cortex.memory.ingest.fetch import READERS, file_stamp
 from cortex.memory.ingest.paths import on_disk
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape, Version
 
+T = TypeVar("T")
 FileState = Literal["changed", "deleted"] | None
 
-_current: ContextVar["Freshness | None"] = ContextVar("freshness", default=None)
+_current: ContextVar["_Freshness | None"] = ContextVar("freshness", default=None)
 
 
 def file_state(version: Version) -> FileState:
@@ -26,21 +27,31 @@ def file_state(version: Version) -> FileState:
     return freshness.state_of(version) if (freshness := _current.get()) else None
 
 
-@contextmanager
-def checking_files(tape: Tape) -> Iterator[dict[str, Version]]:
-    """Yields the files quoted within the block that should be read again, by their keys."""
-    token = _current.set(freshness := Freshness(tape))
-    try:
-        yield freshness.stale
-    finally:
-        _current.reset(token)
+def read_fresh(read: Callable[[], T], tape: Tape, take_in: Callable[[list[Version]], None]) -> T:
+    """If a read quotes files that have changed, take them in and read again. A file is taken in only once."""
+    taken: set[str] = set()
+    for rounds_left in range(LOCK.freshness.rounds, -1, -1):
+        token = _current.set(freshness := _Freshness(tape))
+        try:
+            result = read()
+        finally:
+            _current.reset(token)
+        if not (rounds_left and (stale := [each for key, each in freshness.stale.items() if key not in taken])):
+            break
+        try:
+            take_in(stale)
+        except (StorageError, OSError):  # it is busy, full or read-only, and the quotes say that they are old
+            break
+        taken |= freshness.stale.keys()
+    return result
 
 
-class Freshness:
+class _Freshness:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
         self._states: dict[str, FileState] = {}
         self.stale: dict[str, Version] = {}
+        """The quoted files that should be read again, by their keys."""
 
     def state_of(self, version: Version) -> FileState:
         if version.under and version.key not in self._states:

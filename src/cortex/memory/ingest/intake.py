@@ -1,7 +1,7 @@
 """Brings the tape up to date with files and folders: what is new, changed, renamed or gone."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -98,8 +98,7 @@ class Intake:
         blank = Version(version.path, version.source, version.under, version.scope)
         file = _File(str(on_disk(version.path)), blank, newest.get(version.scope, _NEVER_SEEN))
         self._add_files([file], lambda count: None)
-        stamp_folders(self._writer, version.scope, [version.path])
-        self._writer.flush()
+        stamp_folders(self._writer, [version])
 
     def add_stream(self, content: bytes, name: str | None) -> None:
         """Like a file, a named stream replaces the last one of that name."""
@@ -189,12 +188,7 @@ class Intake:
         absent = {path_in(scope, path) for path, scopes in served.items() for scope in scopes} - present
         absent.update(key for origin in moves.folders.values() for key in self._served_under(origin.path, self.visible))
         self._retire_missing(named, absent, unlisted)
-        by_scope = defaultdict[str, list[str]](list)
-        for file in files:
-            by_scope[file.version.scope].append(file.version.path)
-        for scope, paths in by_scope.items():
-            stamp_folders(self._writer, scope, paths)
-        self._writer.flush()
+        stamp_folders(self._writer, [file.version for file in files])
 
     def _find_moves(self, under: str, new: dict[str, str], served: list[str]) -> Moves:
         if self._is_first or not new:

@@ -124,3 +124,9 @@ def test_a_row_with_a_text_field_keeps_its_other_fields(texts):
     assert texts("a.csv", rows) == ["It jams\n\ncustomer: Acme; role: buyer; user: bo", "Bare"]
     rows = '{"text": "a", "meta": {"tags": ["x"]}}\n{"role": "user", "content": "b", "app": "web"}'
     assert texts("a.jsonl", rows) == ["a\n\nmeta.tags: x", "b\n\napp: web"]
+
+
+@pytest.mark.parametrize("column", ["customer", "user", "subject"])
+def test_a_count_sees_every_column(memory, write, column):
+    memory.add(write("a.csv", f"id,{column},status,text\n1,Acme,open,It jams\n2,Acme,shut,It fails\n3,Bolt,open,Slow"))
+    assert memory.ask("How many rows mention Acme?").estimate.value == 2

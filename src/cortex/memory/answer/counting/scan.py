@@ -78,7 +78,9 @@ def _by_words(inquiry: Inquiry, step: Scan, size: float) -> Tally:
     """The index names every passage that may have the words, and each one's own text decides. No model reads."""
 
     def judge(passages: list[Passage]) -> list[bool]:
-        return [units.passes(step, passage.text) and units.is_named(passage, step.kind) for passage in passages]
+        return [
+            units.passes(step, units.text_of(passage)) and units.is_named(passage, step.kind) for passage in passages
+        ]
 
     return _survey(inquiry, step, units.candidates(inquiry.corpus, step), [], size, judge)
 

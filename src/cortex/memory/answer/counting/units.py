@@ -32,6 +32,13 @@ def is_named(passage: Passage, kind: str | None) -> bool:
     return set(terms(kind or "")) <= set(terms(passage.source))
 
 
+def text_of(passage: Passage) -> str:
+    """A row's title and author are fields of it like any other. Those of a document or a conversation are not."""
+    label = passage.label
+    is_row = label.extracted and passage.placement.line and not (label.page or label.thread)
+    return "\n".join(filter(None, [label.title, label.author, passage.text])) if is_row else passage.text
+
+
 def passes(step: Scan, text: str) -> bool:
     return _is_enough(step, _had(step, text))
 
@@ -60,7 +67,7 @@ def one_for_each(unit: Unit, step: Scan, corpus: Corpus, keys: Iterable[int]) ->
     had: dict[tuple[int, int], set[str]] = {}
     shown: dict[tuple[int, int], int] = {}
     for passage, names in (_in_files if unit == "file" else _in_records)(corpus, passages):
-        phrases = _had(step, passage.text)
+        phrases = _had(step, text_of(passage))
         for name in names:
             if not had.setdefault(name, set()) and (phrases or name not in shown):
                 shown[name] = key_of(passage)
