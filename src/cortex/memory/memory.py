@@ -1,7 +1,7 @@
 """Memory: the one public object. It checks arguments, takes the right lock and calls the layers below."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -16,7 +16,8 @@ from cortex.memory import arguments, erasure, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.ingest import Added, Intake, locate, path_key, resolved
+from cortex.memory.ingest import Added, Intake, locate, path_key, read_fresh, resolved
+from cortex.memory.lock import LOCK
 from cortex.memory.map.incremental import join_if_small
 from cortex.memory.map.views import Connections, Consolidated, Map
 from cortex.memory.models import Models
@@ -34,8 +35,8 @@ from cortex.memory.search import (
     search,
     show,
 )
-from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, View
-from cortex.memory.tape.storage import Storage, is_encrypted, open_storage
+from cortex.memory.tape import Audit, Busy, Document, Label, Tape, Unseen, Version, View
+from cortex.memory.tape.storage import Storage, open_storage
 from cortex.memory.witness import Witnesses
 from cortex.settings import Settings, load_settings
 
@@ -116,7 +117,7 @@ class Memory:
 
     @staticmethod
     def exists(path: Pathish) -> bool:
-        return (resolved(path) / "tape" / tape.TAPE_FILE).exists() or is_encrypted(resolved(path))
+        return tape.is_memory(resolved(path))
 
     def __enter__(self) -> Self:
         return self
@@ -227,10 +228,10 @@ class Memory:
     def _scope(self, scope: str | None) -> str:
         return scope_for_writing(scope, self.scopes)
 
-    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+    def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
         self._sweeper.resume()
         with (
-            tape.writing(self._tape.folder, self._settings.memory.writer_wait_seconds) as writer,
+            tape.writing(self._tape.folder, wait_seconds or self._settings.memory.writer_wait_seconds) as writer,
             following(self._index, writer.tape) as follower,
         ):
             writer.on_record = follower.take
@@ -244,6 +245,16 @@ class Memory:
         self.witnesses.after_write()
         self._join_map()
         return added
+
+    def _take_in(self, versions: Collection[Version]) -> None:
+        def refresh(intake: Intake) -> None:
+            for version in versions:
+                # Not if another write has retired, moved or erased it meanwhile.
+                if intake.tape.latest(version.key, intake.tape.size()) is not None:
+                    intake.refresh(version)
+
+        with progress.unwatched():
+            self._write(refresh, wait_seconds=LOCK.freshness.wait_seconds)
 
     def _join_map(self) -> None:
         if mapped(self._storage.index, self._tape):
@@ -278,6 +289,9 @@ class Memory:
         question, turns = arguments.question(question), arguments.history(history)
         if paths:
             self.add(*paths)
+        elif as_of is None and (model not in (None, "none") or (budget and getattr(budget, "is_set", True))):
+            # Such reading is paid for, so the likely files are taken in first and it need not be repeated.
+            self._read(lambda corpus: search(corpus, question, LOCK.freshness.likely_hits, None), None)
         only = [path_key(path) for path in locate(paths)] if paths else None
         return self._read(lambda corpus: self._stem.answer(corpus, question, turns, model, budget), as_of, only)
 
@@ -326,7 +340,8 @@ class Memory:
 
     def show(self, reference: str, *, as_of: Moment | None = None) -> Quote:
         """A record by its id, a passage by its address, or the text around `SOURCE:LINE` or `SOURCE#PAGE`."""
-        return show(self._view(as_of), arguments.text(reference, "reference"))
+        reference = arguments.text(reference, "reference")
+        return self._fresh(lambda: show(self._view(as_of), reference), as_of)
 
     def original(self, source: Pathish, *, as_of: Moment | None = None) -> bytes:
         """A file exactly as it was added, named by its path or as quotes name it."""
@@ -357,7 +372,7 @@ class Memory:
         locks = partial(tape.write_lock, self._tape.folder, wait), partial(self._consolidating, wait)
         return replace(audit, rebuilt=list(mend(self._index, partial(self._corpus, None, None), *locks)))
 
-    def export(self, file: Pathish | BinaryIO, *, signing_key: bool = True, decrypt: bool = False) -> "Copied":
+    def export(self, file: Pathish | BinaryIO, *, signing_key: bool = False, decrypt: bool = False) -> "Copied":
         """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
         from cortex.memory import backup
 
@@ -413,7 +428,15 @@ class Memory:
         return view
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
-        return self._sweeper.settled(partial(self._read_once, work, as_of, paths))
+        return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)
+
+    def _fresh(self, read: Callable[[], T], as_of: Moment | None) -> T:
+        return read_fresh(read, self._stamped_tape, self._take_in) if as_of is None else read()
+
+    @property
+    def _stamped_tape(self) -> Tape:
+        """The one that knows the files on the disk."""
+        return self._tape
 
     def _read_once(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None) -> T:
         try:

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, wraps
@@ -15,8 +15,8 @@ from cortex.memory.arguments import Pathish
 from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.results import Answer
-from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, scope_set
-from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage
+from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, needs_upgrade, scope_set, upgrade
+from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage, Tape, Version
 from cortex.settings import Settings, load_settings
 
 P = ParamSpec("P")
@@ -93,6 +93,9 @@ class ScopedMemory(Memory):
         self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
         self._opened: _Inside | None = None
         self._opening = threading.Lock()
+        with _naming_nothing(), progress.unwatched():
+            if needs_upgrade(whole._tape):  # before this caller can read a file that is in its scope by mistake
+                whole._write(upgrade)
 
     def close(self) -> None:
         if self._opened:
@@ -123,7 +126,7 @@ class ScopedMemory(Memory):
         self._wall.discard()
         return replace(self._inside(Memory.audit), rebuilt=["scope's copy"])
 
-    def _write(self, work: Callable[[Intake], None], scope: str = "") -> Added:
+    def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
         caller = progress.current_watcher()
 
         def in_sight(intake: Intake) -> None:
@@ -132,7 +135,7 @@ class ScopedMemory(Memory):
                 work(intake)
 
         with _naming_nothing(), progress.watched_by(_Untold(caller)):
-            added = self._whole._write(in_sight, scope)
+            added = self._whole._write(in_sight, scope, wait_seconds)
         added.root = self._inside(lambda memory: memory._tape.root(memory._tape.size()).hex())
         return added
 
@@ -167,7 +170,7 @@ class ScopedMemory(Memory):
             edition = self._wall.catch_up()
             if not (self._opened and self._opened.holds(edition)):
                 # The former one is not closed, since another thread may still be reading it.
-                self._opened = _Inside(self._wall.folder, whole=self._whole, edition=edition)
+                self._opened = _Inside(self._wall.folder, outer=self, edition=edition)
             inside = self._opened
             has_grown, self._wall.has_grown = self._wall.has_grown, False
             if has_grown:  # under the lock, or the next thread would search a half-made index
@@ -180,8 +183,8 @@ class ScopedMemory(Memory):
 class _Inside(Memory):
     """The wall's folder, opened as the ordinary memory that it is. It shares nothing but the small encoders."""
 
-    def __init__(self, folder: Path, *, whole: Memory, edition: Edition) -> None:
-        storage = Storage(folder)
+    def __init__(self, folder: Path, *, outer: ScopedMemory, edition: Edition) -> None:
+        storage, whole, self._outer = Storage(folder), outer._whole, outer
         storage.encrypted, storage.scratch = whole._storage.encrypted, whole._storage.scratch
         self.folder, self._settings, self._edition = folder, whole._settings, edition
         self._open(storage, whole._models)
@@ -190,6 +193,14 @@ class _Inside(Memory):
         """The size shows up a wall that was deleted just as it was opened, and whose inode has been used again."""
         is_same = (self._edition.inode, self._edition.erasures) == (edition.inode, edition.erasures)
         return is_same and self._tape.size() >= edition.size
+
+    @property
+    def _stamped_tape(self) -> Tape:
+        return self._outer._whole._tape
+
+    def _take_in(self, versions: Collection[Version]) -> None:
+        self._outer._whole._take_in(versions)
+        self._outer._current()
 
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""

@@ -3,13 +3,32 @@
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
-from cortex.memory.tape.entries import ERASED, IN_SCOPE, SALT_BYTES, Placement, Record, Version, decode_label, path_in
+from cortex.memory.tape.entries import (
+    ERASED,
+    IN_SCOPE,
+    NOT_STORED,
+    SALT_BYTES,
+    Placement,
+    Record,
+    Version,
+    decode_label,
+    path_in,
+)
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
-from cortex.memory.tape.storage import Locked, Storage, has_passphrase, is_encrypted, open_sqlite, open_storage, sync
+from cortex.memory.tape.storage import (
+    Locked,
+    Storage,
+    has_passphrase,
+    is_encrypted,
+    is_memory,
+    open_sqlite,
+    open_storage,
+    sync,
+)
 from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import (
     MALFORMED,
@@ -29,6 +48,7 @@ __all__ = [
     "ERASED",
     "IN_SCOPE",
     "MALFORMED",
+    "NOT_STORED",
     "RECORD_BYTES",
     "RECORD_PARAGRAPHS",
     "SALT_BYTES",
@@ -65,6 +85,7 @@ __all__ = [
     "has_passphrase",
     "is_encrypted",
     "is_inside",
+    "is_memory",
     "make_room_for_erasure",
     "open_sqlite",
     "open_storage",
