@@ -1,3 +1,6 @@
+import mmap
+import os
+
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -30,6 +33,15 @@ def test_a_pack_is_built_once_and_replaced_when_its_source_changes(source):
     source.write_text("abcd")
     assert load(source, builds) == b"abcd"
     assert len(list(source.parent.rglob("*.pack"))) == 1
+
+
+def test_a_pack_is_whole_where_mapping_a_file_rewinds_it(source, monkeypatch):
+    class AsOnWindows(mmap.mmap):
+        def __init__(self, descriptor, *arguments, **options):
+            os.lseek(descriptor, 0, os.SEEK_SET)
+
+    monkeypatch.setattr(mmap, "mmap", AsOnWindows)
+    assert load(source, []) == b"abc"
 
 
 @pytest.mark.parametrize("kept", [0, 100, -1])

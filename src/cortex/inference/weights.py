@@ -138,6 +138,7 @@ def _write(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
             file.flush()
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 checksum = _checksum(content, len(content))
+            file.seek(0, os.SEEK_END)  # on Windows, mapping a file rewinds it
             file.write(checksum + _ENDING)
             file.flush()
             os.fsync(file.fileno())
