@@ -6,13 +6,13 @@ Both run on the CPU in Cortex. The arrays here are random, in the sizes of a mem
 from collections.abc import Callable
 from typing import Any
 
-import faiss
 import numpy as np
 import torch
 import triton
 import triton.language as tl
 from harness import Scoreboard
 
+from cortex.inference import nearest_codes
 from cortex.memory.map.store.arrays import largest, totals
 
 WORDS, SHORTLIST = 8, 400  # of 32 sign bits in a passage's code; passages that a scan keeps
@@ -48,7 +48,11 @@ def _scans(count: int, device: str) -> tuple[Callable[[], Any], Callable[[], Any
         )
         return torch.stack(tuple(distances.topk(SHORTLIST, largest=False))).cpu().numpy()[0]
 
-    return lambda: faiss.knn_hamming(codes[:1].view(np.uint8), codes.view(np.uint8), SHORTLIST)[0][0], on_gpu
+    def on_cpu() -> Any:
+        signs = codes.view(np.uint8)
+        return np.bitwise_count(signs[nearest_codes(signs, signs[0], SHORTLIST)] ^ signs[0]).sum(axis=1)
+
+    return on_cpu, on_gpu
 
 
 def _firings(count: int, device: str) -> tuple[Callable[[], Any], Callable[[], Any]]:

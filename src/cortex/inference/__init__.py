@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
     from cortex.inference.kernels.compiling import entry_point
+    from cortex.inference.kernels.hamming import nearest_codes
     from cortex.inference.kernels.nearest import Nearest
     from cortex.inference.prefixes import PrefixCache
     from cortex.inference.tokens import compile_tokenizer
@@ -37,6 +38,7 @@ __all__ = [
     "decoder_for",
     "entry_point",
     "load_decoder",
+    "nearest_codes",
 ]
 _LAZY = {
     "chat": ["Message"],
@@ -44,6 +46,7 @@ _LAZY = {
     "constraints": ["Constraint"],
     "decoder": ["Decoder", "Feed", "Sequence", "Step"],
     "kernels.compiling": ["entry_point"],
+    "kernels.hamming": ["nearest_codes"],
     "kernels.nearest": ["Nearest"],
     "prefixes": ["PrefixCache"],
     "tokens": ["compile_tokenizer"],

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -52,22 +53,28 @@ def frame_of(vectors: Ints, live: Flags) -> Frame:
     # A handful of passages have nothing in common but chance, so the centre starts at zero.
     centre = sample.sum(axis=0, dtype=np.float32) * np.float32(_TUNED.centring / SCALE / (len(sample) + _TUNED.prior))
     frame = Frame(centre, np.zeros((1, DIMENSIONS), np.float32))
-    if cells == 1:
-        return frame
-    import faiss
+    return frame if cells == 1 else frame._replace(anchors=_k_means(frame.seen(sample), cells, len(rows)))
 
-    means = faiss.Kmeans(
-        DIMENSIONS, cells, niter=_TUNED.rounds, spherical=True, seed=LOCK.partition.seed, min_points_per_centroid=1
-    )
-    means.train(frame.seen(sample))
-    return frame._replace(anchors=np.asarray(means.centroids))
+
+def _k_means(points: Floats, count: int, rows: int) -> Floats:
+    """Spherical k-means of a sample of so many rows. A mean that draws no point stays where it is."""
+    means = spaced_out(points, count).copy()
+    for _ in range(_TUNED.rounds):
+        found = _in_threads(partial(_nearest, _search_for(rows)(means)), chunks(points, _CHUNK), rows)
+        for cell, places in groups(np.concatenate(list(found))):
+            means[cell] = unit(points[places].sum(axis=0))
+    return means
+
+
+def _nearest(search: Search, points: Floats) -> Ints:
+    return search(points, 1)[0][:, 0]
 
 
 def weave(frame: Frame, vectors: Ints, live: Flags, known_cells: Ints) -> Web:
     """The web's rows for the passages after those whose cells are known. Only served passages are neighbours."""
     start, count = len(known_cells), len(vectors) - len(known_cells)
     new = np.arange(start, len(vectors), dtype=np.int32)
-    search_among = _compiled_search if count >= LOCK.large.woven else _plain_search
+    search_among = _search_for(count)
     codes = np.empty((count, DIMENSIONS // 8), np.uint8)
     probes = np.empty((count, min(_TUNED.probes, len(frame.anchors))), np.int32)
     nearest_cells = search_among(frame.anchors)
@@ -104,6 +111,10 @@ def _members(cells: Ints, live: Flags, wanted: Flags) -> dict[int, Ints]:
     """The served rows of some cells."""
     rows = np.flatnonzero(np.concatenate(list(map(wanted.take, chunks(cells, 65_536)))) & live).astype(np.int32)
     return {cell: rows[places] for cell, places in groups(cells[rows])}
+
+
+def _search_for(rows: int) -> Callable[[Floats], Search]:
+    return _compiled_search if rows >= LOCK.large.woven else _plain_search
 
 
 def _plain_search(targets: Floats) -> Search:

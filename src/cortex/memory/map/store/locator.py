@@ -65,18 +65,13 @@ def address_of(corpus: Corpus, chart: Chart, passage: Passage) -> Address | None
 
 def _shortlist(chart: Chart, vector: Floats, among: Ints | None) -> Ints:
     """The rows whose sign bits differ least from the query's."""
-    import faiss
+    from cortex.inference import nearest_codes
 
-    code = np.packbits(unit(vector - chart.frame.centre) > 0)[None]
+    code = np.packbits(unit(vector - chart.frame.centre) > 0)
     codes = chart.web.codes if among is None else chart.web.codes[among]
     # Retired rows are scanned too, so look further in proportion.
     wanted = round(_TUNED.shortlist * len(chart.live) / max(len(chart.live) - len(chart.retired), 1))
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)  # it shares out queries, so with one its other threads would only spin
-    try:
-        [places] = faiss.knn_hamming(code, codes.view(np.uint8), min(wanted, len(codes), _TUNED.fully_scored))[1]
-    finally:
-        faiss.omp_set_num_threads(threads)
+    places = nearest_codes(codes.view(np.uint8), code, min(wanted, _TUNED.fully_scored))
     rows: Ints = places[chart.live[places]] if among is None else among[places]
     return np.sort(rows)
 
