@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from cortex import Memory, focus, verify
+from cortex.memory.lock import LOCK
+from cortex.memory.search.map_manifest import OUTDATED_MAP
 from cortex.memory.tape import SideTape
 from cortex.settings import load_settings
 
@@ -40,6 +42,15 @@ def test_a_memory_with_its_side_tape_and_indexes_opens_whole_and_goes_on(tmp_pat
             assert memory.audit().ok
         certificate = verify.load(FIRST / "certificate-2.json")
         verify.verify(certificate, memory.status().root, KEY, memory.consistency_proof(certificate))
+
+
+def test_a_map_of_other_word_vectors_is_reported_and_then_rebuilt_with_its_addresses(tmp_path, monkeypatch):
+    monkeypatch.setattr(LOCK.meaning, "unmapped_bytes", 1)
+    with Memory(shutil.copytree(FIRST / "memory", tmp_path / "memory")) as memory:
+        assert OUTDATED_MAP in memory.ask("Who planted the pear trees?").report.unseen
+        memory.consolidate()
+        assert OUTDATED_MAP not in memory.ask("Who planted the pear trees?").report.unseen
+        assert memory.show("@1.1.1.1").source == "letter.md" and memory.search("fruit")[0].source == "orchard.md"
 
 
 def test_a_focus_profile_with_its_consent_and_journal_opens_whole(home):

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from cortex.inference.kernels.hamming import nearest_codes
     from cortex.inference.kernels.nearest import Nearest
     from cortex.inference.prefixes import PrefixCache
-    from cortex.inference.tokens import compile_tokenizer
+    from cortex.inference.static_embeddings import DIMENSIONS, StaticEmbeddings
 
 __all__ = [
+    "DIMENSIONS",
     "Completion",
     "Constraint",
     "CrossEncoder",
@@ -31,10 +32,10 @@ __all__ = [
     "Sequence",
     "SpanLogits",
     "SpanModel",
+    "StaticEmbeddings",
     "Step",
     "Token",
     "advance",
-    "compile_tokenizer",
     "decoder_for",
     "entry_point",
     "load_decoder",
@@ -49,7 +50,7 @@ _LAZY = {
     "kernels.hamming": ["nearest_codes"],
     "kernels.nearest": ["Nearest"],
     "prefixes": ["PrefixCache"],
-    "tokens": ["compile_tokenizer"],
+    "static_embeddings": ["DIMENSIONS", "StaticEmbeddings"],
 }
 
 

@@ -15,14 +15,15 @@ from cortex.inference import deberta
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.kernels.attention import STRIP
 from cortex.inference.kernels.int8 import BLOCKS, PANEL, Floats, pack, pack_table
+from cortex.inference.packs import Arrays
 from cortex.inference.tokens import TOKENIZER_FILES, plain_tokenizer
-from cortex.inference.weights import Arrays, Checkpoint, cached_pack
+from cortex.inference.weights import Checkpoint, cached_pack
 
 
 class Job(NamedTuple):
     """What a model is wanted for."""
 
-    task: str  # "ForSequenceClassification" or "ForQuestionAnswering"
+    task: str  # "ForSequenceClassification", "ForQuestionAnswering", or "Model" for the network alone
     networks: tuple[str, ...]  # as their class names begin
     labels: tuple[str, ...] = ()  # in the order that their logits are wanted. None named means one score
 
@@ -117,8 +118,12 @@ class _Packer:
     checkpoint: Checkpoint
     shape: Architecture
 
+    @property
+    def _root(self) -> str:
+        return "" if self.shape.task == "Model" else f"{self.shape.family}."
+
     def embeddings(self) -> Arrays:
-        shape, prefix = self.shape, f"{self.shape.family}.embeddings"
+        shape, prefix = self.shape, f"{self._root}embeddings"
         words, scales = pack_table(self.checkpoint.read(f"{prefix}.word_embeddings.weight", shape.words, shape.size))
         if shape.family == "deberta":  # it adds nothing to a word for its place
             positions, segments = (np.zeros((rows, shape.size), np.float32) for rows in (shape.positions, 1))
@@ -134,7 +139,7 @@ class _Packer:
         }
 
     def layer(self, number: int) -> Arrays:
-        size, inner, prefix = self.shape.size, self.shape.inner, f"{self.shape.family}.encoder.layer.{number}"
+        size, inner, prefix = self.shape.size, self.shape.inner, f"{self._root}encoder.layer.{number}"
         # DeBERTa names its projections otherwise, and a score of its is the sum of three products.
         suffix, products = ("_proj", 3) if self.shape.family == "deberta" else ("", 1)
         query, key, value = (
@@ -161,6 +166,8 @@ class _Packer:
     def head(self) -> Arrays:
         """The layers after the network, which stay in float32."""
         size = self.shape.size
+        if self.shape.task == "Model":
+            return {}
         if self.shape.task == "ForQuestionAnswering":
             return {"output": self._linear("qa_outputs", 2, size)}
         pool, output = {

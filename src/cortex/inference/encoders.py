@@ -1,4 +1,4 @@
-"""The models that read a pair of texts: to score it, to find an answer's span, or to say whether one follows."""
+"""The encoders: they score a pair of texts, find an answer's span, judge entailment, or embed single tokens."""
 
 import math
 import sys
@@ -139,6 +139,22 @@ def _batches(sequences: Iterable[Ints]) -> Iterator[list[Ints]]:
         tokens += len(sequence)
     if batch:
         yield batch
+
+
+class TokenEncoder(_Encoder):
+    """An embedding model, read one token at a time."""
+
+    _task = "Model"
+    _networks = ("Bert",)
+
+    @property
+    def tokenizer_json(self) -> bytes:
+        return self._arrays["tokenizer"].tobytes()
+
+    def embed(self, tokens: Iterable[int]) -> Iterator[Floats]:
+        """Each token's last hidden state, when it is a text by itself."""
+        sequences = (self._join([self._tokenizer.first], [token]) for token in tokens)
+        return (states[1] for states in self._states(sequences, first_only=False))
 
 
 class CrossEncoder(_Encoder):

@@ -11,7 +11,8 @@ from cortex.inference.hub import ModelFiles
 from cortex.inference.kernels.int8 import BLOCKS, PANEL, Floats, pack, pack_table
 from cortex.inference.kernels.vectors import WIDTH
 from cortex.inference.llama_config import Architecture
-from cortex.inference.weights import SAMPLE, Arrays, Checkpoint, cached_pack, fingerprint
+from cortex.inference.packs import Arrays
+from cortex.inference.weights import SAMPLE, Checkpoint, cached_pack, fingerprint
 
 Parts = Iterator[tuple[str, NDArray[Any]]]
 

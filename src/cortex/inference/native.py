@@ -15,7 +15,7 @@ from cortex.inference.kernels.pages import BLOCK
 from cortex.inference.kernels.tiles import ROWS
 from cortex.inference.kernels.vectors import WIDTH
 from cortex.inference.llama_config import Architecture
-from cortex.inference.weights import Arrays
+from cortex.inference.packs import Arrays
 
 
 class NativeDecoder(Decoder):

@@ -443,7 +443,8 @@ class Memory:
             if searcher:
                 break
         view, learning = self._view(as_of, paths), self._settings.memory.learning
-        return Corpus(view, searcher, indexed, self._storage.index, learning, _near_on_map)
+        models = self._settings.memory.models_folder
+        return Corpus(view, searcher, indexed, self._storage.index, learning, _near_on_map, models)
 
     def _catch_up(self, wait_seconds: float) -> None:
         with (

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortex.memory.lock import LOCK
-from cortex.memory.map.store import embedding, stored
+from cortex.memory.map.store import stored
 from cortex.memory.map.store.arrays import unit
 from cortex.memory.map.store.batch_tokenizer import spell
 from cortex.memory.map.store.features import SCALE
@@ -43,13 +43,6 @@ def test_an_address_is_read_as_it_was_written(version, parts):
     region, community, card = [*parts, 0, 0, 0][:3]
     address = Address(version, code_of(region, community), card)
     assert Address.parse(str(address)) == address
-
-
-@given(st.lists(st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=12), min_size=1, max_size=40))
-def test_words_cut_together_get_the_tokens_that_each_gets_alone(spellings):
-    tokens, ends = embedding._tokenized(spellings)
-    alone = [embedding._model()[1].encode(word, add_special_tokens=False).ids for word in spellings]
-    assert [each.tolist() for each in np.split(tokens, ends[:-1])] == alone
 
 
 @given(st.lists(st.text(st.sampled_from("aab1 _.é中\0"), max_size=24) | st.text(max_size=8), max_size=6))

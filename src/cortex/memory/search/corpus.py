@@ -13,7 +13,7 @@ from cortex.memory.ingest import Cut, Passage, cut_passages
 from cortex.memory.lock import LOCK
 from cortex.memory.search.idf import Idf
 from cortex.memory.search.lexical import ORDINALS, SCHEMA, is_from_tantivy, is_retired, unpacked
-from cortex.memory.search.map_manifest import DAMAGED_MAP, has_broken_seal, mapped
+from cortex.memory.search.map_manifest import DAMAGED_MAP, OUTDATED_MAP, has_broken_seal, is_outdated, mapped
 from cortex.memory.search.queries import RETIRED, any_of, every, in_records, narrowed, term, unscored
 from cortex.memory.tape import Damaged, Placement, Record, Unseen, Version, View
 from cortex.memory.text.analyzer import terms
@@ -73,6 +73,7 @@ class Corpus(Idf):
         folder: Path,
         learning: bool = False,
         near: "Callable[[Corpus, str, int], Scores] | None" = None,
+        models_folder: Path | None = None,
     ) -> None:
         self.view = view
         self.folder = folder
@@ -81,6 +82,8 @@ class Corpus(Idf):
         """Whether ties that were learnt from earlier answers count."""
         self.near = near
         """Finds the passages nearest to a query on the map."""
+        self.models_folder = models_folder
+        """Where the map's embedding model is, if not in the Hugging Face cache."""
         self.sought: set[str] = set()
         self.searcher = searcher
         self.is_lagging = indexed < view.size
@@ -241,6 +244,8 @@ class Corpus(Idf):
             lag.append(_UNMAPPED)
         if size is None and has_broken_seal(self.folder):
             lag.append(DAMAGED_MAP)
+        if size is None and is_outdated(self.folder) and not self.is_small():
+            lag.append(OUTDATED_MAP)
         return lag
 
     def unseen(self) -> list[Unseen]:

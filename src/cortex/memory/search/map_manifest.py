@@ -1,6 +1,7 @@
 """Says how much of the tape is on the map, without loading any of the map."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -8,10 +9,10 @@ from zlib import crc32
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape, Unseen
 
-_EMBEDDING = vars(LOCK.embedding) | {"remembered_words": 250_000}  # it alters no row, but stored maps name it
 # Raise this when the map's files or the way passages are read into them change: the map is then rebuilt.
-_LAYOUT = f"2 {vars(LOCK.passages)} {_EMBEDDING} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
+_LAYOUT = f"3 {vars(LOCK.passages)} {vars(LOCK.embedding)} {vars(LOCK.sheet)} {LOCK.web.neighbours}"
 DAMAGED_MAP = Unseen("the map", "damaged, so nothing is matched by meaning until `cortex consolidate`")
+OUTDATED_MAP = Unseen("the map", "made by another version, so nothing is matched by meaning until `cortex consolidate`")
 
 
 def mapped(folder: Path, tape: Tape, name: str = "chart") -> dict[str, Any] | None:
@@ -32,6 +33,14 @@ def has_broken_seal(folder: Path, name: str = "chart") -> bool:
         return bool(state != sealed(state))
     except (OSError, ValueError, TypeError) as error:
         return not isinstance(error, FileNotFoundError)
+
+
+def is_outdated(folder: Path) -> bool:
+    """Is there a whole map, in a layout that cannot be used?"""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        state = json.loads((folder / "map" / "chart.json").read_bytes())
+        return bool(state == sealed(state) and state["layout"] != _LAYOUT)
+    return False
 
 
 def sealed(state: dict[str, Any]) -> dict[str, Any]:

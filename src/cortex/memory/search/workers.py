@@ -73,7 +73,8 @@ def in_processes(
 
 class _Worker:
     def __init__(self, reader: type, corpus: Corpus) -> None:
-        self._unsent: list[object] = [sys.path, (reader, corpus.view.tape.folder, corpus.folder, bool(corpus.searcher))]
+        folders = corpus.view.tape.folder, corpus.folder, corpus.models_folder
+        self._unsent: list[object] = [sys.path, (reader, *folders, bool(corpus.searcher))]
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
@@ -98,10 +99,10 @@ class _Worker:
 
 def serve() -> None:
     """A worker's whole life. It ends with its input, so it does not outlive a parent that is killed."""
-    reader, tape_folder, folder, is_indexed = pickle.load(sys.stdin.buffer)
+    reader, tape_folder, folder, models_folder, is_indexed = pickle.load(sys.stdin.buffer)
     tape = Tape(tape_folder)
     searcher, indexed = LexicalIndex(folder / "lexical").current(tape)
-    read = reader(Corpus(View(tape), searcher, indexed, folder))
+    read = reader(Corpus(View(tape), searcher, indexed, folder, models_folder=models_folder))
     while searcher or not is_indexed:  # without the index that its parent has, it would weigh words wrongly
         pickle.dump(list(read(pickle.load(sys.stdin.buffer))), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
         sys.stdout.buffer.flush()

@@ -4,26 +4,20 @@ import math
 import zlib
 from collections.abc import Iterable
 from functools import cache, cached_property
-from importlib.util import find_spec
-from itertools import chain, repeat
-from pathlib import Path
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from cortex.errors import ModelError
-from cortex.inference import compile_tokenizer
+from cortex.inference import StaticEmbeddings
 from cortex.memory.lock import LOCK
 from cortex.memory.map.store.arrays import Floats, Ints, ranges, unit, weighted_sums
 from cortex.memory.map.store.batch_tokenizer import spell
+from cortex.memory.models import Models
 from cortex.memory.search.corpus import Corpus
 from cortex.memory.text import analyzer
 
-DIMENSIONS = 256
-_LINE = 16  # words given to the tokenizer as one text, which is quickest
 _TUNED = LOCK.embedding
-_WORD_START = "▁"
 
 
 class Bags(NamedTuple):
@@ -51,8 +45,8 @@ class Lexicon:
         self.marks = np.empty(0, np.uint32)
 
     @cached_property
-    def _table(self) -> "_Table":
-        return _shared_table()
+    def _table(self) -> StaticEmbeddings:
+        return _loaded(*Models(self._corpus.models_folder).locate(_TUNED.model))
 
     def bags(self, texts: Iterable[str]) -> Bags:
         """Numbers from an earlier call do not outlast this one."""
@@ -95,8 +89,7 @@ class Lexicon:
         # The table already makes little of "the". This makes as little of what is everywhere in this corpus.
         rarity = np.log1p(self.passages / (frequencies + 0.5))
         full = min(_TUNED.full_rarity, math.log1p(max(self.passages, 1) / 1.5))
-        tokens, ends = _tokenized(new)
-        self._table.prepare(tokens)
+        tokens, ends = self._table.rows_of(new)
         self._tokens = _put(self._tokens, self._first_tokens[known], tokens)
         self._first_tokens = _put(self._first_tokens, known + 1, self._first_tokens[known] + ends)
         self._weights = _put(self._weights, known, np.clip(rarity / full, 0.01, 1))
@@ -118,46 +111,4 @@ def _put(array: Any, start: int, values: Any) -> Any:
     return array
 
 
-def _tokenized(spellings: list[str]) -> tuple[Ints, Ints]:
-    """The words' tokens, and where each word's end. Words are cut together: no token here spans a space."""
-    tokenizer = _model()[1]
-    lines = [" ".join(spellings[start : start + _LINE]) for start in range(0, len(spellings), _LINE)]
-    encoded = tokenizer.encode_batch(lines, add_special_tokens=False)
-    tokens = np.fromiter(chain.from_iterable(each.ids for each in encoded), np.int32)
-    opens = np.fromiter(map(_opens_a_word, tokens.tolist()), np.bool_, len(tokens))
-    return tokens, np.append(np.flatnonzero(opens)[1:], len(tokens))
-
-
-@cache
-def _opens_a_word(token: int) -> bool:
-    return bool(_model()[1].id_to_token(token).startswith(_WORD_START))
-
-
-class _Table:
-    """The table in full precision. A row is converted when it is first wanted, as a question wants only a few."""
-
-    def __init__(self) -> None:
-        self.rows = np.empty(_model()[0].shape, np.float32)
-        self._is_missing = np.ones(len(self.rows), np.bool_)
-
-    def prepare(self, tokens: Ints) -> None:
-        missing = np.unique(tokens[self._is_missing[tokens]])
-        self.rows[missing] = _model()[0][missing]
-        self._is_missing[missing] = False
-
-
-_shared_table = cache(_Table)
-
-
-@cache
-def _model() -> tuple[Floats, Any]:
-    # The package is never imported: that would configure the process's logging, and load an HTTP client.
-    package = find_spec("wordllama")
-    folder = Path(package.origin).parent if package and package.origin else None
-    try:
-        if folder is None:
-            raise FileNotFoundError("the package is missing")
-        [table] = load_file(folder / _TUNED.table).values()
-        return table, compile_tokenizer((folder / _TUNED.tokenizer).read_text(encoding="utf-8"))
-    except OSError as error:
-        raise ModelError(f"The word vectors cannot be read ({error}). Install the package wordllama again.") from error
+_loaded = cache(StaticEmbeddings)

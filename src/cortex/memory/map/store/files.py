@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.folders import make_private
+from cortex.inference import DIMENSIONS
 from cortex.memory.lock import LOCK
 from cortex.memory.map.store.checksums import Prefix, check, known_sound, note_sound, stamp_of
-from cortex.memory.map.store.embedding import DIMENSIONS
 from cortex.memory.map.store.features import Sheet
 from cortex.memory.map.store.knn_graph import Frame, Web
-from cortex.memory.map.store.snapshot import Chart, Gists, sizes_of
+from cortex.memory.map.store.snapshot import Chart, Gists
 from cortex.memory.search.map_manifest import has_broken_seal, mapped, sealed, stamp
 from cortex.memory.tape import Tape
 
@@ -155,7 +154,7 @@ def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
         check(file, _prefix(file, state))
     rows, web = state["rows"], folder / state["web"]
     top = web / state["top"]
-    chart = Chart(
+    return Chart(
         sheet=_sheet(folder, rows),
         frame=Frame(*(_read(web, name) for name in Frame._fields)),
         web=Web(*(_read(web, name, rows) for name in Web._fields)),
@@ -165,8 +164,8 @@ def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
         size=state["size"],
         pins=(_read(web, "pins"), _read(top, "recent_pins")),
         gists=Gists((top / _GISTS).read_bytes()),
+        sizes=dict(_read(top, "sizes").tolist()),
     )
-    return replace(chart, sizes=dict(_read(top, "sizes").tolist()) if "sizes" in state["sums"] else sizes_of(chart))
 
 
 def _sheet(folder: Path, rows: int) -> Sheet:
@@ -185,10 +184,10 @@ def _read(folder: Path, name: str, rows: int | None = None) -> Any:
 
 def _files(folder: Path, state: Mapping[str, Any]) -> list[Path]:
     web = folder / state["web"]
-    places = {  # a map from the first release has no sizes
+    places = {
         folder: Sheet._fields,
         web: (*Frame._fields, *Web._fields, "areas", "pins"),
-        web / state["top"]: ("retired", "recent_pins", _GISTS, *{"sizes"} & state["sums"].keys()),
+        web / state["top"]: ("retired", "recent_pins", _GISTS, "sizes"),
     }
     return [place / name for place, names in places.items() for name in names]
 

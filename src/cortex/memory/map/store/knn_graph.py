@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cortex import progress
+from cortex.inference import DIMENSIONS
 from cortex.memory.lock import LOCK
 from cortex.memory.map.store.arrays import Flags, Floats, Ints, chunks, groups, largest, spaced_out, unit
-from cortex.memory.map.store.embedding import DIMENSIONS
 from cortex.memory.map.store.features import SCALE
 from cortex.memory.search.workers import Result, Task, cores, in_threads
 
