@@ -12,6 +12,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
+from cortex.engine.workers.dates import shifted_date, without_dates
 from cortex.engine.workers.task import WorkerError
 
 Number = Fraction | float
@@ -38,8 +39,11 @@ _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 def calculate(payload: str) -> str:
     if len(payload) > MAX_CHARACTERS:
         raise WorkerError(f"The expression is longer than {MAX_CHARACTERS:,} characters.")
-    source = _as_python(payload)
+    expression = _expression(payload)
     try:
+        if day := shifted_date(expression):
+            return day
+        source = _as_python(without_dates(expression))
         return _written(_value(ast.parse(source, mode="eval").body, source))
     except SyntaxError:
         raise WorkerError("That is not an arithmetic expression. Write numbers and + - * / ** ( ) only.") from None
@@ -55,14 +59,18 @@ def calculate(payload: str) -> str:
         raise WorkerError("A function was given the wrong number of arguments.") from None
 
 
-def _as_python(payload: str) -> str:
-    """Arithmetic as people and models write it, in Python's notation."""
+def _expression(payload: str) -> str:
+    """The one calculation that is asked for."""
     if re.search(r"[\d)] *\n\s*[\w(-]|=.*[,;] .*=", payload.strip()):
         raise WorkerError("Write one expression at a time, on one line.")
     # Models write `total = 17 * 23`, and put their own guess on either side of the sum.
     text = re.sub(r"^[a-z_]\w* ?=", "", " ".join(payload.lower().translate(_SYMBOLS).split()))
     sides = [side.strip(" ?").removesuffix(".") for side in re.split(r"(?<![=!<>])=(?!=)", text)]
-    text = next((side for side in sides if not re.fullmatch(r"-?[\d.,]*", side)), sides[0])
+    return next((side for side in sides if not re.fullmatch(r"-?[\d.,]*", side)), sides[0])
+
+
+def _as_python(text: str) -> str:
+    """Arithmetic as people and models write it, in Python's notation."""
     if re.search(r"[\d)] ?[+-] ?[\d.]+%(?! ?[\w(.*/])", text):
         raise WorkerError("Say what the percentage is of, as in 80 - 20% of 80.")
     # Inside the brackets of a function that takes several numbers, a comma parts them.
