@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
     from cortex.inference.kernels.compiling import entry_point
+    from cortex.inference.kernels.hamming import nearest_codes
     from cortex.inference.kernels.nearest import Nearest
     from cortex.inference.prefixes import PrefixCache
-    from cortex.inference.tokens import compile_tokenizer
+    from cortex.inference.static_embeddings import DIMENSIONS, StaticEmbeddings
 
 __all__ = [
+    "DIMENSIONS",
     "Completion",
     "Constraint",
     "CrossEncoder",
@@ -30,13 +32,14 @@ __all__ = [
     "Sequence",
     "SpanLogits",
     "SpanModel",
+    "StaticEmbeddings",
     "Step",
     "Token",
     "advance",
-    "compile_tokenizer",
     "decoder_for",
     "entry_point",
     "load_decoder",
+    "nearest_codes",
 ]
 _LAZY = {
     "chat": ["Message"],
@@ -44,9 +47,10 @@ _LAZY = {
     "constraints": ["Constraint"],
     "decoder": ["Decoder", "Feed", "Sequence", "Step"],
     "kernels.compiling": ["entry_point"],
+    "kernels.hamming": ["nearest_codes"],
     "kernels.nearest": ["Nearest"],
     "prefixes": ["PrefixCache"],
-    "tokens": ["compile_tokenizer"],
+    "static_embeddings": ["DIMENSIONS", "StaticEmbeddings"],
 }
 
 
