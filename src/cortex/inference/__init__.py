@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cortex.inference.encoders import CrossEncoder, EntailmentModel, SpanLogits, SpanModel
+from cortex.inference.encoders import CrossEncoder, Embedder, EntailmentModel, SpanLogits, SpanModel
 from cortex.inference.loading import decoder_for, load_decoder
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "Constraint",
     "CrossEncoder",
     "Decoder",
+    "Embedder",
     "EntailmentModel",
     "Feed",
     "FinishReason",

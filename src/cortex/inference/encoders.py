@@ -1,4 +1,4 @@
-"""The encoders: they score a pair of texts, find an answer's span, judge entailment, or embed single tokens."""
+"""The encoders: they score a pair of texts, find an answer's span, judge entailment, or embed a text."""
 
 import math
 import sys
@@ -141,8 +141,8 @@ def _batches(sequences: Iterable[Ints]) -> Iterator[list[Ints]]:
         yield batch
 
 
-class TokenEncoder(_Encoder):
-    """An embedding model, read one token at a time."""
+class Embedder(_Encoder):
+    """An embedding model, as sentence-transformers runs one with mean pooling."""
 
     _task = "Model"
     _networks = ("Bert",)
@@ -151,7 +151,15 @@ class TokenEncoder(_Encoder):
     def tokenizer_json(self) -> bytes:
         return self._arrays["tokenizer"].tobytes()
 
-    def embed(self, tokens: Iterable[int]) -> Iterator[Floats]:
+    def embed(self, texts: Sequence[str], max_tokens: int = 256) -> Floats:
+        """A row of length 1 for each text."""
+        tokenizer, limit = self._tokenizer, min(max_tokens, self._longest) - 2
+        sequences = (self._join([tokenizer.first], tokenizer.encode(text)[:limit]) for text in texts)
+        means = [states.mean(axis=0) for states in self._states(sequences, first_only=False)]
+        rows = np.array(means, np.float32).reshape(len(texts), self._shape.size)
+        return cast(Floats, rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+    def embed_tokens(self, tokens: Iterable[int]) -> Iterator[Floats]:
         """Each token's last hidden state, when it is a text by itself."""
         sequences = (self._join([self._tokenizer.first], [token]) for token in tokens)
         return (states[1] for states in self._states(sequences, first_only=False))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex import progress
-from cortex.inference.encoders import Floats, TokenEncoder
+from cortex.inference.encoders import Embedder, Floats
 from cortex.inference.hub import ModelFiles
 from cortex.inference.packs import cached_arrays
 from cortex.inference.tokens import TOKENIZER_FILES, compile_tokenizer
@@ -48,10 +48,10 @@ class StaticEmbeddings:
 
 
 def _distil(files: ModelFiles) -> Iterator[tuple[str, NDArray[Any]]]:
-    encoder = TokenEncoder(files)
+    encoder = Embedder(files)
     vocabulary, states = json.loads(encoder.tokenizer_json)["model"]["vocab"], []
     with progress.task(f"Making word vectors from {files.name} (first run only)", len(vocabulary)) as advance:
-        for state in encoder.embed(range(len(vocabulary))):
+        for state in encoder.embed_tokens(range(len(vocabulary))):
             states.append(state)
             advance(1)
     # BERT's vocabulary has its markers and single characters first, and then its words from the commonest down.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cortex.memory.lock import LOCK
 
 if TYPE_CHECKING:
-    from cortex.inference import CrossEncoder, EntailmentModel, SpanModel
+    from cortex.inference import CrossEncoder, Embedder, EntailmentModel, SpanModel
 
 Pin = dict[str, str]
 
@@ -23,6 +23,12 @@ class Models:
         from cortex.inference import CrossEncoder  # adding and plain search never pay for numba
 
         return CrossEncoder.load(*self.locate(LOCK.models.reranker), self._device)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        from cortex.inference import Embedder
+
+        return Embedder.load(*self.locate(LOCK.embedding.model), self._device)
 
     @cached_property
     def reader(self) -> SpanModel:

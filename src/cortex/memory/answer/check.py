@@ -38,6 +38,8 @@ class Check:
     def __init__(self, inquiry: Inquiry, claim: str) -> None:
         self._inquiry, self._claim, self._oracle = inquiry, claim, Oracle(inquiry.models)
         self._candidates = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, claim, subject_of(claim))
+        if inquiry.choir.is_present():
+            self._candidates.search_by_meaning()
         self._ranked = self._candidates.rank(LOCK.evidence.deep_characters)
         self._shown = gather(self._candidates, self._ranked, _TUNED.characters)
         # The reranker thinks little of a line that has another value, so those are sought by their words.

@@ -9,10 +9,11 @@ from cortex.memory.answer.confidence import Finding
 from cortex.memory.answer.counting.residuum import residuum
 from cortex.memory.answer.decide import decide, rivals_of
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.gather import challengers, gather
+from cortex.memory.answer.evidence.gather import challengers, fitting, gather
+from cortex.memory.answer.evidence.later import later_texts
+from cortex.memory.answer.readers.revision import RevisionReader
 from cortex.memory.answer.evidence.reading_order import region_of, skim_on
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.llm import prompts
 from cortex.memory.answer.readers.language_model import LanguageModelReader
 from cortex.memory.answer.readers.protocol import Proposal, Reader
 from cortex.memory.answer.readers.sentences import SentenceReader
@@ -24,7 +25,7 @@ from cortex.memory.outcome import Outcome
 from cortex.memory.results import Refusal
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.text.numbers import missing_number
-from cortex.memory.text.questions import Shape, in_latin_script, shape_of, timeless
+from cortex.memory.text.questions import Shape, in_latin_script, is_yes_or_no, shape_of, timeless
 
 _TUNED = LOCK.evidence
 
@@ -51,9 +52,8 @@ class LookUp:
         self._read_quickly(ranked)
         if not self._is_settled(ranked) and self._inquiry.choir.is_present():
             self._read_closely()
-            if not self._is_sure():
-                self._read_in_other_words()
             self._is_model_unsure = not self._is_sure()
+            self._revise()
         if self._inquiry.meter.budget.is_set:
             self._read_on()
         if not self._is_sure():
@@ -77,32 +77,36 @@ class LookUp:
         """The span reader takes one excerpt at a time, so it cannot tell whether another overrules it."""
         best = self._best()
         if best and best.confidence >= LOCK.confidence.settling and shape_of(self.question) is Shape.FACT:
-            return not challengers(self.candidates, best.excerpt, ranked) and not rivals_of(best, self.findings)
+            later = later_texts(self.candidates, best.answer.places[0])
+            return not (later or challengers(self.candidates, best.excerpt, ranked) or rivals_of(best, self.findings))
         return False
 
     def _read_closely(self) -> None:
-        if not self._inquiry.meter.is_over:
-            choir, ranked = self._inquiry.choir, self.candidates.rank(_TUNED.deep_characters)
-            self.shown = gather(self.candidates, ranked, choir.room)
-            self.findings = self._read(LanguageModelReader(choir), self.shown)
-
-    def _read_in_other_words(self) -> None:
-        """The text may not use the question's words, so the model suggests others to search by."""
-        inquiry = self._inquiry
-        met = self.candidates.coverage(term for excerpt in self.shown[:1] for term in excerpt.terms)
-        if met > _TUNED.worded or inquiry.meter.is_over:
+        """The model reads the best excerpts and, if it is unsure of them, the next best."""
+        choir, candidates = self._inquiry.choir, self.candidates
+        if self._inquiry.meter.is_over:
             return
-        [reply] = inquiry.choir.reply([prompts.expanding(self.question)])
-        wider = Candidates(inquiry.corpus, inquiry.models, inquiry.meter, f"{self.question} {reply.text[:100]}")
-        excerpts = gather(wider, wider.rank(_TUNED.first_characters), inquiry.choir.room)
-        if excerpts and excerpts[0].text not in [excerpt.text for excerpt in self.shown]:
-            self.candidates.adopt(excerpts)
-            excerpts = [excerpt for excerpt in excerpts if excerpt in self.candidates.relevance]
-            self.findings += self._read(LanguageModelReader(inquiry.choir), excerpts)
-            self.shown += excerpts
+        candidates.search_by_meaning()
+        ranked = candidates.rank(_TUNED.deep_characters)
+        self.shown = gather(candidates, ranked, choir.room)
+        self.findings = self._read(LanguageModelReader(choir), self.shown)
+        floor = max(map(candidates.score, ranked), default=0) - _TUNED.later_within
+        rest = [excerpt for excerpt in ranked if excerpt not in self.shown and candidates.score(excerpt) > floor]
+        if not self._is_sure() and not self._inquiry.meter.is_over:
+            further = fitting(rest, choir.room)
+            self.findings += self._read(LanguageModelReader(choir), further)
+            self.shown += further
+
+    def _revise(self) -> None:
+        best = self._best()
+        if best and best.confidence > .4 and best.answer.form in ("words", "sentences") and (later := later_texts(self.candidates, best.answer.places[0])):
+            for excerpt in later:
+                RevisionReader(self._inquiry.choir, best.answer).read(self.question, [excerpt])
 
     def _read_sentences(self) -> None:
         """Whole sentences stand in where no few words would do, or where a model's own words did not close."""
+        if self._is_model_unsure and is_yes_or_no(self.question):  # the oracle alone would be no surer
+            return
         has_failed = bool(self.dropped) and not self.findings
         if has_failed or (shape_of(self.question) is not Shape.FACT and not self._is_model_unsure):
             self.findings += self._read(SentenceReader(self._inquiry.models), self.shown)

@@ -19,6 +19,7 @@ from cortex.memory.text.questions import is_well_formed
 from cortex.memory.text.statements import as_statement
 
 _LOGITS = 10  # beyond this, a model is no surer
+_USUAL_COSINE = 0.85  # E5's all lie between 0.7 and 1
 
 
 def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Excerpt]) -> dict[str, float]:
@@ -35,7 +36,8 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     equals = (other for other in unshown if candidates.coverage(other.terms) >= candidates.coverage(best.terms))
     return {
         "relevance": _clipped(candidates.relevance[best]),
-        "behind": min(max(map(candidates.score, shown)) - candidates.score(best), _LOGITS),
+        "cosine": 10 * (candidates.cosines[best] - _USUAL_COSINE) if candidates.cosines else 0,
+        "behind": min(max(map(candidates.score, candidates.relevance)) - candidates.score(best), _LOGITS),
         "coverage": candidates.coverage(met),
         "line_coverage": candidates.coverage(near),
         "unknown_words": candidates.coverage(unknown),

@@ -18,6 +18,7 @@ from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
 from cortex.memory.search.excerpts import Excerpt, Line
 from cortex.memory.text.markup import plain_text
+from cortex.memory.text.names import find_identifiers
 from cortex.memory.text.numbers import missing_number
 from cortex.memory.text.statements import as_assertion
 from cortex.memory.text.whitespace import collapse_whitespace
@@ -53,7 +54,9 @@ class AnswerFence:
                 return closed
             if not verdict[2] or as_assertion(self._question):
                 return f"The text does not clearly say “{answer[:80]}”."
-        if stems(answer) and stems(answer) <= self._asked and not re.search(r"\b(?:or|vs)\b", self._question):
+        is_a_new_name = any(name.casefold() not in self._question.casefold() for name in find_identifiers(answer))
+        is_echo = stems(answer) and stems(answer) <= self._asked and not is_a_new_name
+        if is_echo and not re.search(r"\b(?:or|vs)\b", self._question):
             return f"“{answer[:80]}” only repeats the question."
         counted = _COUNTED.search(self._question) if answer.isdigit() else None
         if counted and any(
@@ -133,7 +136,7 @@ class AnswerFence:
         )
 
     def _list(self, answer: str) -> ClosedAnswer | None:
-        items = re.split(r"; (?:and )?" if "; " in answer else r", (?:and )?| and ", answer.rstrip("."))
+        items = re.split(r"; (?:and )?" if "; " in answer else r", (?:and )?| and | vs\.? ", answer.rstrip("."))
         if not 1 < len(items) <= _TUNED.items:
             return None
         closed = {
@@ -158,7 +161,9 @@ class AnswerFence:
 
     def _field(self, item: str) -> ClosedAnswer | None:
         """A value that the reader put a label to. The label is given only as the text has it."""
-        return self._words(item.rpartition(": ")[2]) if stems(item.rpartition(": ")[0]) <= self._asked else None
+        before, after = item.rpartition(": "), item.partition(" (")
+        labelled = ((before[0], before[2]), (after[2], after[0]))
+        return next((self._words(value) for label, value in labelled if label and stems(label) <= self._asked), None)
 
     def _worked_out(self, answer: str) -> ClosedAnswer | None:
         found = derivations(self._question, answer, self._ranked)
@@ -172,7 +177,9 @@ class AnswerFence:
             [meaning] = self._oracle.stances([(statement, assertion)])
             same, opposite = meaning if word == "Yes" else meaning[::-1]
             # A true sentence on another matter decides nothing.
-            decides = same > LOCK.oracle.assent or 2 * len(self._asked & stems(statement)) > len(self._asked)
+            decides = same > LOCK.oracle.assent or any(
+                self._asked & stems(premise.text) for premise in premises if premise.stance.supports
+            )
             chosen = [
                 premise for premise in premises if decides and premise.stance.entailment > LOCK.oracle.assent > opposite
             ]
@@ -200,6 +207,10 @@ class AnswerFence:
         if places and len(words & stems(text)) >= _TUNED.reworded * len(words) and not missing_number(answer, text):
             quotes = quotes_of(places)
             claims = [ClosedClaim(quote.text, "verbatim", [quote]) for quote in quotes]
+            # A manual's sentence says "this option", and its entry's first line says which.
+            entry = places[0].excerpt.parent_of(places[0].line)
+            if entry and entry.unit.indent < places[0].line.unit.indent and entry.text not in text:
+                text = f"{entry.text[: LOCK.excerpts.heading_characters].rstrip(':')}: {text}"
             return ClosedAnswer(text, claims, places, "sentences") if claims else None
         if len(news) < 2 or 3 * len(news & stems(text)) < len(news) or len(answer) > LOCK.claims.most_characters:
             return None

@@ -54,7 +54,13 @@ class Excerpt:
 
     @cached_property
     def text(self) -> str:
-        return "".join(("\n" if line.unit.opens_line else " ") + line.text for line in self.lines).strip()
+        """Code and lists keep their indentation, which says whose setting or step a line is."""
+        margin = min((line.unit.indent for line in self.lines), default=0)
+
+        def lead(unit: Unit) -> str:
+            return "\n" + " " * (unit.indent - margin) * (unit.kind is not Kind.SENTENCE) if unit.opens_line else " "
+
+        return "".join(lead(line.unit) + line.text for line in self.lines).strip()
 
     @cached_property
     def document(self) -> str:
@@ -95,13 +101,13 @@ class Excerpt:
         return [*self.own_terms, *terms(" ".join(self.about))]
 
     def names(self, other: "Excerpt") -> bool:
-        """Does its record have the name of the other's file? A name of one word would be found by chance."""
+        """Does its text or its name have the name of the other's file? One word would be found by chance."""
         words = terms(PurePosixPath(other.passage.source).stem)
         return len(words) > 1 and phrase(words) in self._record_terms
 
     @cached_property
     def _record_terms(self) -> str:
-        return phrase(terms(self.passage.record.text))
+        return phrase(terms(f"{PurePosixPath(self.passage.source).stem} {self.passage.record.text}"))
 
     def defines(self, identifier: str) -> bool:
         """Does a line open with it, after any keywords, as a definition or a manual's entry does?"""

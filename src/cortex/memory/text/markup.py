@@ -35,3 +35,8 @@ def as_fields(header: str, row: str) -> str:
     names, cells = ([plain_text(cell.replace("\\|", "|")) for cell in line] for line in lines)
     names += [""] * len(cells)
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=False) if cell)
+
+
+def row_name(fields: str) -> str:
+    """The value of a row's first field, which says whose row it is."""
+    return fields.partition("; ")[0].partition(": ")[2]

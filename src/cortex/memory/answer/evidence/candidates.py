@@ -1,10 +1,11 @@
 """Retrieves the excerpts that may bear on a question, and ranks them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice, pairwise
 from math import fsum
+from typing import TYPE_CHECKING
 
 from cortex.memory.answer.budget import Meter
 from cortex.memory.answer.evidence.parties import Parties
@@ -15,6 +16,10 @@ from cortex.memory.search import Corpus, Retriever, Scores, all_of, retrieve
 from cortex.memory.search.excerpts import Excerpt, Excerpts
 from cortex.memory.search.reranker import lead_in, relevance
 from cortex.memory.text.analyzer import content_terms, phrase, terms
+from cortex.memory.text.markup import row_name
+
+if TYPE_CHECKING:
+    from cortex.memory.search.dense import DenseRetriever
 
 _TUNED = LOCK.evidence
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*(?:_|[a-z\d][A-Z])\w+|(?<!\S)--[\w-]+")
@@ -35,6 +40,8 @@ class Candidates:
         """The cross-encoder's logit for each excerpt that it has read."""
         self.predecessors: dict[Excerpt, Excerpt] = {}
         """What each reply or amendment follows."""
+        self.cosines: dict[Excerpt, float] = {}
+        self.dense: DenseRetriever | None = None
         self._priors: dict[Excerpt, float] = {}
         self._excerpts, self._narrowed = Excerpts(corpus), dict[Excerpt, Excerpt]()
         self._pairs = [phrase(pair) for pair in pairwise(terms(question)) if not self.weights.keys().isdisjoint(pair)]
@@ -51,10 +58,17 @@ class Candidates:
                 proposed.append(excerpt)
         return list(dict.fromkeys(proposed))
 
-    def adopt(self, excerpts: Sequence[Excerpt]) -> None:
-        """Take in what was found for another wording of the question."""
-        self._priors |= {excerpt: (_TUNED.proposed + self._match(excerpt)) / 2 for excerpt in excerpts}
-        self.weigh(excerpts)
+    def search_by_meaning(self) -> None:
+        """From here on, embeddings too propose excerpts and rank them. A plain look-up does not wait for that."""
+        if not self.dense:
+            from cortex.memory.search.dense import DenseRetriever
+
+            self.dense = DenseRetriever(self.corpus, self._models)
+            found = dict.fromkeys(self.dense.retrieve(self.question), 0.0)
+            rivals = dict.fromkeys((excerpt.passage for excerpt in self.relevance), 0.0)
+            kept = {passage: 0.0 for passage in self.parties.select(rivals | found) if passage in found}
+            cosines = self.dense.cosines(self.question, self.propose(kept))
+            self.weigh(sorted(cosines, key=lambda excerpt: -cosines[excerpt])[: LOCK.dense.passages])
 
     def rank(self, characters: float) -> list[Excerpt]:
         """All that the reranker has read, best first, once it has read about so much of the likeliest."""
@@ -76,9 +90,14 @@ class Candidates:
             self._models.reranker  # noqa: B018 - loading it is no part of the price of reading
             with self._meter.timing(dict.fromkeys(afforded)):
                 self.relevance |= zip(unread, relevance(self._models, self.question, texts), strict=True)
+        if self.dense:
+            self.cosines = self.dense.cosines(self.question, list(self.relevance))
 
     def score(self, excerpt: Excerpt) -> float:
-        return float(self.relevance[excerpt] + _TUNED.search_weight * self._priors[excerpt])
+        if not self.dense:
+            return float(self.relevance[excerpt] + _TUNED.search_weight * self._priors[excerpt])
+        by_words, by_meaning = self._priors[excerpt], self.cosines[excerpt]
+        return float(self.relevance[excerpt] + _TUNED.words_weight * by_words + _TUNED.cosine_weight * by_meaning)
 
     def coverage(self, found: Iterable[str]) -> float:
         """The share of the question's terms, by their IDF, that are among these."""
@@ -111,6 +130,9 @@ class Candidates:
         if excerpt not in self._narrowed:
             lines = [line for line in excerpt.lines if self.parties.concerns(line.span)]
             if rows := [line for line in lines if line.unit.kind is Kind.ROW and self.parties.are_named_in(line.text)]:
+                rows += [
+                    line for line in lines if self.coverage(terms(row_name(line.text)))
+                ]  # as in a comparison
                 lines = [line for line in lines if line.unit.kind is not Kind.ROW or line in rows]
             elsewhere = (name for name in self.parties.names if not name.is_in(excerpt.in_context))
             names = [name for name in elsewhere if self.parties.is_about(name, excerpt.passage)]

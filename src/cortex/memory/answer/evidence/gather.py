@@ -34,7 +34,7 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         ]
     elif not near and len(best.text) < _TUNED.short_characters:
         near = [excerpt for excerpt in ranked[1:2] if candidates.coverage(excerpt.terms)]
-    thread, amending = _thread(candidates, best), _amending(candidates, best)
+    thread, amending = thread_of(candidates, best), _amending(candidates, best)
     following = [excerpt for excerpt in (*thread, *amending) if is_later(written(excerpt), written(best))]
     candidates.predecessors |= dict.fromkeys(
         [*following, *(excerpt for excerpt in ranked if refers_to(excerpt, best))], best
@@ -50,6 +50,11 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         _elsewhere(candidates, ranked),
         near,
     )
+    return fitting(wanted, characters)
+
+
+def fitting(wanted: Iterable[Excerpt], characters: int) -> list[Excerpt]:
+    """The first, and each later one that there is still room for. Copies are left out."""
     chosen: dict[tuple[str, str, str | None], Excerpt] = {}
     for excerpt in wanted:
         key, size = (excerpt.section, excerpt.text, written(excerpt)), len(excerpt.in_context)
@@ -61,11 +66,11 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
 def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excerpt]) -> list[Excerpt]:
     """What may overrule an excerpt: a reply, later text, or another document on its subject."""
     ranked = [excerpt, *(other for other in ranked if other is not excerpt)]
-    replies = [other for other in _thread(candidates, excerpt) if is_later(written(other), written(excerpt))]
+    replies = [other for other in thread_of(candidates, excerpt) if is_later(written(other), written(excerpt))]
     return [*replies, *_amending(candidates, excerpt), *_later(candidates, ranked), *_elsewhere(candidates, ranked)]
 
 
-def _thread(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
+def thread_of(candidates: Candidates, best: Excerpt) -> list[Excerpt]:
     """The replies to a message, newest first, and then what it replied to. A reply seldom repeats its subject."""
     passage, corpus = best.passage, candidates.corpus
     if not (passage.label.extracted and passage.label.thread) or passage.label.page:

@@ -16,6 +16,7 @@ from cortex.memory.fences.premises import sentences_of, speaker_of
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
+from cortex.memory.text.markup import row_name
 from cortex.memory.text.names import find_speaker
 
 _TUNED = LOCK.parties
@@ -61,8 +62,7 @@ class Parties:
         return self._own_parts(passage) is not None or any(ends)
 
     def are_named_in(self, row: str) -> bool:
-        """By the value of its first field, which says whose row it is."""
-        return any(name.is_in(row.partition("; ")[0].partition(": ")[2]) for name in self.names)
+        return any(name.is_in(row_name(row)) for name in self.names)
 
     def other_parties(self, quotes: Sequence[Span]) -> list[str]:
         """The names that these lack, where other parties have documents of the same form, or another is speaking."""

@@ -1,4 +1,4 @@
-"""Finds one party's part of a document that repeats itself: its invoice in a batch, its heading, its row of a table.
+"""Finds one party's part of a document that repeats itself: its invoice in a batch, or its heading.
 
 The words around the name, such as `Bill to: Acme`, make a frame. Wherever the frame recurs, another part begins.
 """
@@ -51,6 +51,8 @@ def _frames(name: Name, mention: Passage) -> Iterator[re.Pattern[str]]:
         opens, closes = before == line_before, after == line_after
         is_field = bool(re.search("[#|:]", before + after)) or (opens and closes and bool(before))
         is_title = before.strip() == "#" and not after and name.is_in(mention.label.title or "")
+        if line_before.startswith("|"):  # a table is narrowed by its rows, and many may have the name
+            continue
         if (is_field or len((before + " " + after).split()) >= 4) and not is_title:
             ending = _loosely(after) + r"[ \t\r]*$" * closes
             yield re.compile(f"{'^' * opens}{_loosely(before)}{_ANY_NAME}(?={ending})", re.MULTILINE)

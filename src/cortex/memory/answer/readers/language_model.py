@@ -32,14 +32,14 @@ class LanguageModelReader:
         [confirmed] = self._choir.reply([prompts.confirming(prompt, reply.text)])
         sure = confirmed.probabilities[0]
         signals = {
-            "declining": _log_odds(reply.declining),
+            "declining": log_odds(reply.declining),
             "least_token": math.log(max(min(reply.probabilities), _LEAST)),
             "first_token": math.log(max(reply.probabilities[0], _LEAST)),
             "mean_token": fmean(math.log(max(probability, _LEAST)) for probability in reply.probabilities),
-            "confirmed": _log_odds(sure if confirmed.text == "Yes" else 1 - sure),
+            "confirmed": log_odds(sure if confirmed.text == "Yes" else 1 - sure),
         }
         return [Proposal(text, "model", signals)]
 
 
-def _log_odds(probability: float) -> float:
+def log_odds(probability: float) -> float:
     return math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))

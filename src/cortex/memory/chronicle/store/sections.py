@@ -12,6 +12,8 @@ from cortex.verify import Evidence, dates_in
 DAY = 86_400
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _HEADING = re.compile(r"(#{1,6}) [^\n]{1,100}$|[^\n]{1,100}\n[-=~]{3,}\r?$", re.MULTILINE)
+_OWN_LINE = re.compile(r"(?:\A|(?<=\n\n)|(?<=\n\r\n))()[^\n]{8,30}$", re.MULTILINE)
+_WEEKDAY = re.compile(r"\W*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*)?", re.IGNORECASE)
 _BEFORE_ALL_TIME = datetime(1, 1, 1, tzinfo=UTC).timestamp() - 2 * DAY
 
 
@@ -46,11 +48,13 @@ def _entries(text: str) -> Iterator[Section]:
 
 
 def _dated_headings(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    position = 0 if any(mark in text for mark in ("# ", "\n-", "\n=", "\n~")) else len(text)  # far quicker
+    """A plain journal opens each entry with a line that has only the date, and perhaps its weekday."""
+    position = 0
     while year := _YEAR.search(text, position):  # far rarer than the start of a line
-        heading = _HEADING.match(text, text.rfind("\n", 0, year.start()) + 1)
-        if heading:
-            days = [each.period for each in dates_in(Evidence(heading[0])) if each.period]
-            if len(days) == 1 and days[0].first == days[0].last:
-                yield heading, days[0].first.isoformat()
+        start = text.rfind("\n", 0, year.start()) + 1
+        heading = _HEADING.match(text, start) or _OWN_LINE.match(text, start)
+        match [date for date in dates_in(Evidence(heading[0])) if date.period] if heading else []:
+            case [date] if heading and date.period and date.period.first == date.period.last:
+                if heading.re is _HEADING or _WEEKDAY.fullmatch(heading[0].replace(date.words, "")):
+                    yield heading, date.period.first.isoformat()
         position = heading.end() if heading else text.find("\n", year.end()) + 1 or len(text)
