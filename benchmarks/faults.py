@@ -33,8 +33,6 @@ def writers(library: rig.Library, share: Callable[[int], int]) -> Trials:
 
 def tape(library: rig.Library, share: Callable[[int], int]) -> Trials:
     yield "A flipped byte in the tape", flips.run(library, "the tape", share(100))
-    for size, prepare in (("large", flips.as_if_large), ("huge", flips.as_if_huge)):
-        yield f"The same, with only a {size} tape's checks", flips.run(library, "the tape", share(100), prepare=prepare)
 
 
 def indexes(library: rig.Library, share: Callable[[int], int]) -> Trials:

@@ -6,7 +6,7 @@ import sys
 from functools import partial
 
 from cortex.inference import hub
-from cortex.memory.tape import view
+from cortex.memory.tape import database
 
 from . import flips, fuzz, jobs, models, rig, stops
 
@@ -26,7 +26,7 @@ def sabotaged(library, add):
     yield "a writer's work undone", stops.race(library, 1, notes=1, meddle=roll_back)
     yield "an acknowledged add undone", _falsely_acknowledged(add, "new0")
     yield "an erasure undone", _falsely_acknowledged(jobs.Forget(library), f"files/{library.names[3]}")
-    yield "a description not checked", flips.run(library, "the tape", 1, prepare=_trust_headers, damage=_rename)
+    yield "a page not checked", flips.run(library, "the tape", 1, prepare=_trust_pages, damage=_rename)
     yield "a download not checked", models.interrupt(library.folder / "trusted", 1, _trust_downloads)
     yield "a look at the network", models.unplug(partial(socket.gethostbyname, "127.0.0.1"))
     yield "a parser that crashes", fuzz.run(library.folder, lambda chance, folder: int("x"), 1)
@@ -47,8 +47,9 @@ def _rename(file, chance):
     file.write_bytes(file.read_bytes().replace(b'"source":"files/essay4', b'"source":"files/essay5'))
 
 
-def _trust_headers():
-    view.vouched_version = lambda tape, entry: tape.version(entry)
+def _trust_pages():
+    connect = database.connect
+    database.connect = lambda file, verified: connect(file, verified=False)
 
 
 def _trust_downloads():

@@ -7,7 +7,6 @@ import shutil
 
 from cortex import Memory, progress
 from cortex.errors import CortexError
-from cortex.memory.lock import LOCK
 
 from .rig import Library, Notes, Tally, apart, as_data, certificate_of, codeword, require
 
@@ -96,16 +95,6 @@ def run(library, store, trials, seed=0, prepare=lambda: None, damage=flip):
     return tally
 
 
-def as_if_large():
-    """Leave only the checks that a tape has once it is too large to be read whole."""
-    LOCK.vouching.whole_bytes = 0
-
-
-def as_if_huge():
-    """Leave only the checks that a tape of any size has."""
-    LOCK.vouching.whole_bytes = LOCK.vouching.checked_entries = 0
-
-
 def _judge(library, folder, sound, is_index, prepare):
     prepare()
     seen = look(library, folder)
@@ -119,7 +108,7 @@ def _judge(library, folder, sound, is_index, prepare):
     except CortexError as error:
         require(not is_index and _NAMED.search(str(error)), f"the audit fails: {error}")
         return "named"
-    if is_index:
+    if is_index or audit.rebuilt:  # in the tape, the byte was a checksum's or was not in use
         require(audit.ok, "the audit blames the tape")
         for name, (result, _) in look(library, folder).items():
             require(result in sound[name], f"{name} has not recovered")

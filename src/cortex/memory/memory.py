@@ -110,6 +110,7 @@ class Memory:
 
     def _open(self, storage: Storage, models: Models) -> None:
         self._storage, self._models = storage, models
+        tape.ensure_checksums(storage.tape, self._settings.memory.writer_wait_seconds)
         self._tape = Tape(storage.tape)
         self._sweeper = erasure.Sweeper(self._tape, storage, self._settings.memory.writer_wait_seconds)
         self._sweeper.resume()
@@ -316,7 +317,6 @@ class Memory:
         from cortex.memory.chronicle.timeline import timeline
 
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit, "limit")
-        View(self._tape).vouch_for_tables()
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
     def map(self, topic: str | None = None, *, limit: int = 60, depth: int = 1) -> Map:
@@ -350,7 +350,6 @@ class Memory:
 
     def status(self) -> Status:
         view = View(self._tape)
-        view.vouch_for_tables()
         files = (file for part in ("tape", "index") for file in (self.folder / part).rglob("*"))
         return Status(
             folder=str(self.folder),
@@ -366,11 +365,11 @@ class Memory:
 
     def audit(self) -> Audit:
         """Re-hash everything on the tape, and name what is damaged. An index that is damaged is made again."""
-        if not (audit := tape.audit(self._tape)).ok:
+        if not (audit := tape.audit_and_renew(self._tape)).ok:
             return audit
         wait = self._settings.memory.writer_wait_seconds
         locks = partial(tape.write_lock, self._tape.folder, wait), partial(self._consolidating, wait)
-        return replace(audit, rebuilt=list(mend(self._index, partial(self._corpus, None, None), *locks)))
+        return replace(audit, rebuilt=[*audit.rebuilt, *mend(self._index, partial(self._corpus, None, None), *locks)])
 
     def export(self, file: Pathish | BinaryIO, *, signing_key: bool = False, decrypt: bool = False) -> "Copied":
         """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
@@ -423,9 +422,7 @@ class Memory:
         size = self._tape.size_at(arguments.moment(as_of))
         if not size and (first := self._tape.first_added_at()):
             raise InputError(f"This memory was still empty at {as_of}: its first file was added at {first[:19]} UTC.")
-        view = View(self._tape, size, paths)
-        view.vouch_for_tables()
-        return view
+        return View(self._tape, size, paths)
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
         return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)
@@ -450,7 +447,6 @@ class Memory:
     def _on_map(self, work: Callable[[Corpus], T]) -> T:
         from cortex.memory.map.store import is_current, update
 
-        View(self._tape).vouch_for_tables()
         if not self._read(is_current, None):
             with self._consolidating(self._settings.memory.writer_wait_seconds):
                 self._read(update, None)

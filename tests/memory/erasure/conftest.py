@@ -1,11 +1,11 @@
 import re
-import sqlite3
 from contextlib import closing, suppress
 
 import pytest
 import tantivy
 import zstandard
 
+from cortex.memory.tape import open_sqlite
 from cortex.memory.text.analyzer import terms
 
 
@@ -13,7 +13,7 @@ def decoded(file):
     """A file's bytes, each value of each table if it is a database, and every zstd frame in any of those."""
     found = [file.read_bytes()]
     if found[0].startswith(b"SQLite format 3"):
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as sql:
+        with closing(open_sqlite(file, read_only=True)) as sql:
             for (table,) in sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                 values = (value for row in sql.execute(f"SELECT * FROM {table}") for value in row)
                 found += (each if isinstance(each, bytes) else str(each).encode() for each in values)

@@ -7,7 +7,6 @@ import lzma
 import random
 import re
 import shutil
-import sqlite3
 import struct
 import zipfile
 import zlib
@@ -23,7 +22,7 @@ from cortex.memory import disposable_memory
 from cortex.memory.answer.llm.calls import Calls
 from cortex.memory.erasure import sweeping
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Busy, SideTape, Writer
+from cortex.memory.tape import Busy, SideTape, Writer, open_sqlite
 
 SECRET = "The vault under Zanzibarquux opens with the word marmalade."
 
@@ -462,19 +461,17 @@ def test_a_scopes_own_tape_keeps_its_root(memory, write):
 def test_audit_checks_tombstones(memory, write, statement):
     memory.add(write("rows.csv", CONTAINERS["rows.csv"](OTHERS[0], SECRET)))
     memory.forget("k1")
-    with closing(sqlite3.connect(memory._tape.file)) as sql, sql:
+    with closing(open_sqlite(memory._tape.file)) as sql, sql:
         sql.execute(statement)
     assert not memory.audit().ok
 
 
-def test_a_tape_of_format_1_can_be_erased_from_and_only_then_changes_format(tmp_path):
+def test_a_tape_of_format_1_can_be_erased_from(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "tape" / "format-1", tmp_path / "old" / "tape")
     with Memory(tmp_path / "old") as memory:
         memory.remember(SECRET)
         root = memory.status().root
-        assert memory._tape.value("PRAGMA user_version") == 1
         memory.forget("r0")
-        assert memory._tape.value("PRAGMA user_version") == 2
         assert memory.audit().root == root
         with pytest.raises(StorageError, match="was erased"):
             memory._tape.record(0)

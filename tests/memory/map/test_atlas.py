@@ -1,5 +1,4 @@
 import json
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -11,6 +10,7 @@ from cortex.memory.fences import certify
 from cortex.memory.map.relations import relate
 from cortex.memory.map.usage import learn, pair_coverage
 from cortex.memory.search import retrieve
+from cortex.memory.tape import open_sqlite
 from cortex.settings import load_settings
 
 CHAIN = [
@@ -104,7 +104,7 @@ def test_what_closed_an_answer_together_is_found_together(chain, on_corpus, lose
     assert CHAIN[3] not in before and CHAIN[3] in after and after[: len(before[:3])] == before[:3]
     with Memory(chain.folder, settings=load_settings(None, {"memory.learning": "false"})) as unlearning:
         assert [hit.text for hit in unlearning.search("Kittiwake")] == before
-    with closing(sqlite3.connect(chain.folder / "tape" / "side.sqlite3")) as other:
+    with closing(open_sqlite(chain.folder / "tape" / "side.sqlite3")) as other:
         other.execute("BEGIN IMMEDIATE")
         on_corpus(chain, teach)
         assert other.execute("SELECT DISTINCT uses FROM ties").fetchall() == [(1,)]

@@ -1,7 +1,6 @@
 """A wall is derived: it follows the real tape through erasure, rollback and damage."""
 
 import shutil
-import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pytest
 from cortex import Memory, verify
 from cortex.errors import StorageError
 from cortex.memory.scopes import Wall
+from cortex.memory.tape import open_sqlite
 
 
 def texts(memory):
@@ -17,7 +17,7 @@ def texts(memory):
 
 
 def spoil(tape, entry):
-    with closing(sqlite3.connect(tape / "tape.sqlite3")) as connection, connection:
+    with closing(open_sqlite(tape / "tape.sqlite3")) as connection, connection:
         connection.execute("UPDATE records SET digest = randomblob(16) WHERE entry = ?", [entry])
 
 

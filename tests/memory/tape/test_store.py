@@ -1,7 +1,6 @@
 import json
 import random
 import shutil
-import sqlite3
 import stat
 from contextlib import closing
 from datetime import datetime
@@ -13,7 +12,7 @@ from hypothesis import strategies as st
 
 from cortex import Memory, verify
 from cortex.errors import StorageError
-from cortex.memory.tape import Document, Label, Version, View, paragraphs, writing
+from cortex.memory.tape import Document, Label, Version, View, open_sqlite, paragraphs, writing
 from cortex.memory.tape.entries import decode_label, encode_label
 from cortex.verify import canonical
 
@@ -80,7 +79,7 @@ def test_equal_text_in_two_memories_hashes_differently(tmp_path):
 
 
 def tamper(memory, statement):
-    with closing(sqlite3.connect(memory.folder / "tape" / "tape.sqlite3")) as database, database:
+    with closing(open_sqlite(memory.folder / "tape" / "tape.sqlite3")) as database:
         database.execute(statement)
 
 
@@ -120,7 +119,7 @@ def test_a_damaged_record_is_reported_and_never_served(memory, write):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"), [("user_version = 3", "Upgrade"), ("application_id = 7", "not a Cortex")]
+    ("pragma", "message"), [("user_version = 4", "Upgrade"), ("application_id = 7", "not a Cortex")]
 )
 def test_foreign_and_newer_files_are_refused(memory, pragma, message):
     tamper(memory, f"PRAGMA {pragma}")

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sqlite3
 import subprocess
 from contextlib import closing
 
@@ -14,6 +13,7 @@ from cortex import Memory, verify
 from cortex.cli.app import app
 from cortex.errors import InputError
 from cortex.memory import WitnessError
+from cortex.memory.tape import open_sqlite
 
 NOTES = ["The hull is larch.", "The hull cost 48,000 euros.", "The launch is on 3 March."]
 
@@ -32,7 +32,7 @@ def kinds(folder, *place, **options):
 
 
 def sql(folder, statement, *values):
-    with closing(sqlite3.connect(folder / "tape" / "tape.sqlite3")) as connection, connection:
+    with closing(open_sqlite(folder / "tape" / "tape.sqlite3")) as connection, connection:
         return connection.execute(statement, values).fetchall()
 
 

@@ -8,7 +8,7 @@ from cortex.errors import InputError, StorageError
 from cortex.folders import make_private
 from cortex.memory.backup.atomic import new_folder
 from cortex.memory.backup.exporting import Copied
-from cortex.memory.tape import SideTape, Tape, audit, is_encrypted, open_sqlite, plain_errors, sync
+from cortex.memory.tape import SideTape, Tape, audit, is_encrypted, open_sqlite, plain_errors, renew_checksums, sync
 
 
 def back_up(memory: Path, tape: Tape, target: Path) -> Copied:
@@ -44,5 +44,6 @@ def _copy(source: Path, target: Path) -> None:
     with plain_errors(source), closing(open_sqlite(source, timeout=60, isolation_level=None)) as sql:
         sql.execute("VACUUM INTO ?", [str(target)])
     with plain_errors(target), closing(open_sqlite(target, isolation_level=None)) as sql:
+        renew_checksums(sql)  # VACUUM INTO writes most pages before the first, which is what turns checksums on
         sql.execute("PRAGMA journal_mode = WAL")
     sync(target)

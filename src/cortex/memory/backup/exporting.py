@@ -22,7 +22,6 @@ from cortex.memory.tape import (
     Tombstone,
     plain_errors,
     read_entries,
-    sound_end,
 )
 
 
@@ -54,7 +53,7 @@ def export(tape: Tape, file: str | os.PathLike[str] | BinaryIO, signing_key: boo
 
 
 def _write(tape: Tape, side: list[lines.Row], stream: BinaryIO, signing_key: bool) -> Copied:
-    size, seen, written = sound_end(tape), sha256(), 0
+    size, seen, written = tape.size(), sha256(), 0
     root = tape.root(size).hex()
 
     def put(line: lines.Line) -> None:

@@ -52,7 +52,7 @@ def allow(sweeper: Sweeper, erasures: Collection[int] | None) -> list[int]:
         lifted = []
         with _transaction(tape):
             for number in range(1, count + 1) if erasures is None else sorted(set(erasures)):
-                if tape.connection.execute("DELETE FROM fingerprints WHERE erasure = ?", [number]).rowcount:
+                if tape.rows("DELETE FROM fingerprints WHERE erasure = :it RETURNING 1", it=number):
                     lifted.append(number)
                     sql = "UPDATE erasures SET finished = min(finished, :stage) WHERE erasure = :it"
                     tape.rows(sql, stage=int(Stage.CLEARED), it=number)

@@ -52,19 +52,24 @@ def _stamp(file: Path) -> tuple[int, int]:
 
 def _largest(stamps: dict[Path, tuple[int, int]]) -> list[Path]:
     """Those that are left once the smallest have used up what every opening may read."""
-    room = LOCK.vouching.index_bytes
+    room = LOCK.large.checked_index_bytes
     return [file for file in sorted(stamps, key=stamps.__getitem__) if (room := room - stamps[file][0]) < 0]
 
 
 @lru_cache(maxsize=512)
 def _matches_footer(file: Path, stamp: tuple[int, int], day: date) -> bool:
-    """A file never changes, so a process reads it once a day. It reads, as mapping would leave it all resident."""
+    """A file never changes, so a process reads it once a day."""
     length, expected = _footer(file)
+    return crc32_of(file, length) == expected
+
+
+def crc32_of(file: Path, length: int) -> int:
+    """Of its first `length` bytes. It reads them, as mapping would leave them all resident."""
     checksum = 0
     with file.open("rb", buffering=0) as stream:
         for done in range(0, length, _CHUNK_BYTES):
             checksum = crc32(stream.read(min(_CHUNK_BYTES, length - done)), checksum)
-    return checksum == expected
+    return checksum
 
 
 def _footer(file: Path) -> tuple[int, int]:

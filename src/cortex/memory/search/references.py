@@ -13,7 +13,6 @@ _PLACE = re.compile(r"(?P<source>.+?)(?::(?P<line>\d{1,12})|#(?P<page>\d{1,12}))
 
 
 def show(view: View, reference: str) -> Quote:
-    view.vouch_for_tables()
     places = [place for record in view.tape.records_named(reference) for place in view.places(record)[:1]]
     if places:
         sources = sorted({view.version(place.version).source for place in places})
@@ -29,7 +28,6 @@ def show(view: View, reference: str) -> Quote:
 
 def find_version(view: View, name: str) -> int:
     """The served version of a file, named by its path or as quotes name it."""
-    view.vouch_for_tables()
     for path in (path_key(resolved(name)), path_key(name)):
         if (entry := view.tape.latest(path, view.size)) is not None:
             return entry

@@ -1,6 +1,7 @@
 """The Tape: the lossless, append-only record of everything added, and the only state that matters."""
 
 from cortex.memory.tape.audit import Audit, Damage, audit
+from cortex.memory.tape.checksums import audit_and_renew, ensure_checksums
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import (
@@ -16,9 +17,9 @@ from cortex.memory.tape.entries import (
 )
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
-from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
+from cortex.memory.tape.sqlite import SQL_ERRORS, check_pages, renew_checksums
 from cortex.memory.tape.storage import (
     Locked,
     Storage,
@@ -52,6 +53,7 @@ __all__ = [
     "RECORD_BYTES",
     "RECORD_PARAGRAPHS",
     "SALT_BYTES",
+    "SQL_ERRORS",
     "TAPE_FILE",
     "Audit",
     "Block",
@@ -79,8 +81,11 @@ __all__ = [
     "View",
     "Writer",
     "audit",
+    "audit_and_renew",
     "bury",
+    "check_pages",
     "decode_label",
+    "ensure_checksums",
     "entries_in",
     "has_passphrase",
     "is_encrypted",
@@ -94,9 +99,9 @@ __all__ = [
     "prove_growth",
     "prove_span",
     "read_entries",
+    "renew_checksums",
     "replaying",
     "served_under",
-    "sound_end",
     "sync",
     "timestamp",
     "unseen_in",

@@ -35,7 +35,7 @@ class Audit:
     erased: int = 0
     """How many records are tombstones."""
     rebuilt: list[str] = field(default_factory=list)
-    """The indexes that were damaged, and have been made again."""
+    """The indexes or checksums that were damaged, and have been made again."""
 
 
 def audit(tape: Tape) -> Audit:

@@ -14,7 +14,6 @@ from cortex.memory.tape import merkle
 from cortex.memory.tape.database import PACK_BYTES
 from cortex.memory.tape.entries import SALT_BYTES, Version, pack_places, serialise
 from cortex.memory.tape.hashing import content_roots, plain_content_roots
-from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.store import Tape
 from cortex.verify import entry_hash
 
@@ -30,7 +29,7 @@ class Batch:
     """The tape does not show what is put here until `flush`."""
 
     def __init__(self, tape: Tape) -> None:
-        self.size = sound_end(tape)
+        self.size = tape.size()
         self._sql = tape.connection
         self._frontier = merkle.Frontier(tape.subtree, self.size)
         self._previous = tape.leaf_before(self.size)

@@ -10,11 +10,11 @@ from filelock import FileLock
 
 from cortex.errors import StorageError
 from cortex.folders import make_private
+from cortex.memory.tape.sqlite import SQL_ERRORS, error_code, explained
 from cortex.memory.tape.storage import open_sqlite
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # earlier releases must refuse a tape with page checksums, as they would write without them
 PACK_BYTES = 12_000  # small records are compressed together, which takes a third less space and time
-_FIRST_FORMAT = 1  # a tape keeps it until something is erased, so that earlier releases still open it
 _APPLICATION_ID = int.from_bytes(b"CRTX")
 _ADVICE = dict.fromkeys([sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR], "The disk is full, or failing.")
 _ADVICE |= dict.fromkeys(
@@ -44,6 +44,7 @@ CREATE INDEX placements_by_record ON placements (record);
 CREATE TABLE blocks (digest BLOB NOT NULL UNIQUE, body BLOB NOT NULL);
 CREATE TABLE stamps (path TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
 """
+HAS_TOMBSTONES = "SELECT 1 FROM sqlite_schema WHERE name = 'tombstones'"
 _ERASURE_TABLES = [
     "erasures (erasure INTEGER PRIMARY KEY, erased_at TEXT NOT NULL, finished INTEGER NOT NULL)",
     """tombstones (entry INTEGER PRIMARY KEY, scope TEXT NOT NULL, pieces INTEGER NOT NULL, hash BLOB NOT NULL,
@@ -53,20 +54,26 @@ _ERASURE_TABLES = [
 ]
 
 
+class BadPage(StorageError):
+    """A page of the tape does not match its checksum."""
+
+
 def make_room_for_erasure(connection: sqlite3.Connection) -> None:
-    """Go on to format 2, within the caller's transaction."""
-    if connection.execute("PRAGMA user_version").fetchone()[0] == _FIRST_FORMAT:
+    """Add the tables of the first erasure, within the caller's transaction."""
+    if not connection.execute(HAS_TOMBSTONES).fetchall():
         for table in _ERASURE_TABLES:
             connection.execute(f"CREATE TABLE {table}")
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def connect(file: Path) -> sqlite3.Connection:
-    """Open a tape, making an empty one if there is none."""
+def connect(file: Path, verified: bool = True) -> sqlite3.Connection:
+    """Open a tape, making an empty one if there is none. Unless `verified`, page checksums are not compared."""
     with plain_errors(file):
         if not file.exists():
             _create(file)
-        connection = open_sqlite(file, timeout=60, isolation_level=None, check_same_thread=False)
+        connection = open_sqlite(file, timeout=60, check_same_thread=False)
+        if not verified:
+            connection.executescript("PRAGMA checksum_verification = OFF")
         [(application, version)] = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version")
         if application != _APPLICATION_ID or version > FORMAT_VERSION:
             connection.close()
@@ -90,9 +97,9 @@ def _create(file: Path) -> None:
         for leftover in file.parent.glob(draft.name + "*"):
             leftover.unlink()
         draft.touch(mode=0o600)
-        with closing(open_sqlite(draft, isolation_level=None)) as connection:
+        with closing(open_sqlite(draft)) as connection:
             connection.executescript(
-                f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {_FIRST_FORMAT}; {_SCHEMA}"
+                f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {_SCHEMA}"
             )
             connection.execute("INSERT INTO secrets VALUES ('signing key', ?)", [os.urandom(32)])
             connection.execute("COMMIT")
@@ -104,7 +111,10 @@ def _create(file: Path) -> None:
 def plain_errors(file: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged name
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        advice = _ADVICE.get(code, "If it is damaged, restore it from a backup.")
+    except SQL_ERRORS as error:
+        if (code := error_code(error)) == sqlite3.SQLITE_IOERR_DATA:
+            raise BadPage(
+                f"The tape at {file} is damaged: {explained(error)}. `cortex audit` says whether anything is lost."
+            ) from error
+        advice = _ADVICE.get(code & 0xFF, "If it is damaged, restore it from a backup.")
         raise StorageError(f"The tape at {file} cannot be used: {error}. {advice}") from error

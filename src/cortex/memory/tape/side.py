@@ -5,20 +5,19 @@ It points into the tape by passage keys and spans. The only words on it are a mo
 
 import json
 import sqlite3
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from cortex.errors import StorageError
-from cortex.memory.lock import LOCK
+from cortex.memory.tape.sqlite import SQL_ERRORS, check_pages, explained
 from cortex.memory.tape.storage import open_sqlite
 from cortex.memory.tape.store import Tape
 
 SIDE_FILE = "side.sqlite3"
-_FORMAT_VERSION = 2  # format 1 has no seals, and gains them at its next write
+_FORMAT_VERSION = 3
+_SEALED_FORMAT = 2  # each row had a checksum, its seal. They are dropped at the next write
 _PATIENCE_SECONDS = 60
 
 _SCHEMA = """
@@ -41,14 +40,6 @@ COLUMNS = {
     "relations": "first, second, spans",
     "gists": "passage, model, lines",
 }
-# SQLite does not notice a changed byte, so each row has a checksum. Whoever changes a row leaves it to be sealed anew.
-_SEALING = """
-ALTER TABLE {table} ADD COLUMN seal INTEGER;
-CREATE INDEX unsealed_{table} ON {table} (seal) WHERE seal IS NULL;
-CREATE TRIGGER unseal_{table} AFTER UPDATE OF {columns} ON {table} BEGIN
-    UPDATE {table} SET seal = NULL WHERE ({key}) = ({new_key}); END
-"""
-_checked: dict[Path, tuple[int, int]] = {}  # the size and time of each small file when it last had SQLite's own check
 
 
 class Partition(NamedTuple):
@@ -122,35 +113,32 @@ class SideTape:
     # The file
 
     def rows(self, table: str, clauses: str = "", *values: Any) -> list[Any]:
-        """Rows of a table's COLUMNS, each checked against its seal."""
+        """Rows of a table's COLUMNS."""
         if not self.file.exists():
             return []
         with self._connected() as (sql, version):
-            return list(_unsealed(sql, version, table, clauses, values))
+            return sql.execute(f"SELECT {COLUMNS[table]} FROM {table} {clauses}", values).fetchall() if version else []
 
     def check(self) -> None:
         """Raise StorageError if any of it is damaged."""
         if self.file.exists():
             with self._connected() as (sql, version):
-                _check_structure(sql)
-                for table in COLUMNS:
-                    deque(_unsealed(sql, version, table), maxlen=0)
+                check_pages(sql)
+                if version == _SEALED_FORMAT:
+                    _check_seals(sql)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. The rows that it adds or changes are sealed at its end."""
+        """One transaction."""
         with self._connected() as (sql, version):
             if not version:
                 self.file.chmod(0o600)
                 sql.execute("PRAGMA journal_mode = WAL")
-            sql.create_function("seal_of", -1, _seal)
             with sql:
                 sql.execute("BEGIN IMMEDIATE")
-                if _version(sql) < _FORMAT_VERSION:
-                    _upgrade(sql)
+                if (version := _version(sql)) < _FORMAT_VERSION:
+                    _upgrade(sql, version)
                 yield sql
-                for table, columns in COLUMNS.items():
-                    sql.execute(f"UPDATE {table} SET seal = seal_of({columns}) WHERE seal IS NULL")
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[sqlite3.Connection, int]]:
@@ -158,16 +146,12 @@ class SideTape:
             with closing(open_sqlite(self.file, timeout=self._wait)) as sql:
                 if (version := _version(sql)) > _FORMAT_VERSION:
                     raise StorageError(f"{self.file} is from a later release. Upgrade Cortex.")
-                facts = self.file.stat()
-                stamp = facts.st_size, facts.st_mtime_ns
-                if facts.st_size <= LOCK.vouching.whole_bytes and _checked.get(self.file) != stamp:
-                    _check_structure(sql)
-                    _checked[self.file] = stamp
                 yield sql, version
-        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged name
+        except SQL_ERRORS as error:
             raise StorageError(
-                f"The side tape at {self.file} cannot be used: {error}. If it is damaged, restore it from a backup, "
-                "or delete it and lose old addresses, learnt ties and a model's gists. Your text stays on the tape."
+                f"The side tape at {self.file} cannot be used: {explained(error)}. If it is damaged, restore it from a "
+                "backup, or delete it and lose old addresses, learnt ties and a model's gists. "
+                "Your text stays on the tape."
             ) from error
 
 
@@ -186,27 +170,16 @@ def _version(sql: sqlite3.Connection) -> int:
     return int(version)
 
 
-def _upgrade(sql: sqlite3.Connection) -> None:
-    statements = _SCHEMA.split(";\n")
-    for table, columns in COLUMNS.items():
-        key, new_key = ("first, second", "new.first, new.second") if "second" in columns else ("rowid", "new.rowid")
-        statements += _SEALING.format(table=table, columns=columns, key=key, new_key=new_key).split(";\n")
+def _upgrade(sql: sqlite3.Connection, version: int) -> None:
+    statements = _SCHEMA.split(";\n")[:-1]
+    for table in COLUMNS if version == _SEALED_FORMAT else ():
+        statements += f"DROP TRIGGER unseal_{table}", f"DROP INDEX unsealed_{table}", f"ALTER TABLE {table} DROP seal"
     for statement in [*statements, f"PRAGMA user_version = {_FORMAT_VERSION}"]:
         sql.execute(statement)
 
 
-def _unsealed(sql: sqlite3.Connection, version: int, table: str, clauses: str = "", values: Any = ()) -> Iterator[Any]:
-    query = f"SELECT {COLUMNS[table]}, {'seal' if version > 1 else 'NULL'} FROM {table} {clauses}"
-    for row in sql.execute(query, values) if version else ():
-        if version > 1 and row[-1] != _seal(*row[:-1]):
-            raise sqlite3.DatabaseError(f"a row of its {table} is not as it was written")
-        yield row[:-1]
-
-
-def _seal(*values: object) -> int:
-    return crc32(b"\0".join(each if isinstance(each, bytes) else str(each).encode() for each in values))
-
-
-def _check_structure(sql: sqlite3.Connection) -> None:
-    if (finding := sql.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        raise sqlite3.DatabaseError(finding)
+def _check_seals(sql: sqlite3.Connection) -> None:
+    for table, columns in COLUMNS.items():
+        for *row, seal in sql.execute(f"SELECT {columns}, seal FROM {table}"):
+            if seal != crc32(b"\0".join(each if isinstance(each, bytes) else str(each).encode() for each in row)):
+                raise sqlite3.DatabaseError(f"a row of its {table} is not as it was written")

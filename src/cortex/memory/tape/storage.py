@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cortex.errors import StorageError
+from cortex.memory.tape import sqlite
 from cortex.settings import Settings
 
 ENCRYPTED = Path("tape", "encrypted")
@@ -71,8 +72,9 @@ def sync(path: Path) -> None:
 
 
 def open_sqlite(file: Path, *, read_only: bool = False, **options: Any) -> sqlite3.Connection:
-    """`sqlite3.connect` for any file of a memory. For an encrypted one, that leaves no plain text on a disk."""
-    connect: Callable[..., sqlite3.Connection] = sqlite3.connect
+    """Open any SQLite file of a memory, in autocommit mode. An encrypted memory leaves no plain text on a disk."""
+    options["isolation_level"] = None
+    connect: Callable[..., sqlite3.Connection] = sqlite.connect
     if connectors:
         connect = next(filter(None, map(connectors.get, file.parents)), connect)
     return connect(f"{file.as_uri()}?mode=ro", uri=True, **options) if read_only else connect(file, **options)

@@ -24,6 +24,7 @@ from cortex.memory.tape.entries import (
     Version,
     scoped_digest,
 )
+from cortex.memory.tape.sqlite import SQL_ERRORS, error_code
 
 TAPE_FILE = "tape.sqlite3"
 _UNREPLACED = """v.entry < :size AND NOT EXISTS (
@@ -51,10 +52,11 @@ def timestamp(moment: datetime) -> str:
 class Tape:
     """A connection that threads may share."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, verified: bool = True) -> None:
+        """Unless `verified`, page checksums are not compared. That is only for what has a hash of its own."""
+        self.folder, self._verified = folder, verified
         self.file = folder / TAPE_FILE
-        self.connection = database.connect(self.file)
+        self.connection = database.connect(self.file, self._verified)
         self._turn = threading.Lock()
 
     def close(self) -> None:
@@ -63,15 +65,15 @@ class Tape:
 
     def reconnect(self) -> None:
         """After one bad page, a connection to an encrypted tape refuses all the others too."""
-        self.connection, spoilt = database.connect(self.file), self.connection
+        self.connection, spoilt = database.connect(self.file, self._verified), self.connection
         spoilt.close()
 
     def rows(self, sql: str, **values: Any) -> list[Any]:
         with self._turn:
             try:
                 return self.connection.execute(sql, values).fetchall()
-            except (sqlite3.Error, UnicodeDecodeError) as error:
-                if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT" and not self.connection.in_transaction:
+            except SQL_ERRORS as error:
+                if error_code(error) == sqlite3.SQLITE_CORRUPT and not self.connection.in_transaction:
                     self.reconnect()
                 with database.plain_errors(self.file):  # entered only now, to keep it off the hot path
                     raise
@@ -80,10 +82,15 @@ class Tape:
         rows = self.rows(sql, **values)
         return rows[0][0] if rows else None
 
+    def _unverified_rows(self, sql: str, **values: Any) -> list[Any]:
+        """For text that has a digest, so that a bad page costs only the text on it that has changed."""
+        with closing(Tape(self.folder, verified=False)) as unverified:
+            return unverified.rows(sql, **values)
+
     @contextmanager
     def snapshot(self) -> Iterator["Tape"]:
         """The tape as it is now, on a connection of its own, whatever is added or erased meanwhile."""
-        with closing(Tape(self.folder)) as frozen:
+        with closing(Tape(self.folder, self._verified)) as frozen:
             frozen.rows("BEGIN")
             frozen.size()  # the first read fixes what the transaction sees
             yield frozen
@@ -105,7 +112,7 @@ class Tape:
     # Erasure
 
     def has_tombstones(self) -> bool:
-        return bool(self.value("PRAGMA user_version") > 1)
+        return bool(self.rows(database.HAS_TOMBSTONES))
 
     def erasures(self) -> int:
         """How many erasures there have been. They leave the size and the root as they were."""
@@ -150,7 +157,12 @@ class Tape:
     def record(self, entry: int) -> Record:
         sql = "SELECT digest, scope, start, length, salts, body FROM records JOIN packs USING (pack) WHERE entry = :it"
         try:
-            [(digest, scope, start, length, salts, pack)] = self.rows(sql, it=entry)
+            try:
+                rows = self.rows(sql, it=entry)
+            except database.BadPage:
+                self.rows("SELECT * FROM records WHERE entry = :it", it=entry)  # the digest does not cover this row
+                rows = self._unverified_rows(sql, it=entry)
+            [(digest, scope, start, length, salts, pack)] = rows
             stored = unpack(pack)[start : start + length]
             if scoped_digest(scope, stored) == digest:
                 return StoredRecord(entry, stored, salts)
@@ -305,9 +317,13 @@ class Tape:
         return (self.record(placement.record).text.encode() for placement in self.placements(version))
 
     def block(self, digest: str, of: Version) -> bytes:
-        packed = self.value("SELECT body FROM blocks WHERE digest = :digest", digest=bytes.fromhex(digest))
-        with suppress(TypeError, MemoryError, zstandard.ZstdError):
-            if scoped_digest(of.scope, block := zstandard.decompress(packed)).hex() == digest:
+        sql = "SELECT body FROM blocks WHERE digest = :digest"
+        try:
+            rows = self.rows(sql, digest=bytes.fromhex(digest))
+        except database.BadPage:
+            rows = self._unverified_rows(sql, digest=bytes.fromhex(digest))
+        with suppress(IndexError, TypeError, MemoryError, zstandard.ZstdError):
+            if scoped_digest(of.scope, block := zstandard.decompress(rows[0][0])).hex() == digest:
                 return block
         raise damaged(f"The stored copy of {of.source}")
 

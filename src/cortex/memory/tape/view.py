@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cortex.memory.tape.entries import Placement, Version
-from cortex.memory.tape.read_checks import vouch_for_tables, vouched_size, vouched_version
 from cortex.memory.tape.store import Tape
 
 
@@ -35,8 +34,7 @@ def served_under(tape: Tape, path: str, size: int) -> dict[str, int]:
 class View:
     def __init__(self, tape: Tape, size: int | None = None, paths: Sequence[str] | None = None) -> None:
         self.tape = tape
-        now = vouched_size(tape)
-        self.size = now if size is None else size
+        self.size = tape.size() if size is None else size
         self.is_narrowed = size is not None or paths is not None
         """False when the view is all that is served now."""
         self._paths = paths
@@ -72,12 +70,8 @@ class View:
 
     def version(self, entry: int) -> Version:
         if entry not in self._versions:
-            self._versions[entry] = vouched_version(self.tape, entry)
+            self._versions[entry] = self.tape.version(entry)
         return self._versions[entry]
-
-    def vouch_for_tables(self) -> None:
-        """Call this before giving a total, or saying that something is not there."""
-        vouch_for_tables(self.tape)
 
     def unseen(self) -> list[Unseen]:
         versions = (version for version in self.tape.served_with_unread(self.size) if self._covers(version.path))

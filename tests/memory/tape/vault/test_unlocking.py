@@ -119,8 +119,7 @@ def test_a_flipped_byte_in_an_index_is_named_and_mended(folder, capsys, pick):
         assert (f"{file} is missing or damaged" in capsys.readouterr().err) == is_first
 
 
-def test_a_flipped_byte_in_the_tape_is_named_and_never_served_and_the_rest_still_is(folder, monkeypatch):
-    monkeypatch.setattr(LOCK.vouching, "whole_bytes", 0)  # as on a large tape, which is not checked whole on opening
+def test_a_flipped_byte_in_the_tape_is_named_and_never_served_and_the_rest_still_is(folder):
     with Memory(folder, passphrase="sesame") as memory:
         memory.add_bytes(b"<p>Short.<!--" + random.Random(0).randbytes(20_000).hex().encode(), "long.html")
         memory.remember("Zanzibar, after the damage.")

@@ -29,7 +29,6 @@ Test = Callable[[list[Passage]], Sequence[bool]]
 
 def scan(inquiry: Inquiry, step: Scan) -> Outcome:
     corpus, everything = inquiry.corpus, Frame(inquiry.corpus)
-    corpus.view.vouch_for_tables()
     if step.kind and not units.has_files_named(corpus, step.kind):
         step = step.model_copy(update={"kind": None})
     each_tokens = tokens_in(corpus.characters()) / max(len(everything), 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cortex.folders import make_private
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import open_sqlite
+from cortex.memory.tape import SQL_ERRORS, open_sqlite
 
 
 class Calls:
@@ -17,20 +17,20 @@ class Calls:
         self._file = file
 
     def recall(self, keys: Sequence[bytes]) -> dict[bytes, str]:
-        with suppress(sqlite3.Error, OSError), self._opened() as calls:
+        with suppress(*SQL_ERRORS, OSError), self._opened() as calls:
             sql = f"SELECT key, reply FROM calls WHERE key IN ({','.join('?' * len(keys))})"
             return dict(calls.execute(sql, keys))
         return {}
 
     def keep(self, key: bytes, reply: str) -> None:
-        with suppress(sqlite3.Error, OSError), self._opened() as calls:
-            newest = calls.execute("REPLACE INTO calls VALUES (?, ?)", (key, reply)).lastrowid or 0
-            calls.execute("DELETE FROM calls WHERE rowid <= ?", (newest - LOCK.choir.cached_calls,))
+        with suppress(*SQL_ERRORS, OSError), self._opened() as calls:
+            calls.execute("REPLACE INTO calls VALUES (?, ?)", (key, reply))
+            calls.execute("DELETE FROM calls WHERE rowid <= last_insert_rowid() - ?", (LOCK.choir.cached_calls,))
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         make_private(self._file.parent)
-        with closing(open_sqlite(self._file)) as calls, calls:
+        with closing(open_sqlite(self._file)) as calls:
             calls.execute("PRAGMA synchronous = OFF")
             calls.execute("CREATE TABLE IF NOT EXISTS calls (key BLOB PRIMARY KEY, reply TEXT NOT NULL)")
             yield calls

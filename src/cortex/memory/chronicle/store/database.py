@@ -10,7 +10,6 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
-from zlib import crc32
 
 from cortex.memory.chronicle.store.fold import CARRIED, RANKS, Kind, Step, Told, fold, judge
 from cortex.memory.chronicle.store.parties import Party
@@ -18,16 +17,15 @@ from cortex.memory.chronicle.store.sections import DAY, Section, moment_of
 from cortex.memory.chronicle.store.statements import Statement
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus
-from cortex.memory.tape import open_sqlite
+from cortex.memory.tape import SQL_ERRORS, check_pages, open_sqlite
 
 # An undated record has one section, at moment 0. `statements` is ordered so that a subject's thread is one range.
-# SQLite does not notice a changed byte in a value, so a row's `seal` covers what no index of it repeats.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE progress (recipe TEXT, size INTEGER, root BLOB);
 CREATE TABLE sections (
-    record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT, seal INTEGER,
+    record INTEGER, start INTEGER, end INTEGER, moment INTEGER, time TEXT,
     PRIMARY KEY (record, start)) WITHOUT ROWID;
 CREATE INDEX sections_in_time ON sections (moment);
 CREATE TABLE days (day INTEGER PRIMARY KEY, sections INTEGER);
@@ -38,7 +36,7 @@ CREATE TRIGGER uncounted AFTER DELETE ON sections BEGIN
 CREATE TABLE statements (
     subject INTEGER, moment INTEGER, record INTEGER, position INTEGER, start INTEGER, end INTEGER,
     name TEXT, slot TEXT, value TEXT, cue TEXT, negated INTEGER, weight INTEGER, party TEXT, is_guess INTEGER,
-    kind TEXT, rank INTEGER, prior TEXT, seal INTEGER,
+    kind TEXT, rank INTEGER, prior TEXT,
     PRIMARY KEY (subject, moment, record, position)) WITHOUT ROWID;
 CREATE INDEX statements_by_record ON statements (record);
 CREATE INDEX statements_by_rank ON statements (rank, moment) WHERE kind NOT NULL;
@@ -50,7 +48,7 @@ CREATE INDEX edits_in_order ON edits (version);
 COMMIT;
 """
 _STATEMENTS = """SELECT moment, record, position, start, end, name, slot, value, cue, negated, weight, party, is_guess,
-                        kind, rank, prior, seal FROM statements"""
+                        kind, rank, prior FROM statements"""
 _TOLD = f"{_STATEMENTS} WHERE subject = ?"
 _SHORT_LOG_BYTES = 2 << 20
 
@@ -77,11 +75,8 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, record: int, sections: Sequence[Section], told: Iterable[Told]) -> "Rows":
-        dated = [
-            (record, start, end, moment_of(time), time, _seal(record, start, end, time))
-            for start, end, time, _ in sections
-        ]
-        return cls(record, dated or [(record, 0, 0, 0, "", 0)], list(map(_row, told)))
+        dated = [(record, start, end, moment_of(time), time) for start, end, time, _ in sections]
+        return cls(record, dated or [(record, 0, 0, 0, "")], list(map(_row, told)))
 
 
 def file_of(corpus: Corpus) -> Path:
@@ -94,7 +89,7 @@ def records_about(corpus: Corpus, subject: str, limit: int) -> list[int]:
     try:
         with closing(_reading(file_of(corpus))) as connection:
             return [int(record) for (record,) in connection.execute(sql, (_number(subject), limit))]
-    except (sqlite3.Error, ValueError, TypeError, MemoryError):  # there is none yet, or it is damaged
+    except SQL_ERRORS:  # there is none yet, or it is damaged
         return []
 
 
@@ -111,7 +106,8 @@ class Chronicle:
         self._unsettled: dict[int, list[Place]] = defaultdict(list)
         try:
             self._sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;" + _SCHEMA * is_new)
-        except sqlite3.Error:
+            self._sql.execute("BEGIN")
+        except SQL_ERRORS:
             self.close()
             raise
 
@@ -120,19 +116,13 @@ class Chronicle:
 
         SQLite merges the log, and waits for the disk, when the last connection closes, unless that one cannot write.
         """
-        with ExitStack() as last, closing(self._sql), suppress(sqlite3.Error, OSError):
+        with ExitStack() as last, closing(self._sql), suppress(*SQL_ERRORS, OSError):
             if Path(f"{self._file}-wal").stat().st_size < _SHORT_LOG_BYTES:
                 last.enter_context(closing(_reading(self._file))).execute("PRAGMA user_version")
 
     def check(self) -> None:
         """Raises if any of it is damaged. It reads all of it."""
-        counted = f"SELECT moment / {DAY} AS day, count(*) FROM sections GROUP BY day"
-        if self._sql.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-            raise sqlite3.DatabaseError("its structure is not as it was written")
-        if dict(self._sql.execute(counted)) != self.days():
-            raise sqlite3.DatabaseError("its counts are not as they were written")
-        for sql in (_STATEMENTS, "SELECT record, start, end, time, seal FROM sections WHERE moment"):
-            deque(map(_unsealed, self._sql.execute(sql)), maxlen=0)
+        check_pages(self._sql)
 
     # Writing
 
@@ -168,8 +158,8 @@ class Chronicle:
 
     def commit(self, recipe: str, size: int, root: bytes, is_last: bool = True) -> None:
         """Threads are judged again only at an update's last commit, so that a long one goes through each just once."""
-        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?, ?)", self._sections)
-        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 17})", sorted(self._statements))
+        self._sql.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", self._sections)
+        self._sql.executemany(f"INSERT INTO statements VALUES (?{', ?' * 16})", sorted(self._statements))
         # A statement that is alone in its thread was judged rightly as it came, unless others have just left.
         sql = """SELECT given.value FROM json_each(?) given
                  WHERE (SELECT 1 FROM statements WHERE subject = given.value LIMIT 1 OFFSET 1)"""
@@ -180,10 +170,14 @@ class Chronicle:
         for batch in (self._sections, self._statements, self._unsettled, self._thinned):
             batch.clear()
         while is_last and self._settle_some():
-            self._sql.commit()
+            self._commit()
         self._sql.execute("DELETE FROM progress")
         self._sql.execute("INSERT INTO progress VALUES (?, ?, ?)", [recipe, size, root])
-        self._sql.commit()
+        self._commit()
+
+    def _commit(self) -> None:
+        self._sql.execute("COMMIT")
+        self._sql.execute("BEGIN")
 
     def _settle_some(self) -> bool:
         """Returns whether more may be left."""
@@ -212,8 +206,8 @@ class Chronicle:
                         left = CARRIED + 1
                     if not (left := left - 1):
                         break
-        sql = """UPDATE statements SET (kind, rank, prior, seal) = (?1, ?2, ?3, ?4)
-                 WHERE (subject, moment, record, position) = (?5, ?6, ?7, ?8)
+        sql = """UPDATE statements SET (kind, rank, prior) = (?1, ?2, ?3)
+                 WHERE (subject, moment, record, position) = (?4, ?5, ?6, ?7)
                  AND (kind, rank, prior) IS NOT (?1, ?2, ?3)"""
         self._sql.executemany(sql, verdicts)
 
@@ -231,13 +225,13 @@ class Chronicle:
             rows += self._sql.execute(sql, [rank, days.start, days.stop, limit - len(rows)])
         return [
             StoredDelta(kind, rank, name, (record, start, end), prior and json.loads(prior))
-            for _, record, _, start, end, name, *_, kind, rank, prior in map(_unsealed, rows)
+            for _, record, _, start, end, name, *_, kind, rank, prior in rows
         ]
 
     def sections_on(self, day: int, limit: int, latest: bool = False) -> list[tuple[int, Section]]:
-        sql = f"""SELECT record, start, end, time, seal FROM sections
+        sql = f"""SELECT record, start, end, time FROM sections
                   WHERE moment >= ?1 * {DAY} AND moment < (?1 + 1) * {DAY} ORDER BY moment {"DESC" * latest} LIMIT ?2"""
-        return [(row[0], Section(*row[1:])) for row in map(_unsealed, self._sql.execute(sql, [day, limit]))]
+        return [(row[0], Section(*row[1:])) for row in self._sql.execute(sql, [day, limit])]
 
     def is_edited(self, version: int) -> bool:
         return bool(self._sql.execute("SELECT 1 FROM edits WHERE version = ?", [version]).fetchone())
@@ -260,14 +254,13 @@ def _row(told: Told) -> tuple[Any, ...]:
 
 
 def _fields(told: Told) -> tuple[Any, ...]:
-    """As SQLite gives them back."""
     said, (party, is_guess) = told.statement, told.statement.party
     stated = said.name, said.slot, said.value, said.cue, int(said.negated), said.weight
     return *told[:3], said.start, said.end, *stated, party, int(is_guess)
 
 
 def _told(row: Sequence[Any]) -> Told:
-    moment, record, position, start, end, name, slot, value, cue, negated, weight, *party = _unsealed(row)[:-3]
+    moment, record, position, start, end, name, slot, value, cue, negated, weight, *party = row[:-3]
     statement = Statement("", name, slot, value, cue, negated, weight, "", Party(*party), start, end)
     return Told(moment, record, position, statement)
 
@@ -276,17 +269,7 @@ def _extent(told: Told) -> Extent:
     return told.record, told.statement.start, told.statement.end
 
 
-def _verdict(step: Step) -> tuple[Kind | None, int, str | None, int]:
+def _verdict(step: Step) -> tuple[Kind | None, int, str | None]:
     kind, rank = step.kind, step.rank
     prior = str(list(_extent(step.prior))) if kind and step.prior else None
-    return kind, rank, prior, _seal(*_fields(step.told), kind, rank, prior)
-
-
-def _seal(*values: object) -> int:
-    return crc32(repr(values).encode())
-
-
-def _unsealed(row: Sequence[Any]) -> Sequence[Any]:
-    if _seal(*row[:-1]) != row[-1]:
-        raise sqlite3.DatabaseError("a row is not as it was written")
-    return row[:-1]
+    return kind, rank, prior

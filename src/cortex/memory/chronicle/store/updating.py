@@ -1,6 +1,5 @@
 """Brings the Chronicle up to the tape: folds each record that is new, and takes out each that is no longer served."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
@@ -19,15 +18,13 @@ from cortex.memory.chronicle.store.statements import statements_in
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus
 from cortex.memory.search.workers import in_processes
-from cortex.memory.tape import Damaged, Record, Tape
+from cortex.memory.tape import SQL_ERRORS, Damaged, Record, Tape
 
 T = TypeVar("T")
 Due = tuple[int, int]
 """A record to fold, and the size of the tape that is wholly folded once those before it are."""
 
-_RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}/2"  # the last is the layout of its rows
-_GARBLED = (ValueError, TypeError, AttributeError, OverflowError, MemoryError, Damaged)  # what a damaged value leads to
-_checked: dict[Path, list[tuple[int, int]]] = {}  # the sizes and times of a small one's files when it was last checked
+_RECIPE = f"{LOCK.chronicle.rules}/{LOCK.chronicle.carried}/3"  # the last is the layout of its rows
 
 
 def update(corpus: Corpus) -> int:
@@ -36,18 +33,8 @@ def update(corpus: Corpus) -> int:
 
 
 def updated(corpus: Corpus, read: Callable[[Chronicle], T]) -> T:
-    """Update it, and read it before anybody else can. A small one is first checked through."""
-
-    def checked(chronicle: Chronicle, _: int) -> T:
-        files = [each.stat() for each in file.parent.glob(f"{file.name}*") if not each.name.endswith("-shm")]
-        stamp = sorted((each.st_size, each.st_mtime_ns) for each in files)
-        if sum(size for size, _ in stamp) <= LOCK.vouching.whole_bytes and _checked.get(file) != stamp:
-            chronicle.check()
-            _checked[file] = stamp
-        return read(chronicle)
-
-    file = file_of(corpus)
-    return _with_chronicle(corpus, checked)
+    """Update it, and read it before anybody else can."""
+    return _with_chronicle(corpus, lambda chronicle, _: read(chronicle))
 
 
 def is_sound(corpus: Corpus) -> bool:
@@ -58,7 +45,7 @@ def is_sound(corpus: Corpus) -> bool:
         with _locked(file), closing(Chronicle(file)) as chronicle:
             if (folded := chronicle.progress()) is None or folded[0] == _RECIPE:
                 chronicle.check()
-    except (sqlite3.Error, *_GARBLED):
+    except SQL_ERRORS:
         return False
     return True
 
@@ -76,12 +63,9 @@ def _with_chronicle(corpus: Corpus, then: Callable[[Chronicle, int], T]) -> T:
                     recipe, size, root = chronicle.progress() or (_RECIPE, 0, tape.root(0))
                     if recipe == _RECIPE and size <= tape.size() and root == tape.root(size):
                         return then(chronicle, _follow(chronicle, corpus, size))
-            except sqlite3.Error as error:
+            except SQL_ERRORS as error:
                 if is_fresh:
                     raise StorageError(f"The timeline's index at {file} cannot be used: {error}.") from error
-            except _GARBLED:
-                if is_fresh:
-                    raise
             for stale in file.parent.glob(f"{file.name}*"):  # damaged, or made by other rules or from another tape
                 stale.unlink()
     raise AssertionError("a new chronicle fits any tape")

@@ -1,14 +1,14 @@
-"""Checks the map's files. A large one is read through only if it has been touched since it was last found sound."""
+"""Checks the map's files. A large one is read through once a day, and whenever it has been touched."""
 
 import json
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 from cortex.memory.lock import LOCK
+from cortex.memory.search.checksums import crc32_of
 
-_CHUNK_BYTES = 1 << 20
 _NOTE_BYTES = 512
 _REMEMBERED = 4  # a file grows, and the sheet's manifest may know more of it than the chart's
 
@@ -21,15 +21,11 @@ class Prefix(NamedTuple):
 
 
 def check(file: Path, prefix: Prefix, afresh: bool = False) -> None:
-    """Raises ValueError if the file does not begin so. It reads it, as mapping it would leave all of it resident."""
+    """Raises ValueError if the file does not begin so."""
     stamp, sound = stamp_of(file), known_sound(file)
     if prefix in sound and not afresh:
         return
-    checksum = 0
-    with file.open("rb") as stream:
-        for done in range(0, prefix.length, _CHUNK_BYTES):
-            checksum = crc32(stream.read(min(_CHUNK_BYTES, prefix.length - done)), checksum)
-    if checksum != prefix.checksum:
+    if crc32_of(file, prefix.length) != prefix.checksum:
         _note_of(file).unlink(missing_ok=True)
         raise ValueError(f"{file} is damaged")
     if prefix not in sound:
@@ -37,9 +33,9 @@ def check(file: Path, prefix: Prefix, afresh: bool = False) -> None:
 
 
 def stamp_of(file: Path) -> tuple[int, ...]:
-    """It changes with any write, and a program cannot set it back."""
+    """It changes with any write, and each day, since a failing disk changes no time."""
     facts = file.stat()
-    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, date.today().toordinal()
 
 
 def known_sound(file: Path) -> list[Prefix]:

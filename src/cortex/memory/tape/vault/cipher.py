@@ -34,7 +34,7 @@ class _Cursor(sqlcipher3.Cursor):  # type: ignore[misc]
     def _checked(self, fetched: Any) -> Any:
         if fetched and sqlcipher3.Cursor(self.connection).execute("PRAGMA cipher_status").fetchall() != [("1",)]:
             error = sqlite3.DatabaseError("a page does not match its HMAC")
-            error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_CORRUPT, "SQLITE_CORRUPT"
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
             raise error
         return fetched
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 from cortex import progress
 from cortex.errors import InputError, StorageError
 from cortex.folders import make_private
-from cortex.memory.tape import database
+from cortex.memory.tape import database, sqlite
 from cortex.memory.tape.storage import ENCRYPTED, PASSPHRASE_VARIABLE, Locked, connectors, is_encrypted, sync
 from cortex.memory.tape.store import TAPE_FILE
 from cortex.memory.tape.vault import cipher
@@ -45,8 +45,10 @@ def encrypt(folder: Path, settings: Settings, passphrase: str) -> None:
                 f"The memory at {folder} is encrypted already. `cortex passphrase` changes its passphrase."
             )
         database.connect(folder / _TAPE).close()  # refuses a later format
-        # SQLCipher is a second SQLite, and cannot see the locks of connections that sqlite3 has in this process.
-        _alone(folder, sqlite3.connect(folder / _TAPE, isolation_level=None)).close()
+        # SQLCipher is a second SQLite, and cannot see the locks of this process's other connections, or the checksums.
+        for file in _parts(folder / "tape"):
+            with database.plain_errors(file), closing(_alone(folder, sqlite.connect(file))) as plain:
+                sqlite.check_pages(plain)
         with _converting(folder, folder / _TAPE, None) as tape, closing(Mirror(folder, key)) as mirror:
             key.save(folder, passphrase)
             _copy_tapes(tape, folder / "tape", None, folder / ENCRYPTED / TAPE_FILE, key)
@@ -179,7 +181,7 @@ def _converting(folder: Path, file: Path, key: Key | None) -> Iterator[sqlite3.C
             _mark(folder)
             yield tape
             blank(stream, names=0)  # the plain tape, once replaced: a process that waits for it must not find it whole
-    except sqlite3.Error as error:
+    except sqlite.SQL_ERRORS as error:
         raise StorageError(f"The memory at {folder} cannot be copied, and stays as it was: {error}.") from error
     finally:
         apply_penalties(folder)
@@ -192,9 +194,9 @@ def _alone(folder: Path, connection: sqlite3.Connection) -> sqlite3.Connection:
             "PRAGMA busy_timeout = 500; PRAGMA main.locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;"
             "PRAGMA wal_checkpoint(TRUNCATE)"
         )
-    except sqlite3.Error as error:
+    except sqlite.SQL_ERRORS as error:
         connection.close()
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+        if sqlite.error_code(error) == sqlite3.SQLITE_BUSY:
             raise StorageError(_IN_USE.format(folder)) from None
         raise
     return connection

@@ -12,6 +12,7 @@ from typing import Any
 
 from cortex.errors import StorageError
 from cortex.folders import make_private
+from cortex.memory.tape import sqlite
 from cortex.memory.tape.storage import connectors
 from cortex.memory.tape.vault import sweeper
 from cortex.memory.tape.vault.sweeper import Hold, sweep, turn_at
@@ -84,6 +85,6 @@ def _is_in_ram(folder: Path) -> bool:
 
 
 def _connect(file: Path | str, **options: Any) -> sqlite3.Connection:
-    connection: sqlite3.Connection = sqlite3.connect(file, **options)
+    connection = sqlite.connect(file, **options)
     connection.execute("PRAGMA temp_store = MEMORY")  # or a large sort would spill to the disk
     return connection
