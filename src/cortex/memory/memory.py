@@ -111,7 +111,7 @@ class Memory:
     def _open(self, storage: Storage, models: Models) -> None:
         self._storage, self._models = storage, models
         tape.ensure_checksums(storage.tape, self._settings.memory.writer_wait_seconds)
-        self._tape = Tape(storage.tape)
+        self._tape = tape.LiveTape(storage.tape)
         self._sweeper = erasure.Sweeper(self._tape, storage, self._settings.memory.writer_wait_seconds)
         self._sweeper.resume()
         self._index = LexicalIndex(storage.index / "lexical")
@@ -230,6 +230,7 @@ class Memory:
         return scope_for_writing(scope, self.scopes)
 
     def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
+        self._tape.follow()  # or a new memory would be made where this one has been moved away
         self._sweeper.resume()
         with (
             tape.writing(self._tape.folder, wait_seconds or self._settings.memory.writer_wait_seconds) as writer,
@@ -417,12 +418,7 @@ class Memory:
         return tape.prove_growth(self._tape, old_size, size)
 
     def _view(self, as_of: Moment | None, paths: list[str] | None = None) -> View:
-        if as_of is None:
-            return View(self._tape, paths=paths)
-        size = self._tape.size_at(arguments.moment(as_of))
-        if not size and (first := self._tape.first_added_at()):
-            raise InputError(f"This memory was still empty at {as_of}: its first file was added at {first[:19]} UTC.")
-        return View(self._tape, size, paths)
+        return View(self._tape, None if as_of is None else tape.size_at(self._tape, arguments.moment(as_of)), paths)
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
         return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)

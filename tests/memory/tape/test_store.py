@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cortex import Memory, verify
 from cortex.errors import StorageError
-from cortex.memory.tape import Document, Label, Version, View, open_sqlite, paragraphs, writing
+from cortex.memory.tape import Document, Label, Version, View, open_sqlite, paragraphs, size_at, writing
 from cortex.memory.tape.entries import decode_label, encode_label
 from cortex.verify import canonical
 
@@ -161,5 +161,5 @@ def test_each_moment_holds_what_its_newest_versions_hold(tmp_path_factory, chang
                 assert {tape.record(each).text for each in view.only} == texts
                 assert {each for each in range(size) if view.places(each)} == view.only
             added_at = tape.version(size - 1).added_at
-            found = tape.size_at(datetime.fromisoformat(added_at))
+            found = size_at(tape, datetime.fromisoformat(added_at))
             assert found == max(end for end, _ in moments if tape.version(end - 1).added_at <= added_at)

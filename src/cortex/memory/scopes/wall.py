@@ -56,14 +56,14 @@ class Wall:
         self._name = " ".join(scopes).encode()
         self.folder = index / "walls" / sha256(self._name).hexdigest()[:24]
         self._bookmark_file, self._tape_file = self.folder / "source.json", self.folder / "tape" / TAPE_FILE
-        self._checked: tuple[tuple[int, int, int], Edition] | None = None
+        self._checked: tuple[object, Edition] | None = None
         self.has_grown = False
         """Set whenever entries are copied."""
 
     def catch_up(self) -> Edition:
         """Take in what the real tape has gained."""
         for _ in range(_COPIES):
-            state = self._source.size(), self._source.erasures(), self.inode()
+            state = self._source.size(), self._source.erasures(), self.inode(), self._source.file_stamp
             if self._checked and self._checked[0] == state:
                 return self._checked[1]
             with self._locked():
@@ -71,7 +71,8 @@ class Wall:
                 inode = self.inode()
                 # An erasure may have overtaken the copy, and left it holding erased text or deleted a part of it.
                 if inode is not None and made.copied is not None and self._bookmark_in(self._source) == made:
-                    self._checked = (made.size, made.erasures, inode), Edition(inode, made.erasures, made.copied)
+                    edition = Edition(inode, made.erasures, made.copied)
+                    self._checked = (made.size, made.erasures, inode, state[-1]), edition
                     return self._checked[1]
         raise StorageError("The scopes' text cannot be gathered. The memory's owner can run `cortex audit`.")
 

@@ -49,10 +49,10 @@ class LexicalIndex:
         """The newest commit's searcher and how many of the tape's entries it covers, if it belongs to this tape."""
         try:
             commit = (self.folder / "meta.json").read_bytes()
-            if commit != self._opened[0]:
+            if (commit, tape.file_stamp) != self._opened[0]:
                 if not checksums.is_sound(self.folder, commit):
                     progress.note("The search index is damaged. Rebuilding it from the tape.")
-                    self._opened = commit, None, 0
+                    self._opened = (commit, tape.file_stamp), None, 0
                     return None, 0
                 searcher = self._open().searcher()
                 [(_, address)] = searcher.search(BOOKMARK, 1).hits
@@ -60,7 +60,7 @@ class LexicalIndex:
                 size = int(bookmark.split()[0])
                 if size > tape.size() or bookmark != bookmark_of(tape, size):
                     return None, 0
-                self._opened = commit, searcher, size
+                self._opened = (commit, tape.file_stamp), searcher, size
         except BaseException as error:
             if not (isinstance(error, OSError) or is_from_tantivy(error)):
                 raise

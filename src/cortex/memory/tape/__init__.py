@@ -2,6 +2,7 @@
 
 from cortex.memory.tape.audit import Audit, Damage, audit
 from cortex.memory.tape.checksums import audit_and_renew, ensure_checksums
+from cortex.memory.tape.clock import size_at
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import (
@@ -15,6 +16,7 @@ from cortex.memory.tape.entries import (
     decode_label,
     path_in,
 )
+from cortex.memory.tape.live import LiveTape
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
 from cortex.memory.tape.replay import Replay, replaying
@@ -64,6 +66,7 @@ __all__ = [
     "Erased",
     "Item",
     "Label",
+    "LiveTape",
     "Locked",
     "Partition",
     "Placement",
@@ -102,6 +105,7 @@ __all__ = [
     "renew_checksums",
     "replaying",
     "served_under",
+    "size_at",
     "sync",
     "timestamp",
     "unseen_in",

@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -51,6 +50,9 @@ def timestamp(moment: datetime) -> str:
 
 class Tape:
     """A connection that threads may share."""
+
+    file_stamp: tuple[int, ...] = ()
+    """It changes when a LiveTape may have become another tape. What is cached about a tape must depend on it."""
 
     def __init__(self, folder: Path, verified: bool = True) -> None:
         """Unless `verified`, page checksums are not compared. That is only for what has a hash of its own."""
@@ -126,14 +128,6 @@ class Tape:
     def size(self) -> int:
         """How many entries there are. Every write ends with a version."""
         return int(self.value("SELECT ifnull(max(entry) + 1, 0) FROM versions"))
-
-    def size_at(self, moment: datetime) -> int:
-        """By bisection, since the clock never runs backwards on the tape."""
-        sql, then = "SELECT added_at FROM versions WHERE entry >= :it ORDER BY entry LIMIT 1", timestamp(moment)
-        return bisect_right(range(self.size()), then, key=lambda entry: str(self.value(sql, it=entry)))
-
-    def first_added_at(self) -> str | None:
-        return self.value("SELECT added_at FROM versions ORDER BY entry LIMIT 1")  # type: ignore[no-any-return]
 
     # The tree
 

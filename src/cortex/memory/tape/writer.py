@@ -2,8 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import zstandard
@@ -14,9 +13,11 @@ from cortex.errors import StorageError
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import database, paragraphs
 from cortex.memory.tape.batch import Batch
+from cortex.memory.tape.clock import next_stamp
 from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import NOT_STORED, Record, Version, encode_label, scoped_digest, serialise
-from cortex.memory.tape.store import Tape, timestamp
+from cortex.memory.tape.sqlite import SQL_ERRORS
+from cortex.memory.tape.store import Tape
 
 _BLOCK_BYTES = 1 << 20  # originals are stored in blocks named by their hash, so a growing log stores its start once
 _LOOKED_UP_AT_ONCE = 100
@@ -51,6 +52,9 @@ def writing(folder: Path, wait_seconds: float) -> Iterator["Writer"]:
     """Hold the write lock. Whatever has not been committed when the block ends is dropped."""
     with write_lock(folder, wait_seconds), closing(Tape(folder)) as tape, database.plain_errors(tape.file):
         yield Writer(tape)
+        # A server keeps the log in being, and SQLite would apply it to a backup that is put in the tape's place.
+        with suppress(*SQL_ERRORS):  # the write is safe in the log, and a reader may still need that
+            tape.connection.executescript("ROLLBACK; PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 class Writer:
@@ -107,8 +111,7 @@ class Writer:
         if any(NOT_STORED in each.cause for each in unread):
             original = b""
 
-        # The clock never runs backwards on the tape, or a date would not name one moment.
-        self._clock = max(self._clock, timestamp(datetime.now(UTC)))
+        self._clock = next_stamp(self._clock)
         blocks = () if matched == len(original) else tuple(self._store_blocks(version.scope, original))
         version = version._replace(size=len(original), blocks=blocks, unread=tuple(unread), added_at=self._clock)
         self._batch.add_version(version, records, lines)
