@@ -9,7 +9,7 @@ from cortex.focus.sense import BodySensor, Sample
 from cortex.focus.sense.sample import Head
 from cortex.settings import FocusSettings
 
-from ..simulate import SKIN, beat_times, frame_times, trace
+from ..simulate import SKIN, beat_times, frame_times, painted, trace
 
 
 def read(samples, method="pos"):
@@ -112,6 +112,19 @@ def test_hrv_waits_a_minute_and_counts_each_beat_once(sway):
     assert last.hrv.beats == pytest.approx(130 * 72 / 60, abs=5)
     assert last.hrv.rmssd == pytest.approx(1000 * np.sqrt(np.mean(np.diff(beats, 2) ** 2)), rel=0.2, abs=4)
     assert last.hrv.lf_hf < 0.3  # the sway is all at the breathing rate
+
+
+@pytest.mark.parametrize("change", ["missed", "faint", "swayed by the breath"])
+def test_beats_of_uneven_strength_are_not_taken_for_noise_in_their_timing(change):
+    times, beats = frame_times(100), beat_times(68, 100, 0.025)
+    strengths = np.ones(len(beats))
+    if change == "swayed by the breath":
+        strengths += 0.2 * np.sin(np.pi / 2 * beats + 1)
+    else:
+        strengths[7::20] = 0 if change == "missed" else 0.5
+    wave = np.exp(-0.5 * ((times[:, None] - beats) / 0.12) ** 2) @ strengths
+    rmssd = [body.hrv.rmssd for body in read(painted(times, wave)) if body.hrv]
+    assert rmssd and rmssd == pytest.approx([1000 * np.sqrt(np.mean(np.diff(beats, 2) ** 2))] * len(rmssd), rel=0.2)
 
 
 @pytest.mark.parametrize("breaths", [7, 15])

@@ -17,6 +17,8 @@ SIDEBAND = 0.4  # beat-to-beat changes lie within this share of the heart rate, 
 FOLLOWED_SHARE = 0.35  # changes up to this share come through the filter with most of their size
 _MOST_TIMING_NOISE = 35  # ms of RMSSD
 _MOST_ARTEFACTS = 0.05
+_SMEARED_BEATS = 2  # on either side
+_PEAK_POWER = 6  # times the median; noise passes it at 2% of frequencies
 _SAME_TRACK_BPM = 6
 
 
@@ -73,7 +75,7 @@ def reliable_hrv(pulse: Pulse) -> Hrv | None:
     # The filter rings for about a second where the signal starts or stops.
     good = scipy.ndimage.minimum_filter1d(pulse.good, 2 * RATE, mode="constant")[beats.astype(int)]
     strengths = np.interp(beats, ticks, pulse.strength)
-    good &= np.abs(strengths - np.median(pulse.strength[pulse.good])) < np.log(2)  # a beat that faded, or a jolt
+    good &= ~_near_odd_beats(strengths, good)
     measured = np.where(good[:-1] & good[1:], np.diff(beats) * 1000 / RATE, np.nan)
     if np.nansum(measured) < 0.85 * LEAST_SECONDS * 1000:
         return None
@@ -84,8 +86,8 @@ def reliable_hrv(pulse: Pulse) -> Hrv | None:
 
     # Noise shakes a wave's amplitude exactly as much as its phase, so the amplitude tells how much of the
     # beat-to-beat change is noise. That share is taken out of each interval's departure from the local mean.
-    wobble = np.diff(strengths, 2)[paired]
-    noise = np.sqrt(np.mean(wobble**2)) * np.nanmean(intervals) / (2 * np.pi)
+    wobble = np.mean(np.diff(strengths, 2)[paired] ** 2) * _broadband_share(strengths, good)
+    noise = np.sqrt(wobble) * np.nanmean(intervals) / (2 * np.pi)
     if noise > _MOST_TIMING_NOISE:
         return None
     real_share = np.sqrt(max(0.1, 1 - noise**2 / (np.mean(np.diff(intervals)[paired] ** 2) + TINY)))
@@ -93,3 +95,19 @@ def reliable_hrv(pulse: Pulse) -> Hrv | None:
     trend = scipy.ndimage.gaussian_filter1d(intervals[known], 2)
     intervals[known] = trend + real_share * (intervals[known] - trend)
     return variability(beats[1:] / RATE, intervals)
+
+
+def _near_odd_beats(strengths: Floats, good: Flags) -> Flags:
+    """A beat that was missed, faint or jolted, and its neighbours, into which the filter smears it."""
+    departures = np.abs(strengths - scipy.ndimage.median_filter(strengths, 15, mode="mirror"))
+    limit = np.clip(5 * np.median(departures[good]), np.log(1.2), np.log(2))  # it follows the usual wobble
+    return np.asarray(scipy.ndimage.binary_dilation(good & (departures > limit), iterations=_SMEARED_BEATS))
+
+
+def _broadband_share(strengths: Floats, good: Flags) -> float:
+    """How much of the amplitude's wobble is noise. The breath sways it too, but at one frequency."""
+    power = np.abs(np.fft.rfft(np.where(good, strengths - strengths[good].mean(), 0) * np.hanning(len(good)))) ** 2
+    per_beat = np.fft.rfftfreq(len(good))
+    broadband = np.minimum(power, _PEAK_POWER * np.median(power[per_beat <= FOLLOWED_SHARE]))
+    gain = np.sin(np.pi * per_beat) ** 4  # of a second difference
+    return float(broadband @ gain / (power @ gain + TINY))
