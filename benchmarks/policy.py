@@ -186,7 +186,9 @@ def crashes(board: Scoreboard) -> None:
 
 
 def is_timed_break(decision: Decision) -> bool:
-    return decision.trigger == "break_due" and set(decision.probabilities) <= set(working_days.BREAKS)
+    """While a break is due, a false HYPER or HYPO is answered with a break card too. That is no timed one."""
+    is_break = decision.trigger == "break_due" and set(decision.probabilities) <= set(working_days.BREAKS)
+    return is_break and max(decision.features["hyper"], decision.features["hypo"]) < 0.75
 
 
 def calm_input(rng: np.random.Generator, start: float, seconds: int) -> Iterator[list[InputEvent]]:

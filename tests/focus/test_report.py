@@ -44,6 +44,12 @@ def test_without_consent_only_a_day_of_states_is_stored_and_the_report_opens_wit
     assert b"Quillpad" not in stored() and b"docs.example" not in stored()
 
 
+def test_the_night_after_late_work_is_no_break():
+    work(NINE - 8.5 * 3600)
+    today = write_overview(ALONE, work(NINE)).today
+    assert (today.breaks, today.break_seconds) == (2, pytest.approx(600, abs=30))
+
+
 def test_with_consent_a_week_is_kept_and_turning_that_off_deletes_it():
     Timesheet(focus_folder()).keep(True)
     work(NINE - 7 * 86_400), work(NINE - 86_400)

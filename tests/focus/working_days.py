@@ -111,6 +111,7 @@ NO_PAUSE = {
 TROUBLED = {
     "debugging frantically": Kind((DEBUG, CODE, SEARCH), (FRANTIC, AWAY), every=(15, 30), hours=4),
     "frantic at the keyboard": Kind((WRITE, CODE), (FRANTIC_KEYS, AWAY), every=(15, 30), hours=4),
+    "a debugger's frantic typing": Kind((DEBUG,), (FRANTIC_KEYS, AWAY), every=(15, 30), hours=4),
     "frantic in the browser": Kind((READ, SEARCH, MAIL), (FRANTIC_MOUSE, AWAY), every=(15, 30), hours=4),
     "frantic with a calm face": Kind((CODE, REVIEW), (FRANTIC_UNMOVED, AWAY), every=(15, 30), hours=4),
     "a drowsy afternoon": Kind((READ, CODE), (DOZE, AWAY), every=(15, 30), start=13, hours=4),

@@ -60,7 +60,7 @@ def start(
     elif settings.focus.work_log and not demo:
         progress.note(f'Ask your work log with: cortex ask QUESTION --memory "{focus.focus_folder() / focus.WORK_LOG}"')
     if background or (background is None and not (demo or source or as_json)):
-        if camera:
+        if camera and not focus.Control().status()["running"]:
             with suppress(ModelError):  # the session says so, and goes on with input alone
                 focus.face_models(settings.focus.face_models)  # here, where a download can show its progress
         return _start_in_background(_options(camera, config, overrides), as_json)

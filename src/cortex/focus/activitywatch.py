@@ -1,6 +1,7 @@
 """Reads time by application and by site from ActivityWatch's local server. It writes nothing there."""
 
 import json
+import re
 import socket
 from bisect import bisect_right
 from collections import defaultdict
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 _WINDOWS, _PRESENCE, _PAGES = "currentwindow", "afkstatus", "web.tab.current"  # its types of bucket
-_BROWSERS = ("chrom", "firefox", "edge", "brave", "safari", "opera", "vivaldi", "librewolf", "zen", "arc")
+_BROWSER = re.compile(r"chrom|firefox|brave|safari|vivaldi|librewolf|\b(msedge|edge|opera|zen|arc)\b", re.IGNORECASE)
 _PATIENCE_SECONDS = 10
 _FAILURES = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError)  # absent, or another program
 
@@ -49,7 +50,7 @@ class ActivityWatch:
             if _PAGES not in buckets:
                 return {"applications": windows}
             # A browser goes on reporting its tab from behind other windows.
-            browsing = [span for span in windows if any(word in span.name.lower() for word in _BROWSERS)]
+            browsing = [span for span in windows if _BROWSER.search(span.name)]
             pages = self._events(buckets[_PAGES], start, end, _site)
         except _FAILURES:
             return {}

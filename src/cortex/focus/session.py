@@ -153,7 +153,9 @@ class Session:
         signs = Receptivity(self._desktop.in_call, self._desktop.full_screen, typing, paused)
         status = coach.step(reading, signs, self._desktop.application)
         while coach.dialogue.rests:
-            self._loop.engine.rested(is_break=isinstance(coach.dialogue.rests.pop(), Break))
+            rest = coach.dialogue.rests.pop()
+            if not (reading.activity and reading.activity.busy):  # or it was worked through
+                self._loop.engine.rested(is_break=isinstance(rest, Break))
         return status
 
     def _blind_spot(self) -> str | None:

@@ -102,6 +102,14 @@ def test_what_is_overload_for_one_person_is_not_assumed_of_a_stranger():
     assert (stranger.spend(1800, tense).state, stranger.engine.stress.value) == (State.FLOW, 0)
 
 
+def test_varied_work_does_not_hide_a_frantic_spell():
+    baseline = Baseline()
+    for switches, corrections in [(1, 0.04), (9, 0.22)] * 500:
+        baseline = baseline.learn({"switch_rate": switches, "correction_rate": corrections}, 10)
+    engine, frantic = StateEngine(baseline), {"active_share": 1, "switch_rate": 11, "correction_rate": 0.3}
+    assert [engine.update(frantic, second) for second in range(60)][-1].state is State.HYPER
+
+
 def test_the_baseline_is_learnt_from_ordinary_work_and_hardly_from_overload():
     day = Day(Baseline(), learn=True)
     day.spend(3600, CALM | {"heart_rate": 56})

@@ -116,7 +116,8 @@ def finished(proposal: Proposal) -> Card:
     if proposal.requested:  # a rating would teach the policy nothing
         is_work = isinstance(proposal.deeds[0], Timer)
         buttons = (REQUESTS[2], Button("finish", "Not now")) if is_work else (Button("finish", "Back to work"),)
-        return Card(f"{proposal.id} end", "Time is up", "Your work block is over." if is_work else "", buttons=buttons)
+        what = "work block" if is_work else "break" if isinstance(proposal.deeds[0], Break) else "breathing exercise"
+        return Card(f"{proposal.id} end", "Time is up", f"Your {what} is over.", buttons=buttons)
     return Card(f"{proposal.id} rating", "How was that?", "Your answer shapes what is offered next.", buttons=_RATINGS)
 
 

@@ -29,6 +29,7 @@ from cortex.settings import Settings
 
 _SURVEY_SECONDS = 30  # unless something has changed
 _TYPING_SECONDS, _IN_USE_SECONDS = 3, 60
+_WRITING_KEYS, _WRITING_SECONDS = 40, 600  # keys in a minute, and for how long that counts
 _REQUEST_SECONDS = 60
 _NOTICE_SECONDS = 300
 _MOST_ERRORS = 20
@@ -68,7 +69,7 @@ class Coach:
         self._books = Bookkeeper(settings, self.records, len(self.policy.rewards), self._note_trouble, replay)
         self._errors: deque[Error] = deque(maxlen=_MOST_ERRORS)
         self._signs, self._trouble = Receptivity(), (0.0, "")
-        self._typed_at = self._switched_at = self._surveyed_at = self._requested_at = -math.inf
+        self._typed_at = self._wrote_at = self._switched_at = self._surveyed_at = self._requested_at = -math.inf
         self._surveyed: tuple[View, object] | None = None  # and the records' revision
         self._goal = ""
         self._off_goal: bool | None = None
@@ -109,9 +110,13 @@ class Coach:
             view = _view_of(browser)
             self._survey(now, view)
             snoozed_until = self._snoozed_until if now < (self._snoozed_until or 0) else None
+            if reading.activity and reading.activity.key_rate >= _WRITING_KEYS:
+                self._wrote_at = now
+            # Someone who writes in a full screen is not presenting or watching a film, and may stay there all day.
+            needs_break = reading.estimate.break_overdue and abs(now - self._wrote_at) < _WRITING_SECONDS
             self._signs = signs = replace(
                 signs,
-                fullscreen=signs.fullscreen or view.full_screen,
+                fullscreen=(signs.fullscreen or view.full_screen) and not needs_break,
                 typing=signs.typing or 0 <= now - self._typed_at < _TYPING_SECONDS,
                 snoozed=bool(snoozed_until) or self.dialogue.busy,
             )
@@ -258,7 +263,8 @@ class Coach:
 
     def _keep_records(self, reading: Reading, page: OpenTab | None, application: str) -> None:
         now, paused = reading.t, self._signs.paused
-        at_work = reading.estimate.present and not (paused or self.dialogue.on_break)
+        resting = self.dialogue.on_break and not (reading.activity and reading.activity.busy)
+        at_work = reading.estimate.present and not (paused or resting)
         state = reading.estimate.state.value if at_work else None
         self._books.note_state(now, state, reading.signals.get("heart_rate"), application, page)
         if not paused and (reading.activity is None or reading.activity.active_share):

@@ -106,6 +106,7 @@ def _send_plain(title: str, text: str) -> bool:
             capture_output=True,
             timeout=_PATIENCE_SECONDS,
             check=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # or a background session flashes a console
         )
     except (OSError, subprocess.SubprocessError):
         return False

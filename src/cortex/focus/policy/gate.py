@@ -3,17 +3,14 @@
 import time
 
 from cortex.focus.policy.situation import FULL_STRESS, REST_ALERTS, Receptivity, Sensed
-from cortex.focus.state import BREAK_DUE_SECONDS
 from cortex.settings import TriggerSettings
-
-_LULL_SECONDS = 300  # how long a break waits for a lull in the typing, which may never come
 
 
 def bad_time(now: float, cause: str, signs: Receptivity, reading: Sensed, settings: TriggerSettings) -> str | None:
     """Why the user must not be interrupted now for this cause, or None."""
     any_hour = cause in REST_ALERTS and settings.rest_after_hours
     typing = signs.typing or (reading.activity and reading.activity.typing_burst)
-    overdue = cause == FULL_STRESS and reading.estimate.work_seconds >= BREAK_DUE_SECONDS + _LULL_SECONDS
+    overdue = cause == FULL_STRESS and reading.estimate.break_overdue
     reasons = {
         "Focus is paused.": signs.paused,
         "Cards are snoozed.": signs.snoozed,

@@ -14,6 +14,7 @@ from cortex.focus.client import NotRunning, post
 from cortex.focus.control import Control
 
 _LEAST_BREAK_SECONDS = 120  # beyond the two minutes of stillness that still count as work
+_LONGEST_BREAK_SECONDS = 3 * 3600  # any longer, such as the night after late work, is time off
 _LEAST_PULSE_SECONDS = 30  # behind a mean
 
 
@@ -67,7 +68,8 @@ def add_up(days: Sequence[Day], records: Records, elsewhere: dict[str, list[Span
             tallies["states"].update({state: end - start})
         unbroken = _unbroken(day)
         stretches += [end - start for start, end in unbroken]
-        pauses += [later[0] - earlier[1] for earlier, later in pairwise(unbroken)]
+        gaps = (later[0] - earlier[1] for earlier, later in pairwise(unbroken))
+        pauses += [gap for gap in gaps if gap <= _LONGEST_BREAK_SECONDS]
     for name, spans in elsewhere.items():
         if recent := [span for span in spans if span.end > max(since, span.start)]:
             tallies[name].clear()

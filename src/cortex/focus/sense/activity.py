@@ -15,6 +15,7 @@ _LEAST_KEYS = 30  # for a share of corrections: one mistyped word among fewer wo
 _TYPING_PAUSE = 2.0
 _REPEAT_SECONDS = 0.06  # a held key repeats faster than a finger can
 _BURST_KEYS, _BURST_SECONDS = 4, 3
+_BUSY_IDLE_SECONDS = 15
 _MOVE_SECONDS = 0.05  # moves are pooled into steps this long, so a 1,000 Hz mouse reads like any other
 _LEAST_STEP = 5  # pixels
 _STROKE_PAUSE = 0.3
@@ -42,6 +43,11 @@ class Activity:
     scroll_back_rate: float | None  # upward scrolls, as a share of all scrolls
     switch_rate: float | None  # None where windows cannot be watched
     typing_burst: bool = False  # several keys in the last few seconds
+
+    @property
+    def busy(self) -> bool:
+        """The hands are at work now, and have been for most of the minute."""
+        return self.idle_seconds < _BUSY_IDLE_SECONDS and self.active_share > 0.5
 
 
 class ActivityMeter:

@@ -15,6 +15,7 @@ class _Typical(NamedTuple):
     centre: float
     spread: float  # between people: wide, so that a stranger must be far out to count
     least_spread: float  # within one person: two quiet minutes understate a day
+    most_spread: float = math.inf  # or varied work and unnoticed frantic spells widen it until no spell shows
 
 
 _TYPICAL = {
@@ -36,11 +37,11 @@ _TYPICAL = {
     "yaw": _Typical(0, 20, 10),
     "roll": _Typical(0, 8, 5),
     "key_variability": _Typical(0.9, 0.35, 0.2),
-    "correction_rate": _Typical(0.08, 0.08, 0.05),
+    "correction_rate": _Typical(0.08, 0.08, 0.05, 0.06),
     "mouse_variability": _Typical(1.0, 0.4, 0.25),
     "mouse_reversals": _Typical(12, 15, 10),
     "scroll_back_rate": _Typical(0.25, 0.2, 0.15),
-    "switch_rate": _Typical(2, 3, 2),
+    "switch_rate": _Typical(2, 3, 2, 2.5),
 }
 # These are already relative, so they are the same for everyone.
 _FIXED = {"slump": (0, 0.15), "lean": (0, 0.08), "active_share": (0.8, 0.2), "complexity": (0.3, 0.2)}
@@ -81,9 +82,11 @@ class Baseline(BaseModel, frozen=True):
             usual = personal.get(name) or Usual(centre=typical.centre, spread=typical.spread, seconds=_TYPICAL_SECONDS)
             limit, share = _MOST_SPREADS * usual.spread, seconds / (usual.seconds + seconds)
             departure = max(-limit, min(limit, signals[name] - usual.centre))
+            spread = max(typical.least_spread, math.sqrt((1 - share) * (usual.spread**2 + share * departure**2)))
+            is_known = usual.seconds >= _CALIBRATION_SECONDS  # until then, a stranger keeps the benefit of the doubt
             personal[name] = Usual(
                 centre=usual.centre + share * departure,
-                spread=max(typical.least_spread, math.sqrt((1 - share) * (usual.spread**2 + share * departure**2))),
+                spread=min(spread, typical.most_spread) if is_known else spread,
                 seconds=min(_MEMORY_SECONDS, usual.seconds + seconds),
             )
         return Baseline(personal=personal)

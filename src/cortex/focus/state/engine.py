@@ -15,6 +15,7 @@ from cortex.focus.state.stress import BREAK, CEILING, StressIntegral, strain_ale
 from cortex.focus.state.work_time import BREAK_DUE_SECONDS, WorkTime
 
 _RECOVERY_SECONDS = 300
+_LULL_SECONDS = 300  # how long a break waits for a good moment, which may never come
 _LEARNING_SECONDS = 10
 _TROUBLED_WEIGHT = 0.1  # not 0, or someone whose ordinary work looks troubled at first would look so for ever
 
@@ -28,6 +29,10 @@ class Estimate:
     alerts: list[str]
     work_seconds: float = 0.0  # since the last rest
     present: bool = True
+
+    @property
+    def break_overdue(self) -> bool:
+        return self.work_seconds >= BREAK_DUE_SECONDS + _LULL_SECONDS
 
 
 class StateEngine:
