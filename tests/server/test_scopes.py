@@ -63,7 +63,7 @@ def worlds(tmp_path, monkeypatch):
     """Plays one seeded history twice at one path, with and without what others do. Salts, key and clock are fixed."""
     clock, folder, docs = SimpleNamespace(), tmp_path / "world", tmp_path / "docs"
     monkeypatch.setattr("cortex.memory.tape.batch.os", SimpleNamespace(urandom=bytes))
-    for module in ("tape.writer", "fences.certificate"):
+    for module in ("tape.clock", "fences.certificate"):
         monkeypatch.setattr(f"cortex.memory.{module}.datetime", clock)
     Memory(tmp_path / "empty").close()
 

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import sys
+from datetime import date, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -76,11 +78,11 @@ def test_sizes_are_kept_up_through_additions_and_retirements(library, essay, on_
 def test_a_large_file_is_read_again_only_if_something_else_wrote_it(library, on_corpus, monkeypatch):
     monkeypatch.setattr(LOCK.large, "checked_bytes", 0)
     library.remember("The first note has every file checked.")
-    read, crc32 = [], checksums.crc32
-    monkeypatch.setattr(checksums, "crc32", lambda *given: read.append(given) or crc32(*given))
+    read, crc32_of = [], checksums.crc32_of
+    monkeypatch.setattr(checksums, "crc32_of", lambda *given: read.append(given) or crc32_of(*given))
     library.remember("The ferry leaves at noon.")
     assert library.consolidate().passages == 92
-    assert all(content.startswith(b"{") for content, _ in read)  # only the gists, which are new each time
+    assert all(file.name == "gists.json" for file, length in read if length)  # they are new each time
 
     file = library.folder / "index" / "map" / "vectors"
     facts = file.stat()
@@ -92,5 +94,9 @@ def test_a_large_file_is_read_again_only_if_something_else_wrote_it(library, on_
     # A failing disk changes no stamp, and only a full check finds what it did.
     state = json.loads(file.with_name("chart.json").read_bytes())
     checksums.note_sound(file, checksums.stamp_of(file), [checksums.Prefix(facts.st_size, state["sums"]["vectors"])])
-    assert on_corpus(library, stored) and not on_corpus(library, is_sound)
+    assert on_corpus(library, stored)
+    with monkeypatch.context() as tomorrow:  # unless the daily check comes first
+        tomorrow.setattr(checksums, "date", SimpleNamespace(today=lambda: date.today() + timedelta(1)))
+        assert not checksums.known_sound(file)
+    assert not on_corpus(library, is_sound)
     assert library.consolidate().added == 92 and on_corpus(library, is_sound)
