@@ -110,7 +110,8 @@ class Memory:
 
     def _open(self, storage: Storage, models: Models) -> None:
         self._storage, self._models = storage, models
-        self._tape = Tape(storage.tape)
+        tape.ensure_checksums(storage.tape, self._settings.memory.writer_wait_seconds)
+        self._tape = tape.LiveTape(storage.tape)
         self._sweeper = erasure.Sweeper(self._tape, storage, self._settings.memory.writer_wait_seconds)
         self._sweeper.resume()
         self._index = LexicalIndex(storage.index / "lexical")
@@ -229,6 +230,7 @@ class Memory:
         return scope_for_writing(scope, self.scopes)
 
     def _write(self, work: Callable[[Intake], None], scope: str = "", wait_seconds: float | None = None) -> Added:
+        self._tape.follow()  # or a new memory would be made where this one has been moved away
         self._sweeper.resume()
         with (
             tape.writing(self._tape.folder, wait_seconds or self._settings.memory.writer_wait_seconds) as writer,
@@ -316,7 +318,6 @@ class Memory:
         from cortex.memory.chronicle.timeline import timeline
 
         topic, limit = topic and arguments.question(topic), arguments.hit_count(limit, "limit")
-        View(self._tape).vouch_for_tables()
         return self._read(lambda corpus: timeline(corpus, topic, limit), None)
 
     def map(self, topic: str | None = None, *, limit: int = 60, depth: int = 1) -> Map:
@@ -350,7 +351,6 @@ class Memory:
 
     def status(self) -> Status:
         view = View(self._tape)
-        view.vouch_for_tables()
         files = (file for part in ("tape", "index") for file in (self.folder / part).rglob("*"))
         return Status(
             folder=str(self.folder),
@@ -366,11 +366,11 @@ class Memory:
 
     def audit(self) -> Audit:
         """Re-hash everything on the tape, and name what is damaged. An index that is damaged is made again."""
-        if not (audit := tape.audit(self._tape)).ok:
+        if not (audit := tape.audit_and_renew(self._tape)).ok:
             return audit
         wait = self._settings.memory.writer_wait_seconds
         locks = partial(tape.write_lock, self._tape.folder, wait), partial(self._consolidating, wait)
-        return replace(audit, rebuilt=list(mend(self._index, partial(self._corpus, None, None), *locks)))
+        return replace(audit, rebuilt=[*audit.rebuilt, *mend(self._index, partial(self._corpus, None, None), *locks)])
 
     def export(self, file: Pathish | BinaryIO, *, signing_key: bool = False, decrypt: bool = False) -> "Copied":
         """Write the whole memory as JSON Lines, to a new file or a stream. An encrypted one needs `decrypt`."""
@@ -418,14 +418,7 @@ class Memory:
         return tape.prove_growth(self._tape, old_size, size)
 
     def _view(self, as_of: Moment | None, paths: list[str] | None = None) -> View:
-        if as_of is None:
-            return View(self._tape, paths=paths)
-        size = self._tape.size_at(arguments.moment(as_of))
-        if not size and (first := self._tape.first_added_at()):
-            raise InputError(f"This memory was still empty at {as_of}: its first file was added at {first[:19]} UTC.")
-        view = View(self._tape, size, paths)
-        view.vouch_for_tables()
-        return view
+        return View(self._tape, None if as_of is None else tape.size_at(self._tape, arguments.moment(as_of)), paths)
 
     def _read(self, work: Callable[[Corpus], T], as_of: Moment | None, paths: list[str] | None = None) -> T:
         return self._fresh(partial(self._sweeper.settled, partial(self._read_once, work, as_of, paths)), as_of)
@@ -450,7 +443,6 @@ class Memory:
     def _on_map(self, work: Callable[[Corpus], T]) -> T:
         from cortex.memory.map.store import is_current, update
 
-        View(self._tape).vouch_for_tables()
         if not self._read(is_current, None):
             with self._consolidating(self._settings.memory.writer_wait_seconds):
                 self._read(update, None)

@@ -1,6 +1,8 @@
 """The Tape: the lossless, append-only record of everything added, and the only state that matters."""
 
 from cortex.memory.tape.audit import Audit, Damage, audit
+from cortex.memory.tape.checksums import audit_and_renew, ensure_checksums
+from cortex.memory.tape.clock import size_at
 from cortex.memory.tape.database import make_room_for_erasure, plain_errors
 from cortex.memory.tape.document import Document, Label, Unread
 from cortex.memory.tape.entries import (
@@ -14,11 +16,12 @@ from cortex.memory.tape.entries import (
     decode_label,
     path_in,
 )
+from cortex.memory.tape.live import LiveTape
 from cortex.memory.tape.paragraphs import RECORD_BYTES, RECORD_PARAGRAPHS
 from cortex.memory.tape.proofs import prove_growth, prove_span
-from cortex.memory.tape.read_checks import sound_end
 from cortex.memory.tape.replay import Replay, replaying
 from cortex.memory.tape.side import Partition, SideTape
+from cortex.memory.tape.sqlite import SQL_ERRORS, check_pages, renew_checksums
 from cortex.memory.tape.storage import (
     Locked,
     Storage,
@@ -52,6 +55,7 @@ __all__ = [
     "RECORD_BYTES",
     "RECORD_PARAGRAPHS",
     "SALT_BYTES",
+    "SQL_ERRORS",
     "TAPE_FILE",
     "Audit",
     "Block",
@@ -62,6 +66,7 @@ __all__ = [
     "Erased",
     "Item",
     "Label",
+    "LiveTape",
     "Locked",
     "Partition",
     "Placement",
@@ -79,8 +84,11 @@ __all__ = [
     "View",
     "Writer",
     "audit",
+    "audit_and_renew",
     "bury",
+    "check_pages",
     "decode_label",
+    "ensure_checksums",
     "entries_in",
     "has_passphrase",
     "is_encrypted",
@@ -94,9 +102,10 @@ __all__ = [
     "prove_growth",
     "prove_span",
     "read_entries",
+    "renew_checksums",
     "replaying",
     "served_under",
-    "sound_end",
+    "size_at",
     "sync",
     "timestamp",
     "unseen_in",
