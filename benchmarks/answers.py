@@ -1,6 +1,5 @@
 """The quality and the speed of `ask`: SQuAD 2.0, look-alike leases, and the same models in transformers."""
 
-import json
 import os
 import re
 import string
@@ -35,7 +34,7 @@ def token_f1(answer: str, truth: str) -> float:
 
 def memory_of(rows: list[Row], folder: Path) -> Memory:
     memory = Memory(folder, settings=WITHOUT_LEARNING)
-    memory.add_bytes("".join(json.dumps(row) + "\n" for row in rows).encode(), "corpus.jsonl")
+    memory.add_bytes(samples.as_jsonl(rows), "corpus.jsonl")
     return memory
 
 

@@ -27,17 +27,20 @@ from cortex.memory.text.questions import Shape, shape_of
 
 # How many questions are taken from each set, and what one counts for. People's own files are what matters most.
 SETS = {
-    "everyday": (None, 6),
-    "cases": (None, 3),
-    "clapnq": (70, 1),
-    "mtrag": (40, 1),
-    "squad2": (120, 2),
-    "locomo": (50, 1),
+    "written": (None, 3),
+    "everyday": (None, 3),
+    "cases": (None, 2),
+    "squad2": (60, 2),
+    "clapnq": (30, 1),
+    "mtrag": (20, 1),
+    "locomo": (20, 1),
 }
 # Each signal with the sign that its weight must have. With a few hundred examples, a free fit would learn noise.
 SHARED = {
-    **dict.fromkeys(["relevance", "coverage", "line_coverage", "margin", "prose_margin"], 1),
-    **dict.fromkeys(["behind", "unknown_words", "lacks_rarest", "missing_name", "unshown_equal", "rival"], -1),
+    **dict.fromkeys(["relevance", "cosine", "amends", "coverage", "line_coverage", "margin", "prose_margin"], 1),
+    **dict.fromkeys(
+        ["behind", "unknown_words", "lacks_rarest", "missing_name", "unshown_equal", "rival", "off_topic"], -1
+    ),
     "prose": 0,
 }
 CHECKED = {

@@ -1,6 +1,5 @@
 """Collections of files with questions, each divided once and for all into a half to tune on and a half to report."""
 
-import json
 import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 from harness import read_jsonl
-from samples import Row, Split, shuffled
+from samples import Row, Split, as_jsonl, shuffled
 
 from cortex import Memory
 from cortex.memory.answer.confidence import Finding
@@ -81,9 +80,7 @@ def memory_for(collection: Collection, scratch: Path, **settings: object) -> Mem
 def memory_of_rows(corpus: list[Row], scope: str | None, folder: Path) -> Memory:
     """One scope of a set whose corpus is JSON Lines."""
     memory = Memory(folder / (scope or "all"), settings=load_settings(overrides={"memory.learning": False}))
-    memory.add_bytes(
-        "".join(json.dumps(row) + "\n" for row in corpus if row.get("scope") == scope).encode(), "corpus.jsonl"
-    )
+    memory.add_bytes(as_jsonl([row for row in corpus if row.get("scope") == scope]), "corpus.jsonl")
     return memory
 
 

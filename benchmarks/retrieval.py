@@ -4,7 +4,6 @@ Targets apply to all of the held-out half, so --quick checks none.
 Both halves are shown together too, because one can be as few as 50 questions.
 """
 
-import json
 import statistics
 import tempfile
 import time
@@ -164,7 +163,7 @@ def scopes(task: Task, corpus: list[Row]) -> Iterator[tuple[str | None, list[Row
 def remembering(rows: list[Row], folder: Path) -> Memory:
     folder.mkdir(parents=True)
     file = folder / "corpus.jsonl"
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    file.write_bytes(samples.as_jsonl(rows))
     memory = Memory(folder / "memory")
     memory.add(file)
     return memory

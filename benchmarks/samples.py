@@ -3,6 +3,7 @@
 A question's half depends only on a hash: of its article (squad2), its conversation (LoCoMo) or its id.
 """
 
+import json
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -36,3 +37,8 @@ def load(data: Path, name: str, split: Split) -> tuple[list[Row], list[Row]]:
 
 def _hash(text: str) -> bytes:
     return sha256(text.encode()).digest()
+
+
+def as_jsonl(rows: list[Row]) -> bytes:
+    """Without `scope`, which only says which memory a row goes to. Cortex would read it as part of the text."""
+    return "".join(json.dumps({key: row[key] for key in row if key != "scope"}) + "\n" for row in rows).encode()

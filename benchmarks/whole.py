@@ -3,7 +3,6 @@
 The memories and the model's replies are kept in --work, so a run that is stopped carries on.
 """
 
-import json
 import math
 import re
 from collections import Counter
@@ -89,7 +88,7 @@ def scored(questions, answers):
 def opened(rows, folder):
     is_new, memory = not Memory.exists(folder), Memory(folder, settings=WITHOUT_LEARNING)
     if is_new:
-        memory.add_bytes("".join(json.dumps(row) + "\n" for row in rows).encode(), "corpus.jsonl")
+        memory.add_bytes(samples.as_jsonl(rows), "corpus.jsonl")
     memory.consolidate()
     return memory
 

@@ -16,8 +16,6 @@ class Scripted:
             return self._rewritten
         if "Break the question" in prompt:
             return self._hops
-        if "other words" in prompt:
-            return ""
         self.shown.append(last)
         if not all(words in last for words in self._needs):
             return "Unknown"

@@ -33,7 +33,8 @@ def test_an_answer_has_its_sentence_its_place_and_its_report(memory, write):
     )
     report = answer["report"]
     assert report["coverage"] == pytest.approx(len(note) / (len(note) + 23), abs=0.01)
-    assert (report["independent_sources"], report["unseen"], report["pair_coverage"]) == (1, [], None)
+    assert (report["independent_sources"], report["unseen"]) == (1, [])
+    assert report["pair_coverage"] == pytest.approx(report["coverage"] ** 2, rel=0.02)
 
 
 @pytest.mark.parametrize(

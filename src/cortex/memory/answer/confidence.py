@@ -31,18 +31,8 @@ class Finding(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self._is_vetoed
-
-    @property
-    def _is_vetoed(self) -> bool:
-        """Doubts that are too rare among the tuning questions for a weight to be fitted."""
-        signals = self.signals
         # A model that is shown three rows of a table will name the largest of the three.
-        is_partial = signals["unshown_row"]
-        is_off_topic = signals["in_a_sentence"] and not signals["line_coverage"]
-        is_unvouched = self.reader == "span" or (signals.get("entailment", 0) < 0 and signals["margin"] < 0)
-        is_denied = signals.get("contradiction", 0) > LOCK.opposition.contradiction
-        return bool(is_partial or (not signals["amends"] and (is_denied or (is_off_topic and is_unvouched))))
+        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self.signals["unshown_row"]
 
     def unopposed(self) -> "Finding":
         """As it would stand if no other text had been found."""

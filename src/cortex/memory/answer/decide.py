@@ -1,5 +1,6 @@
 """Turns findings into an answer, a guess or a conflict. The newest word wins, and shows what it replaced."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 from cortex.memory.answer.confidence import Finding
@@ -52,12 +53,27 @@ def rivals_of(best: Finding, findings: Iterable[Finding]) -> list[Finding]:
     for other in findings if best.answer.form == "words" and len(best.answer.places) == 1 else ():
         is_apart = _time(other) != _time(best) or not one_voice(other.excerpt.passage, best.excerpt.passage)
         is_near = other.signals["coverage"] >= best.signals["coverage"] - _TUNED.rival_within
-        is_new = not any(agree(_words(other), _words(known)) for known in (best, *rivals))
-        is_alike = any(map(str.isdigit, _words(other))) == any(map(str.isdigit, _words(best)))
-        rivals += [other] * (
-            is_apart and is_near and is_new and is_alike and other.unopposed().confidence >= _TUNED.rival
-        )
+        is_new = all(_is_another_value(other, known) for known in (best, *rivals))
+        rivals += [other] * (is_apart and is_near and is_new and other.unopposed().confidence >= _TUNED.rival)
     return rivals
+
+
+def revises(later: Finding, best: Finding) -> bool:
+    """Is what a model found in later text sure enough to take the answer's place?"""
+    is_sure = later.signals.get("declining", -math.inf) < LOCK.revisions.declining
+    return is_sure and later.signals.get("entailment", 0) > 0 and _is_another_value(later, best)
+
+
+def revised(outcome: Outcome, later: Finding) -> Outcome:
+    replaced = [outcome.claims[0], *outcome.replaced]
+    confidence = (outcome.confidence or 0) / (1 + math.exp(later.signals.get("declining", LOCK.revisions.declining)))
+    return Outcome([*later.answer.claims, *replaced], text=_dated(later), confidence=confidence, replaced=replaced)
+
+
+def _is_another_value(one: Finding, other: Finding) -> bool:
+    """A name is no rival to a number."""
+    is_alike = any(map(str.isdigit, _words(one))) == any(map(str.isdigit, _words(other)))
+    return is_alike and not agree(_words(one), _words(other))
 
 
 def overrules(one: Finding, other: Finding) -> bool:

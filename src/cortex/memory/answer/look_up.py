@@ -7,11 +7,10 @@ from itertools import islice
 from cortex.memory.answer import signals
 from cortex.memory.answer.confidence import Finding
 from cortex.memory.answer.counting.residuum import residuum
-from cortex.memory.answer.decide import decide, rivals_of
+from cortex.memory.answer.decide import decide, revised, revises, rivals_of
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import challengers, fitting, gather
 from cortex.memory.answer.evidence.later import later_texts
-from cortex.memory.answer.readers.revision import RevisionReader
 from cortex.memory.answer.evidence.reading_order import region_of, skim_on
 from cortex.memory.answer.inquiry import Inquiry
 from cortex.memory.answer.readers.language_model import LanguageModelReader
@@ -45,22 +44,23 @@ class LookUp:
         self.findings: list[Finding] = []
         """What the last reader to be asked has found."""
         self.dropped: list[str] = []
-        self._is_model_unsure = False
+        self._is_model_reading = self._is_model_unsure = False
 
     def outcome(self) -> Outcome:
         ranked = self.candidates.rank(_TUNED.first_characters)
         self._read_quickly(ranked)
-        if not self._is_settled(ranked) and self._inquiry.choir.is_present():
+        self._is_model_reading = not self._is_settled(ranked) and self._inquiry.choir.is_present()
+        if self._is_model_reading:
             self._read_closely()
             self._is_model_unsure = not self._is_sure()
-            self._revise()
         if self._inquiry.meter.budget.is_set:
             self._read_on()
         if not self._is_sure():
             self._read_sentences()
+        decided = self._decide() or Outcome(refusal=self._why_nothing())
         read, found = self.candidates.by_passage(), self.candidates.found
         return replace(
-            self._decide() or Outcome(refusal=self._why_nothing()),
+            decided,
             read=read,
             missed=residuum(read, found),
             nearest=read or found,
@@ -97,11 +97,16 @@ class LookUp:
             self.findings += self._read(LanguageModelReader(choir), further)
             self.shown += further
 
-    def _revise(self) -> None:
-        best = self._best()
-        if best and best.confidence > .4 and best.answer.form in ("words", "sentences") and (later := later_texts(self.candidates, best.answer.places[0])):
-            for excerpt in later:
-                RevisionReader(self._inquiry.choir, best.answer).read(self.question, [excerpt])
+    def _revision(self, best: Finding) -> Finding | None:
+        """The answer by later text alone. Shown both, a small model gives the one that has the question's words."""
+        (excerpt, line), words = best.answer.places[0], best.answer.claims[-1].text
+        is_changeable = best.answer.form in ("words", "sentences") and shape_of(self.question) is Shape.FACT
+        self.candidates.weigh(later := later_texts(self.candidates, best.answer.places[0]) if is_changeable else [])
+        # With its answer blanked, the line still says whom or what the question is about.
+        subject = f"[{excerpt.document}]\n{line.text.replace(words, '...')}\n\n" * (words in line.text != words)
+        reader = LanguageModelReader(self._inquiry.choir, background=subject)
+        later = [excerpt for excerpt in later if excerpt in self.candidates.relevance]
+        return next((found for found in self._findings(reader, later) if revises(found, best)), None) if later else None
 
     def _read_sentences(self) -> None:
         """Whole sentences stand in where no few words would do, or where a model's own words did not close."""
@@ -165,7 +170,10 @@ class LookUp:
             return bool(best and rivals_of(best, again))
 
         best = self._best()
-        return best and decide(best, self._read(self._spans, self.shown), self.candidates, changes_with_order)
+        outcome = best and decide(best, self._read(self._spans, self.shown), self.candidates, changes_with_order)
+        if best and outcome and not outcome.refusal and self._is_model_reading and (later := self._revision(best)):
+            return revised(outcome, later)
+        return outcome
 
     def _why_nothing(self) -> Refusal:
         if self.dropped and all(finding.reader == "sentences" for finding in self.findings):

@@ -13,15 +13,15 @@ from cortex.memory.results import Report
 def report(inquiry: Inquiry, outcome: Outcome) -> Report:
     corpus, meter, choir = inquiry.corpus, inquiry.meter, inquiry.choir
     meter.charge(outcome.read)
-    pairs = pair_coverage(corpus)
+    pairs, characters = pair_coverage(corpus), corpus.characters()
     return Report(
-        coverage=_share(meter.characters, corpus.characters()),
+        coverage=_share(meter.characters, characters),
         fidelity={"T0": meter.words} | choir.fidelity,
         independent_sources=independent_sources(outcome.claims[0].quotes) if outcome.claims else 0,
         dropped_claims=outcome.dropped,
         residuum_lower_bound=outcome.missed,
         unseen=corpus.unseen(),
-        pair_coverage=pairs.coarse if pairs else None,
+        pair_coverage=pairs.coarse if pairs else _share(meter.characters**2, characters**2),
         verified_pairs=pairs.verified if pairs else None,
         next_step=_next_step(inquiry, outcome),
         model=choir.usage(),

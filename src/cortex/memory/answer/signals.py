@@ -1,5 +1,6 @@
 """What speaks for and against an answer, apart from its reader's own word. The confidence model weighs these."""
 
+import math
 from collections.abc import Sequence
 
 from cortex.memory.answer.evidence.candidates import Candidates
@@ -30,6 +31,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     own += amended
     best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
     closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
+    amends = bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span))
     near = terms(as_premise(answer.places))
     unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
     unshown = (other for other in candidates.relevance if other not in shown and other.passage != best.passage)
@@ -46,8 +48,10 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
         "unshown_row": answer.places[0].line.is_row and _has_unshown_row(own[0], candidates, shown),
         "reworded": answer.form in ("sentences", "paraphrase"),
-        "in_a_sentence": answer.places[0].line.text.endswith("."),
-        "amends": bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span)),
+        "off_topic": answer.places[0].line.text.endswith(".") and not (amends or candidates.coverage(near)),
+        "amends": amends,
+        "number": any(map(str.isdigit, answer.text)),
+        "length": math.log(len(answer.text)),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",

@@ -77,7 +77,7 @@ def _calculations(question: str, answer: str, places: Sequence[Place]) -> Iterat
         claim = derive(
             rule, [place.line.span for place in used], [(used.index(at), amount.words) for at, amount in terms]
         )
-        if claim and (written or verify.agrees(answer, claim.text)):
+        if claim and (written or any(verify.agrees(amount.words, claim.text) for amount in _amounts(answer)[:1])):
             yield claim, used
 
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cortex.memory.lock import LOCK
+from cortex.memory.text.dates import is_only_a_day
 from cortex.memory.text.sentences import sentence_spans
 
 _TUNED = LOCK.excerpts
@@ -22,6 +23,7 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)])\s")
 _FIELD = re.compile(r"[^\W\d][^:.]{0,40}::?\**(?:\s|$)|\*\*[^:]{1,40}:")
 _PIECE = re.compile(rf"\S.{{0,{2 * _TUNED.characters}}}(?<=\S)(?!\S)|\S{{1,{_TUNED.characters}}}", re.DOTALL)
 _UNDERLINES = "=-~^*+#"  # in the order that their levels usually have
+_LOWEST_LEVEL = len(_UNDERLINES)
 _PARAGRAPH, _BLOCK, _SENTENCE = 100, 1000, 10_000
 
 
@@ -108,6 +110,8 @@ def _kinds(lines: Sequence[_Line], is_code: bool) -> Iterator[tuple[Kind, int]]:
             yield (Kind.HEADING, len(hashes[1])) if line.indent < 4 else (Kind.LINE, 0)
         elif _RULE.match(line.text):
             yield Kind.MARKUP, 0
+        elif line.opens_paragraph and not _RULE.match(below) and is_only_a_day(line.text):
+            yield Kind.HEADING, _LOWEST_LEVEL
         elif line.text.startswith("|"):
             yield Kind.MARKUP if _RULE.match(below) else Kind.ROW, 0
         elif (
@@ -124,6 +128,8 @@ def _continues(lines: Sequence[_Line], kinds: Sequence[tuple[Kind, int]], number
     if line.opens_paragraph or kinds[number][0] is not Kind.SENTENCE:
         return False
     if kinds[number - 1][0] not in (Kind.SENTENCE, Kind.ITEM) or (_FIELD.match(line.text) and _FIELD.match(above.text)):
+        return False
+    if line.text[0].isdigit() and above.text[0].isdigit():  # a log or a chat, with a time on each line
         return False
     if above.indent + len(above.text) >= _TUNED.wrapped_line:
         return line.indent >= above.indent or not line.indent

@@ -15,7 +15,7 @@ from cortex.memory.models import Models
 from cortex.memory.search.corpus import Corpus, Scores
 from cortex.memory.search.excerpts import Excerpt, Excerpts
 from cortex.memory.search.sampling_frame import Frame, passage_at
-from cortex.memory.tape import open_sqlite
+from cortex.memory.tape import SQL_ERRORS, open_sqlite
 
 Vectors = NDArray[np.float32]
 
@@ -31,7 +31,7 @@ class DenseRetriever:
         self._vectors: dict[str, Vectors] = {}
         self._is_small = corpus.characters() <= _TUNED.most_characters
         self._stored: dict[int, bytes] = {}
-        with suppress(sqlite3.Error):  # a cache: words still find passages without it
+        with suppress(*SQL_ERRORS):  # a cache: words still find passages without it
             self._stored = self._filled_in() if self._is_small else {}
 
     def retrieve(self, query: str) -> Scores:
@@ -70,8 +70,7 @@ class DenseRetriever:
                         texts = self._texts(keys)
                         rows = iter(embedder.embed([text for own in texts for text in own]).astype(np.float16))
                         stored |= zip(keys, (b"".join(islice(rows, len(own))) for own in texts), strict=True)
-                        with store:
-                            store.executemany("REPLACE INTO passages VALUES (?, ?)", ((k, stored[k]) for k in keys))
+                        store.executemany("REPLACE INTO passages VALUES (?, ?)", ((key, stored[key]) for key in keys))
                         advance(len(keys))
         return {key: stored[key] for key in served if key in stored}
 
@@ -90,15 +89,13 @@ class DenseRetriever:
         def stamp(size: int) -> str:
             return f"{tape.root(size).hex()} {LOCK.embedding.model} {vars(LOCK.passages)} {vars(LOCK.excerpts)}"
 
-        with store:
-            store.execute("PRAGMA synchronous = OFF")
-            store.execute("CREATE TABLE IF NOT EXISTS passages (key INTEGER PRIMARY KEY, vectors BLOB NOT NULL)")
-            store.execute("CREATE TABLE IF NOT EXISTS tape (size INTEGER PRIMARY KEY, stamp TEXT NOT NULL)")
-            size, known = store.execute("SELECT max(size), stamp FROM tape").fetchone()
-            if size is None or size > tape.size() or known != stamp(size):
-                store.execute("DELETE FROM passages")
-            store.execute("DELETE FROM tape")
-            store.execute("INSERT INTO tape VALUES (?, ?)", (size := tape.size(), stamp(size)))
+        store.execute("PRAGMA synchronous = OFF")
+        store.execute("CREATE TABLE IF NOT EXISTS passages (key INTEGER PRIMARY KEY, vectors BLOB NOT NULL)")
+        store.execute("CREATE TABLE IF NOT EXISTS tape (size INTEGER NOT NULL, stamp TEXT NOT NULL)")
+        size, known = store.execute("SELECT size, stamp FROM tape").fetchone() or (0, None)
+        if size > tape.size() or known != stamp(size):
+            store.execute("DELETE FROM passages")
+        store.execute("REPLACE INTO tape (rowid, size, stamp) VALUES (1, ?, ?)", (size := tape.size(), stamp(size)))
         return store
 
 

@@ -130,9 +130,7 @@ class Candidates:
         if excerpt not in self._narrowed:
             lines = [line for line in excerpt.lines if self.parties.concerns(line.span)]
             if rows := [line for line in lines if line.unit.kind is Kind.ROW and self.parties.are_named_in(line.text)]:
-                rows += [
-                    line for line in lines if self.coverage(terms(row_name(line.text)))
-                ]  # as in a comparison
+                rows += [line for line in lines if self.coverage(terms(row_name(line.text)))]  # as in a comparison
                 lines = [line for line in lines if line.unit.kind is not Kind.ROW or line in rows]
             elsewhere = (name for name in self.parties.names if not name.is_in(excerpt.in_context))
             names = [name for name in elsewhere if self.parties.is_about(name, excerpt.passage)]

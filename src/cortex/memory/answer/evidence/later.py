@@ -1,5 +1,7 @@
 """Finds the later text that may have changed an answer. It is sought by the answer's line as well as the question."""
 
+from math import fsum
+
 from cortex.memory.answer.evidence.candidates import Candidates
 from cortex.memory.answer.evidence.gather import refers_to, thread_of, written
 from cortex.memory.answer.evidence.sources import same_form
@@ -14,17 +16,22 @@ _TUNED = LOCK.revisions
 
 def later_texts(candidates: Candidates, place: Place) -> list[Excerpt]:
     """The likeliest first. "Ask Tom from now on" has none of the question's words, but it names whom he replaces."""
-    corpus, query = candidates.corpus, f"{candidates.question} {place.line.text}"
-    weights = {term: corpus.idf(term) for term in content_terms(query)}
-    found = [*corpus.bm25(weights, _TUNED.passages), *(candidates.dense.retrieve(query) if candidates.dense else ())]
+    corpus, dense, query = candidates.corpus, candidates.dense, f"{candidates.question} {place.line.text}"
+    weights = {term: corpus.idf(term) for term in content_terms(query) if corpus.frequency(term)}
+    found = [*corpus.bm25(weights, _TUNED.passages), *(dense.retrieve(query) if dense else ())]
     kept = candidates.parties.select(dict.fromkeys([place.excerpt.passage, *found], 0.0))
     proposed = dict.fromkeys([*thread_of(candidates, place.excerpt), *candidates.propose(kept), *candidates.relevance])
     later = [excerpt for excerpt in proposed if _may_overrule(excerpt, place)]
-    cosines = candidates.dense.cosines(query, later) if candidates.dense else dict.fromkeys(later, 0.0)
-    shares = {excerpt: sum(weights.get(term, 0) for term in set(excerpt.terms)) / sum(weights.values()) for excerpt in later}
-    import os
-    if os.environ.get("DBG"): print("LATER", query[:150], *(f"\n   {shares[e]:.2f} {cosines[e]:.3f} {e.text[-110:]!r}" for e in sorted(later,key=lambda e:-shares[e]-5*cosines[e])[:3]), flush=True)
-    return sorted((e for e in later if candidates.dense or shares[e] > .15), key=lambda e: -shares[e] - 5 * cosines[e])[: _TUNED.excerpts]
+    cosines = dense.cosines(query, later) if dense else {}
+
+    def likeness(excerpt: Excerpt) -> float:
+        """Above 0 if it is alike enough in its words or in its meaning."""
+        share = fsum(weights[term] for term in weights.keys() & excerpt.terms) / (fsum(weights.values()) or 1)
+        return float(max(share - _TUNED.share, _TUNED.cosine_weight * (cosines.get(excerpt, 0) - _TUNED.cosine)))
+
+    return sorted((excerpt for excerpt in later if likeness(excerpt) > 0), key=likeness, reverse=True)[
+        : _TUNED.excerpts
+    ]
 
 
 def _may_overrule(excerpt: Excerpt, place: Place) -> bool:

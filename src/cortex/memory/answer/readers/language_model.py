@@ -16,12 +16,12 @@ _LEAST = 1e-4  # probabilities are kept to four places
 
 
 class LanguageModelReader:
-    def __init__(self, choir: Choir, recurs: bool = False) -> None:
-        """If the text `recurs`, its KV cache is worth saving."""
-        self._choir, self._recurs = choir, recurs
+    def __init__(self, choir: Choir, recurs: bool = False, background: str = "") -> None:
+        """If the text `recurs`, its KV cache is worth saving. `background` is shown first, and is no evidence."""
+        self._choir, self._recurs, self._background = choir, recurs, background
 
     def read(self, question: str, excerpts: Sequence[Excerpt]) -> list[Proposal]:
-        prompt = prompts.reading(question, as_prompt(excerpts), self._choir.tower, self._recurs)
+        prompt = prompts.reading(question, self._background + as_prompt(excerpts), self._choir.tower, self._recurs)
         [reply] = self._choir.reply([prompt])
         lines = (_LABEL.sub("", line).strip().removeprefix("- ") for line in reply.text.splitlines())
         text = "; ".join(filter(None, lines))
@@ -32,14 +32,14 @@ class LanguageModelReader:
         [confirmed] = self._choir.reply([prompts.confirming(prompt, reply.text)])
         sure = confirmed.probabilities[0]
         signals = {
-            "declining": log_odds(reply.declining),
+            "declining": _log_odds(reply.declining),
             "least_token": math.log(max(min(reply.probabilities), _LEAST)),
             "first_token": math.log(max(reply.probabilities[0], _LEAST)),
             "mean_token": fmean(math.log(max(probability, _LEAST)) for probability in reply.probabilities),
-            "confirmed": log_odds(sure if confirmed.text == "Yes" else 1 - sure),
+            "confirmed": _log_odds(sure if confirmed.text == "Yes" else 1 - sure),
         }
         return [Proposal(text, "model", signals)]
 
 
-def log_odds(probability: float) -> float:
+def _log_odds(probability: float) -> float:
     return math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))

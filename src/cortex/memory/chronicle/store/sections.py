@@ -7,13 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cortex.memory.tape import Record
-from cortex.verify import Evidence, dates_in
+from cortex.memory.text.dates import YEAR, day_in, is_only_a_day
 
 DAY = 86_400
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _HEADING = re.compile(r"(#{1,6}) [^\n]{1,100}$|[^\n]{1,100}\n[-=~]{3,}\r?$", re.MULTILINE)
-_OWN_LINE = re.compile(r"(?:\A|(?<=\n\n)|(?<=\n\r\n))()[^\n]{8,30}$", re.MULTILINE)
-_WEEKDAY = re.compile(r"\W*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*)?", re.IGNORECASE)
+_FIRST_LINE = re.compile(r"(?:\A|(?<=\n\n)|(?<=\n\r\n))(#)?[^\n]{1,40}$", re.MULTILINE)  # of a paragraph
 _BEFORE_ALL_TIME = datetime(1, 1, 1, tzinfo=UTC).timestamp() - 2 * DAY
 
 
@@ -48,13 +46,12 @@ def _entries(text: str) -> Iterator[Section]:
 
 
 def _dated_headings(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    """A plain journal opens each entry with a line that has only the date, and perhaps its weekday."""
     position = 0
-    while year := _YEAR.search(text, position):  # far rarer than the start of a line
+    while year := YEAR.search(text, position):  # far rarer than the start of a line
         start = text.rfind("\n", 0, year.start()) + 1
-        heading = _HEADING.match(text, start) or _OWN_LINE.match(text, start)
-        match [date for date in dates_in(Evidence(heading[0])) if date.period] if heading else []:
-            case [date] if heading and date.period and date.period.first == date.period.last:
-                if heading.re is _HEADING or _WEEKDAY.fullmatch(heading[0].replace(date.words, "")):
-                    yield heading, date.period.first.isoformat()
+        heading = _HEADING.match(text, start)
+        if not heading and (line := _FIRST_LINE.match(text, start)) and is_only_a_day(line[0]):
+            heading = line
+        if heading and (day := day_in(heading[0])):
+            yield heading, day
         position = heading.end() if heading else text.find("\n", year.end()) + 1 or len(text)
