@@ -1,5 +1,9 @@
 """Puts the commands together."""
 
+import io
+import sys
+from typing import Annotated
+
 import typer
 
 from cortex.cli import (
@@ -41,5 +45,25 @@ app.add_typer(settings.commands)
 app.add_typer(focus.commands, rich_help_panel="Focus")
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"cortex {version('one-cortex')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None: ...
+
+
 def main() -> None:
+    # Windows gives a pipe or a file its old code page, which cannot hold a quote's text or its frame.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace" if stream is sys.stdout else stream.errors)
     app(prog_name="cortex")
