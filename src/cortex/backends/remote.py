@@ -8,6 +8,7 @@ import httpx2
 from cortex.backends.protocol import Backend, FinishReason, Pieces, Request
 from cortex.backends.stops import until
 from cortex.errors import CortexError, ModelError
+from cortex.network import Transport
 from cortex.settings import BackendSettings
 
 _CONNECT_SECONDS = 5  # both SDKs' own default
@@ -24,6 +25,7 @@ class RemoteBackend(Backend):
         self._limits: dict[str, Any] = {
             "timeout": httpx2.Timeout(self._seconds, connect=min(self._seconds, _CONNECT_SECONDS)),
             "max_retries": settings.retries,
+            "http_client": httpx2.Client(transport=Transport(), follow_redirects=True),  # as the SDKs' own do
         }
 
     @abstractmethod
@@ -51,6 +53,8 @@ class RemoteBackend(Backend):
     def _explain(self, error: Exception) -> str:
         host = self._client.base_url.netloc.decode()
         cause = error if isinstance(error, httpx2.TransportError) else error.__cause__
+        if isinstance(cause, httpx2.ProxyError):
+            return f"Could not reach {host} for {self.name} through your proxy: {cause}."
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
             return f"Could not reach {host} for {self.name}: {cause}. Check {self._section}.base_url."
         if isinstance(cause, httpx2.TimeoutException):

@@ -105,7 +105,7 @@ def test_hops_are_joined_by_a_models_plan(memory):
     assert memory.ask("Who has the spare key of the garden safe tonight?", model=model).text is None
 
 
-def test_a_scan_that_fails_half_way_resumes_without_asking_again(tmp_path, monkeypatch):
+def test_a_scan_that_fails_half_way_resumes_without_asking_again(tmp_path):
     asked, limit = [], 20
 
     def reply(request):
@@ -115,7 +115,6 @@ def test_a_scan_that_fails_half_way_resumes_without_asking_again(tmp_path, monke
         chunk = {"choices": [{"index": 0, "delta": {"content": "yes"}, "finish_reason": "stop"}]}
         return Response(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
 
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with HTTPServer("127.0.0.1") as server:
         server.expect_request("/v1/chat/completions").respond_with_handler(reply)
         settings = load_settings(

@@ -35,11 +35,16 @@ def search(query: str, settings: SearchSettings) -> str:
 def _fetch(query: str, settings: SearchSettings) -> bytes:
     import httpx2
 
+    from cortex.network import http_client
+
     # Without no_redirect, a query such as "!g cats" is sent on to another site.
     parameters = {"q": query, "format": "json", "no_html": "1", "no_redirect": "1", "t": "cortex"}
     body, deadline = bytearray(), time.monotonic() + settings.seconds
     try:
-        with httpx2.stream("GET", settings.url, params=parameters, timeout=settings.seconds) as response:
+        with (
+            http_client() as client,
+            client.stream("GET", settings.url, params=parameters, timeout=settings.seconds) as response,
+        ):
             if not response.is_success:  # answers come with 202 as well as 200
                 raise WorkerError(f"The search failed with status {response.status_code}.")
             for chunk in response.iter_bytes():

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from rfc3161_client import TimestampRequestBuilder, VerificationError, VerifierBuilder, decode_timestamp_response
 
 from cortex.memory.lock import LOCK
+from cortex.network import http_client
 from cortex.verify import Invalid
 
 _CERTIFICATES_TAG = 0xA0
@@ -73,7 +74,10 @@ def _post(url: str, query: bytes) -> bytes:
     headers = {"Content-Type": "application/timestamp-query", "Accept-Encoding": "identity"}
     deadline = time.monotonic() + seconds
     try:
-        with httpx2.stream("POST", url, content=query, headers=headers, timeout=seconds) as response:
+        with (
+            http_client() as client,
+            client.stream("POST", url, content=query, headers=headers, timeout=seconds) as response,
+        ):
             if response.status_code != httpx2.codes.OK:
                 raise OSError(f"it replied with HTTP status {response.status_code}")
             for chunk in response.iter_raw():
