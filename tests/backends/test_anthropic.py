@@ -1,9 +1,13 @@
 import base64
 import json
+import re
 import struct
 import sys
+from pathlib import Path
+from typing import get_args
 from zlib import crc32
 
+import anthropic
 import pytest
 from pydantic import BaseModel, Field
 from werkzeug import Response
@@ -137,3 +141,30 @@ def test_what_is_missing_is_named(connect, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "boto3", None)
     with pytest.raises(ModelError, match=r"\[cloud\]"):
         connect(provider="bedrock")
+
+
+@pytest.mark.parametrize(
+    ("variables", "model", "provider"),
+    [
+        ({"ANTHROPIC_API_KEY": "dummy"}, "claude", "direct"),
+        ({"ANTHROPIC_API_KEY": "dummy"}, "global.anthropic.claude", "bedrock"),
+        ({"ANTHROPIC_API_KEY": "dummy", "CORTEX_LLM__PROVIDER": "vertex"}, "claude", "vertex"),
+        ({"ANTHROPIC_API_KEY": "dummy", "CORTEX_LLM__KEY": "a-bedrock-key"}, "claude", "bedrock"),
+        ({"CORTEX_LLM__KEY": "sk-ant-dummy"}, "claude", "direct"),
+        ({"ANTHROPIC_VERTEX_PROJECT_ID": "p"}, "claude", "vertex"),
+        ({}, "claude", "bedrock"),
+    ],
+)
+def test_the_provider_is_the_one_whose_credentials_are_present(monkeypatch, variables, model, provider):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert load_settings().llm.provider_for(model) == provider
+
+
+def test_the_docs_example_needs_only_a_key_and_names_a_current_model(service, monkeypatch):
+    [model] = re.findall(r"anthropic:(claude\S+)", (Path(__file__).parents[2] / "docs" / "stem.md").read_text("utf-8"))
+    assert model in get_args(get_args(anthropic.types.Model)[0])
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
+    monkeypatch.setenv("CORTEX_LLM__BASE_URL", service.url.removesuffix("/v1"))
+    service.replies = [server_sent(events("Hi"))]
+    assert backend_for(f"anthropic:{model}").generate("Hello").text == "Hi"

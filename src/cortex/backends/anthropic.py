@@ -19,7 +19,7 @@ _ENDINGS: dict[str, FinishReason] = {
 }
 _PROMPT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _CLOUD_LIBRARIES = {"bedrock": "boto3", "vertex": "google.auth"}
-_OR_DIRECT = "To use an Anthropic API key, set llm.provider to direct."
+_OR_DIRECT = "To go to Anthropic directly, set ANTHROPIC_API_KEY and leave llm.provider unset."
 
 
 class AnthropicBackend(RemoteBackend):
@@ -30,7 +30,8 @@ class AnthropicBackend(RemoteBackend):
     def __init__(self, model: str, llm: LlmSettings, settings: BackendSettings) -> None:
         key = (llm.key.get_secret_value().strip() if llm.key else "") or None
         super().__init__("anthropic", model, key, settings)
-        self._client = _connect(llm, key, self._limits | {"base_url": llm.base_url, "open_telemetry": False})
+        options = self._limits | {"base_url": llm.base_url, "open_telemetry": False}
+        self._client = _connect(llm.provider_for(model), llm, key, options)
         self._key = key or getattr(self._client, "api_key", None)
 
     def _ask(self, request: Request) -> Pieces:
@@ -66,16 +67,16 @@ class AnthropicBackend(RemoteBackend):
         return {name: value for name, value in body.items() if value}
 
 
-def _connect(llm: LlmSettings, key: str | None, options: dict[str, Any]) -> Any:
-    if llm.provider == "direct":
+def _connect(provider: str, llm: LlmSettings, key: str | None, options: dict[str, Any]) -> Any:
+    if provider == "direct":
         client = anthropic.Anthropic(api_key=key, **options)
         if not (client.api_key or client.auth_token or client.credentials):
             raise SettingsError("Anthropic needs a key: set ANTHROPIC_API_KEY or llm.key.")
         return client
-    cloud = llm.provider.title()
+    cloud = provider.title()
     try:
-        import_module(_CLOUD_LIBRARIES[llm.provider])
-        if llm.provider == "bedrock":
+        import_module(_CLOUD_LIBRARIES[provider])
+        if provider == "bedrock":
             return anthropic.AnthropicBedrock(api_key=key, aws_region=llm.region, **options)
         region, project = llm.region or anthropic.not_given, llm.project or anthropic.not_given
         return anthropic.AnthropicVertex(access_token=key, region=region, project_id=project, **options)

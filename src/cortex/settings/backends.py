@@ -1,5 +1,6 @@
 """Settings of the model backends, which all three parts share."""
 
+import os
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ def _web_address(address: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_web_address)]
+Provider = Literal["bedrock", "vertex", "direct"]
 
 
 class ApiSettings(Section):
@@ -42,8 +44,8 @@ class BackendSettings(Section):
 
 
 class LlmSettings(Section):
-    provider: Literal["bedrock", "vertex", "direct"] = "bedrock"
-    """How an `anthropic:` model is reached."""
+    provider: Provider | None = None
+    """How an `anthropic:` model is reached. Unset, it is the one whose credentials are present."""
     key: Secret = None
     """The API key for direct or Bedrock, or an access token for Vertex. Unset, the provider's usual ones are used."""
     region: str | None = None
@@ -54,3 +56,18 @@ class LlmSettings(Section):
     """An address to use in place of the provider's own, such as a gateway's."""
     fallback_mode: Literal["rule_based", "none"] = "rule_based"
     """What focus does when its model fails: use the rule-based plan, or show no card."""
+
+    def provider_for(self, model: str = "") -> Provider:
+        """Bedrock comes last, since AWS's credentials may be on a server that only a request can find."""
+        key = self.key.get_secret_value().strip() if self.key else ""
+        if self.provider:
+            return self.provider
+        if "anthropic." in model or model.startswith("arn:"):  # Bedrock's ids, which no other takes
+            return "bedrock"
+        if key.startswith("sk-ant-") if key else _has_any("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE"):
+            return "direct"
+        return "vertex" if self.project or _has_any("ANTHROPIC_VERTEX_PROJECT_ID CLOUD_ML_REGION") else "bedrock"
+
+
+def _has_any(variables: str) -> bool:
+    return any(map(os.environ.get, variables.split()))

@@ -117,7 +117,9 @@ def test_the_prompt_is_bounded(context):
     assert len(messages[1]["content"]) < 8000
 
 
-@pytest.mark.parametrize(("provider", "encode"), [(None, aws_frames), ("vertex", server_sent), ("direct", server_sent)])
+@pytest.mark.parametrize(
+    ("provider", "encode"), [("bedrock", aws_frames), (None, server_sent), ("direct", server_sent)]
+)
 def test_each_provider_is_chosen_by_the_environment(service, context, tmp_path, monkeypatch, provider, encode):
     values = {"provider": provider, "base_url": service.url, "region": "us-east-1", "project": "p", "key": "dummy-key"}
     for name, value in values.items():

@@ -56,7 +56,7 @@ class Offer:
 class Planner:
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._settings, self._seconds = settings, settings.focus.planner.timeout_seconds
-        self._model = settings.focus.planner.model or f"anthropic:{_PROVIDERS[settings.llm.provider][1]}"
+        self._model = settings.focus.planner.model or f"anthropic:{_PROVIDERS[settings.llm.provider_for()][1]}"
         self._destination = _destination(self._model, settings)
         self._agreement = folder / "remote_agreement.json"
 
@@ -130,7 +130,7 @@ class Planner:
 def _destination(model: str, settings: Settings) -> str | None:
     """Who would receive the prompts. Even a server on this machine counts, as it may pass them on."""
     if model.startswith("anthropic:"):
-        name, _, variable = _PROVIDERS[settings.llm.provider]
+        name, _, variable = _PROVIDERS[settings.llm.provider_for(model.removeprefix("anthropic:"))]
         name, address = f"Claude through {name}", settings.llm.base_url or os.environ.get(variable)
     elif model.startswith("openai:"):
         address = settings.backends.api.base_url or os.environ.get("OPENAI_BASE_URL")
