@@ -1,5 +1,6 @@
 """The backend for OpenAI, and for servers that speak its protocol: Ollama, vLLM, llama-server."""
 
+import math
 import os
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,13 +8,15 @@ from urllib.parse import urlsplit
 import openai
 from openai.types.chat import ChatCompletionChunk
 
+from cortex.backends.context_window import context_window
 from cortex.backends.protocol import FinishReason, Pieces, Request, Usage
 from cortex.backends.remote import RemoteBackend
-from cortex.errors import SettingsError
+from cortex.errors import ModelError, SettingsError
 from cortex.settings import BackendSettings
 
 _ENDINGS: dict[str, FinishReason] = {"length": "length", "content_filter": "refusal"}
 _MOST_STOPS = 4
+_OPENAI, _OLLAMA_FINGERPRINT = "api.openai.com", "fp_ollama"
 # OpenAI's reasoning models reject these by name. Ollama knows only max_tokens, so that is tried first.
 _OPTIONAL = ("max_tokens", "temperature", "stop", "seed")
 
@@ -27,12 +30,22 @@ class OpenAIBackend(RemoteBackend):
         # A server of one's own may need no key, but the SDK insists on one.
         self._client = openai.OpenAI(base_url=address, api_key=key or "none", **self._limits)
         self._rejected = set[str]()
+        self._context: int | None = None
+        self._tells_context = self._client.base_url.host != _OPENAI
+
+    @property
+    def context(self) -> int | None:
+        if self._context is None and self._tells_context:
+            self._context = context_window(self._client, self._model)
+            self._tells_context = self._context is not None
+        return self._context
 
     def _ask(self, request: Request) -> Pieces:
         reason: FinishReason | None = None
-        usage, refused = None, False
+        usage, refused, is_ollama = None, False, False
         with self._open(request) as chunks:
             for chunk in chunks:
+                is_ollama |= chunk.system_fingerprint == _OLLAMA_FINGERPRINT
                 if chunk.usage:
                     usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
                 for choice in chunk.choices or ():
@@ -41,7 +54,21 @@ class OpenAIBackend(RemoteBackend):
                         yield delta.content or delta.refusal or ""
                     if choice.finish_reason:
                         reason = "refusal" if refused else _ENDINGS.get(choice.finish_reason, "stop")
-        return self._ended(reason), usage
+        reason = self._ended(reason)
+        return "context" if is_ollama and usage and self._overflowed(request, usage) else reason, usage
+
+    def _overflowed(self, request: Request, usage: Usage) -> bool:
+        """Where other servers refuse or stop, Ollama silently drops text: of the prompt, or to go on writing."""
+        self._tells_context = True  # it may have been down when it was asked
+        window = self.context or math.inf
+        # It leaves out a chat's oldest turns first, as a local model does. A word takes at least one token.
+        needed = [turn for turn in request.messages[:-1] if turn["role"] == "system"] + request.messages[-1:]
+        if not sum(len(turn["content"].split()) for turn in needed) <= usage.prompt_tokens < window:
+            raise ModelError(
+                f"The prompt is too long for the context window of {self.name}, which read only "
+                f"{usage.prompt_tokens:,} tokens of it. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+            )
+        return usage.prompt_tokens + usage.completion_tokens > window
 
     def _open(self, request: Request) -> openai.Stream[ChatCompletionChunk]:
         while True:
@@ -82,7 +109,7 @@ def _response_format(request: Request) -> dict[str, Any] | None:
 def _address_and_key(settings: BackendSettings) -> tuple[str, str | None]:
     api = settings.api
     address = api.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-    official = urlsplit(address).hostname == "api.openai.com"
+    official = urlsplit(address).hostname == _OPENAI
     key = api.key.get_secret_value().strip() if api.key else None
     # OPENAI_API_KEY is for OpenAI, or for OPENAI_BASE_URL. Another server does not get to see it.
     if not key and (official or not api.base_url):

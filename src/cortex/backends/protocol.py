@@ -140,6 +140,11 @@ class Backend(ABC):
 
     name: str
 
+    @property
+    def context(self) -> int | None:
+        """The most tokens of a prompt and its reply together, if a server says."""
+        return None
+
     @abstractmethod
     def write(self, request: Request) -> Pieces:
         """Yield a reply's text, without the stop string that ended it, and return how it ended."""
