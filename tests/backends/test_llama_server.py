@@ -108,6 +108,10 @@ def test_even_a_random_model_keeps_to_a_form(address):
     assert connect(address).parse("Pick", Choice, max_tokens=200).colour in ("red", "green")
 
 
+def test_the_window_is_learnt(address):
+    assert connect(address).context == 512
+
+
 def test_the_servers_complaints_are_passed_on(address):
     with pytest.raises(ModelError, match="status 401"):
         connect(address, "wrong-key").generate("Hello")
