@@ -32,6 +32,7 @@ from cortex.memory.search import (
     find_version,
     following,
     mapped,
+    mapped_files,
     search,
     show,
 )
@@ -128,6 +129,7 @@ class Memory:
 
     def close(self) -> None:
         self._tape.close()
+        mapped_files.unmap_all()
         self._storage.close()
 
     @property

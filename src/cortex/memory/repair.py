@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from cortex import progress
-from cortex.memory.search import checksums
+from cortex.memory.search import checksums, mapped_files
 from cortex.memory.search.corpus import Corpus
 from cortex.memory.search.lexical import LexicalIndex
 
@@ -34,6 +34,7 @@ def mend(index: LexicalIndex, corpus: Callable[[], Corpus], writing: Lock, conso
         if not mapping.is_sound(corpus()):
             with consolidating():
                 if not mapping.is_sound(corpus()):
+                    mapped_files.unmap_all()
                     shutil.rmtree(folder)
                     mapping.update(corpus(), may_repartition=False)
                     yield "map"

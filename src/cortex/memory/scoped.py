@@ -16,6 +16,7 @@ from cortex.memory.ingest import Added, Intake
 from cortex.memory.memory import Memory, Status
 from cortex.memory.results import Answer
 from cortex.memory.scopes import Edition, OutOfScope, Scopes, Wall, needs_upgrade, scope_set, upgrade
+from cortex.memory.search import mapped_files
 from cortex.memory.tape import Audit, Busy, Damaged, Erased, Storage, Tape, Version
 from cortex.settings import Settings, load_settings
 
@@ -92,6 +93,7 @@ class ScopedMemory(Memory):
         self.folder, self._settings = whole.folder, whole._settings
         self._wall = Wall(whole._tape, whole._storage.index, scopes, self._settings.memory.writer_wait_seconds)
         self._opened: _Inside | None = None
+        mapped_files.holders[self] = lambda scoped: setattr(scoped, "_opened", None)
         self._opening = threading.Lock()
         with _naming_nothing(), progress.unwatched():
             if needs_upgrade(whole._tape):  # before this caller can read a file that is in its scope by mistake
@@ -168,10 +170,9 @@ class ScopedMemory(Memory):
     def _current(self) -> tuple[Edition, "_Inside"]:
         with self._opening, _naming_nothing():
             edition = self._wall.catch_up()
-            if not (self._opened and self._opened.holds(edition)):
+            if not ((inside := self._opened) and inside.holds(edition)):
                 # The former one is not closed, since another thread may still be reading it.
-                self._opened = _Inside(self._wall.folder, outer=self, edition=edition)
-            inside = self._opened
+                inside = self._opened = _Inside(self._wall.folder, outer=self, edition=edition)
             has_grown, self._wall.has_grown = self._wall.has_grown, False
             if has_grown:  # under the lock, or the next thread would search a half-made index
                 inside._read(lambda corpus: None, None)

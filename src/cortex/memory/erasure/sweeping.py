@@ -19,7 +19,7 @@ from cortex import progress
 from cortex.errors import StorageError
 from cortex.folders import user_folder
 from cortex.memory.erasure.needle import Needle
-from cortex.memory.search import KEY_BITS
+from cortex.memory.search import KEY_BITS, mapped_files
 from cortex.memory.tape import Busy, SideTape, Storage, Tape, open_sqlite, plain_errors, write_lock
 
 T = TypeVar("T")
@@ -112,6 +112,7 @@ class Sweeper:
         # Which of the disposable memories hold the text is not known, and each is made again when it is needed.
         disposable = (user_folder("cache") / "memories").glob("*")
         doomed += (each for each in disposable if not self.tape.folder.is_relative_to(each.resolve()))
+        mapped_files.unmap_all()
         for path in doomed:
             _remove(path)
         self._storage.drop_copies()

@@ -14,6 +14,7 @@ from cortex.memory.lock import LOCK
 from cortex.memory.search.idf import Idf
 from cortex.memory.search.lexical import ORDINALS, SCHEMA, is_from_tantivy, is_retired, unpacked
 from cortex.memory.search.map_manifest import DAMAGED_MAP, OUTDATED_MAP, has_broken_seal, is_outdated, mapped
+from cortex.memory.search.mapped_files import holds_files
 from cortex.memory.search.queries import RETIRED, any_of, every, in_records, narrowed, term, unscored
 from cortex.memory.tape import Damaged, Placement, Record, Unseen, Version, View
 from cortex.memory.text.analyzer import terms
@@ -311,6 +312,7 @@ def same_document(one: Passage, other: Passage) -> bool:
     return one.placement == other.placement or not a.extracted or len(earlier.record.paragraphs) >= _FULL_RECORD
 
 
+@holds_files
 @lru_cache(maxsize=1)
 def served_characters(searcher: Searcher) -> int:
     return characters_in(searcher, Query.all_query().and_must_not_match(RETIRED))

@@ -12,7 +12,7 @@ from cortex import progress
 from cortex.folders import make_private
 from cortex.memory.ingest import Cut, Passage
 from cortex.memory.lock import LOCK
-from cortex.memory.search import checksums
+from cortex.memory.search import checksums, mapped_files
 from cortex.memory.tape import Label, Tape
 from cortex.memory.text import analyzer
 
@@ -44,6 +44,7 @@ class LexicalIndex:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._opened: tuple[object, tantivy.Searcher | None, int] = (None, None, 0)
+        mapped_files.holders[self] = LexicalIndex.unmap
 
     def current(self, tape: Tape) -> tuple[tantivy.Searcher | None, int]:
         """The newest commit's searcher and how many of the tape's entries it covers, if it belongs to this tape."""
@@ -67,9 +68,13 @@ class LexicalIndex:
             return None, 0
         return self._opened[1:]
 
+    def unmap(self) -> None:
+        self._opened = (None, None, 0)
+
     def discard(self) -> None:
         """Only the holder of the tape's write lock may call this, or `writer`."""
-        self._opened = (None, None, 0)
+        self.unmap()
+        mapped_files.unmap_all()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def writer(self, heap_bytes: int, analyzer: tantivy.TextAnalyzer = analyzer.ANALYZER) -> tantivy.IndexWriter:

@@ -16,6 +16,7 @@ from cortex.memory.ingest import Passage
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus, Match, characters_in, served_characters
 from cortex.memory.search.idf import Idf
+from cortex.memory.search.mapped_files import holds_files
 from cortex.memory.search.partitions import folder_of, folders_from, shelf, shelves_of
 from cortex.memory.search.queries import every, term
 from cortex.memory.tape import IN_SCOPE
@@ -96,6 +97,7 @@ def home_of(corpus: Corpus, words: Sequence[str], matches: Sequence[Match]) -> H
     return Home(fits) if fits and max(fits.values()) >= _TUNED.least_fit else None
 
 
+@holds_files
 @lru_cache(maxsize=1)
 def _turn_to(searcher: Searcher) -> None:
     """Forget what earlier searchers counted. Each that is kept holds its files open, long after they are deleted."""
@@ -113,22 +115,26 @@ def _alone(searcher: Searcher, file: str) -> str | None:
     return file if _is_a_part(searcher, file, _TUNED.long_file) else None
 
 
+@holds_files
 @lru_cache(maxsize=4096)
 def _outermost(searcher: Searcher, folder: str) -> str | None:
     """The largest folder around this one that is still only a part of the memory."""
     return next((each for each in folders_from(folder) if _is_a_part(searcher, each)), None)
 
 
+@holds_files
 @lru_cache(maxsize=4096)
 def _size(searcher: Searcher, name: str) -> int:
     return searcher.doc_freq("shelves", name)
 
 
+@holds_files
 @lru_cache(maxsize=1024)
 def _share_of_text(searcher: Searcher, name: str) -> float:
     return characters_in(searcher, term(name, "shelves")) / max(served_characters(searcher), 1)
 
 
+@holds_files
 @lru_cache(maxsize=8192)
 def _count(searcher: Searcher, name: str, word: str) -> int:
     found: Any = searcher.search(every(term(name, "shelves"), term(word)), 1, order_by_field="key")  # scores nothing

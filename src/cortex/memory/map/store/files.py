@@ -22,6 +22,7 @@ from cortex.memory.map.store.features import Sheet
 from cortex.memory.map.store.knn_graph import Frame, Web
 from cortex.memory.map.store.snapshot import Chart, Gists
 from cortex.memory.search.map_manifest import has_broken_seal, mapped, sealed, stamp
+from cortex.memory.search.mapped_files import holds_files
 from cortex.memory.tape import Tape
 
 _COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -146,6 +147,7 @@ class Store:
         draft.replace(draft.with_suffix(".json"))
 
 
+@holds_files
 @lru_cache(maxsize=2)
 def _load(folder: Path, manifest: str, written: tuple[object, ...]) -> Chart:
     """Files that were `written` since they were last checked are checked again."""
