@@ -19,3 +19,8 @@ class ModelError(CortexError):
 
 class StorageError(CortexError):
     """Stored data that is missing, damaged, locked or from a newer release."""
+
+
+def how_to_install(extra: str) -> str:
+    package = f'".[{extra}]"'
+    return f"In Cortex's folder, run `uv tool install {package}`, or in a virtual environment `pip install {package}`."

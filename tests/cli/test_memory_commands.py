@@ -1,7 +1,9 @@
 import json
+import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -92,6 +94,22 @@ def test_documents_cannot_steer_the_terminal(write, tmp_path):
 def test_secrets_are_masked(monkeypatch):
     monkeypatch.setenv("CORTEX_BACKENDS__API__KEY", "hunter2")
     assert "hunter2" not in cortex("settings").output + json.dumps(cortex("settings", "--json"))
+
+
+def test_pipes_carry_utf_8_whatever_the_code_page(write):
+    def piped(*arguments, **options):
+        command, legacy = [sys.executable, "-m", "cortex", *arguments], os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.run(command, capture_output=True, encoding="utf-8", env=legacy, check=True, **options).stdout
+
+    cortex("add", write("trip.md", "The launch in Łódź moved to 3 March."))
+    assert "│ The launch in Łódź moved" in piped("ask", "When is the launch?")
+    piped("forget", "--containing", "-", "--yes", input="Łódź")
+    assert cortex("ask", "When is the launch?", "--json", expect=1)["text"] is None
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert cortex("--version").stdout == f"cortex {project['version']}\n"
 
 
 def imported_by(*arguments):

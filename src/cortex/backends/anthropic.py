@@ -7,7 +7,7 @@ import anthropic
 
 from cortex.backends.protocol import FinishReason, Pieces, Request, Usage
 from cortex.backends.remote import RemoteBackend
-from cortex.errors import InputError, ModelError, SettingsError
+from cortex.errors import InputError, ModelError, SettingsError, how_to_install
 from cortex.settings import BackendSettings, LlmSettings
 
 _ENDINGS: dict[str, FinishReason] = {
@@ -81,6 +81,6 @@ def _connect(provider: str, llm: LlmSettings, key: str | None, options: dict[str
         region, project = llm.region or anthropic.not_given, llm.project or anthropic.not_given
         return anthropic.AnthropicVertex(access_token=key, region=region, project_id=project, **options)
     except ImportError:
-        raise ModelError(f"{cloud} needs `pip install '.[cloud]'` in Cortex's folder. {_OR_DIRECT}") from None
+        raise ModelError(f"{cloud} needs more packages. {how_to_install('cloud')} {_OR_DIRECT}") from None
     except ValueError:
         raise SettingsError(f"Claude on {cloud} needs a region: set llm.region. {_OR_DIRECT}") from None

@@ -63,7 +63,7 @@ def _options(
 
 def main() -> None:
     # Windows gives a pipe or a file its old code page, which cannot hold a quote's text or its frame.
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
+    for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace" if stream is sys.stdout else stream.errors)
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     app(prog_name="cortex")

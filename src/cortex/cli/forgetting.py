@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cortex.cli.lines import decoded
 from cortex.cli.shell import (
     REFUSED,
     AsJson,
@@ -56,7 +57,10 @@ def forget(
     if allow and (names or containing is not None or dry_run):
         raise InputError("--allow erases nothing. Give it by itself.")
     if containing == "-":  # keeps the text out of the shell's history and the list of processes
-        containing = typer.prompt("Text to erase", hide_input=True, err=True) if _has_terminal() else sys.stdin.read()
+        if _has_terminal():
+            containing = typer.prompt("Text to erase", hide_input=True, err=True)
+        else:
+            containing = decoded(sys.stdin.buffer.read(), "Standard input")
     with open_memory(memory, settings_from(config, overrides)) as opened:
         if allow:
             return _allow(opened, allow, as_json)

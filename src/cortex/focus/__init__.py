@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from cortex.errors import CortexError
+from cortex.errors import CortexError, how_to_install
 
 if TYPE_CHECKING:
     from cortex.focus.act import REPLAY, WORK_LOG, Level, Records, Timesheet, install_extension
@@ -88,5 +88,5 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not all(map(find_spec, _EXTRA)):
-        raise CortexError('Focus needs more packages. In Cortex\'s folder, run: pip install ".[focus]"')
+        raise CortexError(f"Focus needs more packages. {how_to_install('focus')}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

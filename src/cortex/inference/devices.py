@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cortex import progress
-from cortex.errors import ModelError
+from cortex.errors import ModelError, how_to_install
 
 if TYPE_CHECKING:
     from cortex.settings import GpuSettings
-
-INSTALL_TORCH = "`pip install '.[torch]'` in Cortex's folder"
 
 
 class GpuMemoryError(ModelError):
@@ -68,7 +66,7 @@ def _driver_sees_a_gpu() -> bool:
 def _fault(device: str) -> str | None:
     """Why nothing can run there, found by trying: a GPU may be present, and yet too old for this PyTorch."""
     if not has_torch_extra():
-        return f"it needs PyTorch, which comes with {INSTALL_TORCH}"
+        return f"it needs PyTorch. {how_to_install('torch').removesuffix('.')}"
     import torch
 
     try:

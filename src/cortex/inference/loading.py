@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cortex import progress
-from cortex.errors import ModelError
-from cortex.inference.devices import INSTALL_TORCH, GpuMemoryError, choose_device, has_torch_extra, interprets_kernels
+from cortex.errors import ModelError, how_to_install
+from cortex.inference.devices import GpuMemoryError, choose_device, has_torch_extra, interprets_kernels
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.llama_config import FAMILY, Architecture, UnsupportedModelError
 from cortex.settings import GpuSettings, load_settings
@@ -55,7 +55,7 @@ def _load_on_cpu(files: ModelFiles) -> "Decoder":
         if not has_torch_extra():
             raise ModelError(
                 f"{problem} Choose a model of one of these kinds: {', '.join(FAMILY.values())}. "
-                f"Or run it on transformers, with {INSTALL_TORCH}."
+                f"Or run it on transformers. {how_to_install('torch')}"
             ) from None
         progress.note(f"{problem} Using transformers, which is slower.")
         from cortex.inference.pretrained import load_with_transformers
