@@ -17,6 +17,17 @@ from cortex.memory.lock import LOCK
 LAUNCH = "The launch in Łódź moved to 3 March."
 NOTES = {"stand-up.md": LAUNCH, "clinic.md": "A physician prescribed antibiotics.", "pin.md": "The PIN is 4711."}
 COMMAND_SECONDS = 1800
+IN_ONE_PROCESS = """# consolidate, search, forget and back up
+from cortex.memory import Memory, disposable_memory
+with Memory() as memory:
+    memory.consolidate()
+    assert "physician" in memory.search("doctor medicine")[0].text and "4711" in memory.search("PIN")[0].text
+    memory.forget(containing="4711")
+    assert "4711" not in str(memory.search("PIN"))
+    memory.backup("copy")
+with disposable_memory("notes") as memory:
+    assert memory.ask("When is the launch?", "notes").text == "3 March"
+"""
 
 
 class Cortex:
@@ -30,7 +41,7 @@ class Cortex:
             "LC_ALL": "C.UTF-8",  # Wine names files by it. Its code page is still cp1252
         }
 
-    def python(self, *arguments: str, status: int = 0) -> str:
+    def python(self, *arguments: str) -> str:
         start = time.monotonic()
         done = subprocess.run(
             [*self._python, *arguments],
@@ -40,13 +51,14 @@ class Cortex:
             capture_output=True,
             timeout=COMMAND_SECONDS,
         )
-        print(f"{self._python[0]}: {' '.join(arguments)} ({time.monotonic() - start:.0f} s)", flush=True)
-        if done.returncode != status:
+        title = " ".join(arguments).splitlines()[0]
+        print(f"{self._python[0]}: {title} ({time.monotonic() - start:.0f} s)", flush=True)
+        if done.returncode:
             sys.exit(f"Exit status {done.returncode}:\n{(done.stdout + done.stderr).decode(errors='replace')}")
         return done.stdout.decode()
 
-    def __call__(self, *arguments: str, status: int = 0) -> str:
-        return self.python("-m", "cortex", *arguments, status=status)
+    def __call__(self, *arguments: str) -> str:
+        return self.python("-m", "cortex", *arguments)
 
 
 def main() -> None:
@@ -84,11 +96,8 @@ def add_ask_and_verify(cortex: Cortex, folder: Path) -> None:
 
 
 def map_forget_and_back_up(cortex: Cortex, folder: Path) -> None:
-    cortex("consolidate")
-    assert "physician" in cortex("search", "doctor medicine")
-    cortex("forget", "--containing", "4711", "--yes")
-    assert "4711" not in cortex("search", "PIN", "--json")
-    cortex("backup", "copy")
+    cortex.python("-c", IN_ONE_PROCESS)
+    assert not [*folder.glob("home/cache/memories/*")], "a disposable memory is left"
     assert json.loads(cortex("audit", "--memory", "copy", "--json"))["ok"]
 
 
