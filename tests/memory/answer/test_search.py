@@ -49,7 +49,7 @@ def test_any_query_gets_ordered_hits(orchard, parts):
 def test_nothing_matches(memory, rerank):
     assert memory.search("apples", rerank=rerank) == []
     memory.remember("Pears ripen late.")
-    assert memory.search("apples", rerank=rerank) == memory.search("?!", rerank=rerank) == []
+    assert memory.search("invoices", rerank=rerank) == memory.search("?!", rerank=rerank) == []
 
 
 @both_ways

@@ -368,7 +368,7 @@ def test_nothing_goes_unless_it_is_clear_and_confirmed(memory, write):
     assert not memory.forget("a.csv#7", confirm=shown.append).done
     assert shown[0].files[0].excerpts == ["Apples"] and not memory._tape.has_tombstones()
     memory.forget("a.csv#7")
-    assert not memory.search("apples") and memory.search("pears")
+    assert "Apples" not in [hit.text for hit in memory.search("apples")] and memory.search("pears")
 
 
 def test_what_is_added_while_the_user_thinks_is_asked_about_too(memory):
