@@ -29,9 +29,8 @@ def later_texts(candidates: Candidates, place: Place) -> list[Excerpt]:
         share = fsum(weights[term] for term in weights.keys() & excerpt.terms) / (fsum(weights.values()) or 1)
         return float(max(share - _TUNED.share, _TUNED.cosine_weight * (cosines.get(excerpt, 0) - _TUNED.cosine)))
 
-    return sorted((excerpt for excerpt in later if likeness(excerpt) > 0), key=likeness, reverse=True)[
-        : _TUNED.excerpts
-    ]
+    alike = [excerpt for excerpt in later if likeness(excerpt) > 0]
+    return sorted(alike, key=likeness, reverse=True)[: _TUNED.excerpts]
 
 
 def _may_overrule(excerpt: Excerpt, place: Place) -> bool:
