@@ -192,8 +192,7 @@ class _Inside(Memory):
 
     def holds(self, edition: Edition) -> bool:
         """The size shows up a wall that was deleted just as it was opened, and whose inode has been used again."""
-        is_same = (self._edition.inode, self._edition.erasures) == (edition.inode, edition.erasures)
-        return is_same and self._tape.size() >= edition.size
+        return self._edition._replace(size=edition.size) == edition and self._tape.size() >= edition.size
 
     @property
     def _stamped_tape(self) -> Tape:

@@ -1,5 +1,7 @@
 """Which scope text goes in."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from cortex import Memory
@@ -111,6 +113,30 @@ def test_what_an_earlier_release_misfiled_is_moved(memory, docs, write, first):
     if first == "an add":
         assert memory.add(write("other.md", "Other.")).moved == {"hr/new.md": "hr"}
     assert (seen(memory, "public"), seen(memory, "hr")) == (["Plan of larch."], ["More pay in larch.", "New larch."])
+
+
+@pytest.mark.parametrize("mistake", ["a wider folder", "the wrong scope"])
+def test_a_scope_loses_the_past_of_what_was_misfiled_into_it(memory, docs, write, mistake):
+    write("docs/hr/copy.md", "Plan of larch.")
+    write("docs/hr/gone.csv", "id,text\nfired,Dismissal of larch.\n")
+    public = memory.within(["public"])
+    memory.add(docs / "hr" if mistake == "the wrong scope" else docs, docs / "plan.md", scope="public")
+    then, before = datetime.now(UTC), public.status()
+    (docs / "hr" / "gone.csv").unlink()
+    memory.add(docs / "hr")
+    if mistake == "the wrong scope":
+        memory.retire(docs / "hr")
+    memory.add(docs / "hr", scope="hr")
+
+    assert [hit.text for hit in public.search("larch", as_of=then)] == ["Plan of larch."]
+    assert [hit.source.rpartition("/")[2] for hit in public.search("larch")] == ["plan.md"]
+    assert len(memory.search("larch", as_of=then)) == 3
+    with pytest.raises(InputError):
+        public.original(docs / "hr" / "pay.md", as_of=then)
+    assert public.consistency_proof({"tape": {"size": before.entries, "root": before.root}})
+    assert (public.audit().ok, public.audit().rebuilt) == (True, [])
+    memory.add(write("docs/open.md", "Pay in larch."), scope="public")  # the same record, now rightly there
+    assert "open.md" in [hit.source for hit in public.search("pay")]
 
 
 def test_a_file_that_gains_a_scope_moves_there_without_its_past(memory, docs, write):

@@ -1,5 +1,6 @@
 """Decides which scope each file of an `add` goes in: that of the innermost folder which was given one."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from cortex import progress
 from cortex.memory.ingest import Intake, Origin, in_scopes, path_key
 from cortex.memory.scopes.folders import RECORDED, FolderScopes
+from cortex.memory.scopes.withheld import withholding
 from cortex.memory.tape import IN_SCOPE, Tape, Version, is_inside, served_under
 
 
@@ -20,29 +22,17 @@ def add_paths(intake: Intake, paths: Sequence[Path], exclude: Collection[Path]) 
 def upgrade(intake: Intake) -> None:
     """Record the folders' scopes that an earlier release only implied, and move the files that it misfiled."""
     if (folders := FolderScopes.implied(intake.tape)) is not None and (folders or intake.scope):
-        for version, scope in list(misfiled(intake.tape, folders)):
-            intake.move(version, scope)
+        _refile(intake, folders, "")
         intake.record([*folders.take_unwritten(), RECORDED])
 
 
 def needs_upgrade(tape: Tape) -> bool:
-    return (folders := FolderScopes.implied(tape)) is not None and any(misfiled(tape, folders))
-
-
-def misfiled(
-    tape: Tape, folders: FolderScopes, served: Mapping[str, int] | None = None
-) -> Iterator[tuple[Version, str]]:
-    """The files that have the scope of a wider folder than their own, each with the scope that it belongs in."""
-    for key, entry in (_served_in_scopes(tape) if served is None else served).items() if folders else ():
-        path, _, scope = key.partition(IN_SCOPE)
-        given = [each.scopes for each in folders.around(path)]
-        if scope and given and scope not in given[0] and any(scope in each for each in given[1:]):
-            yield tape.version(entry), given[0][-1]
+    return (folders := FolderScopes.implied(tape)) is not None and any(_misfiled(tape, folders, "", None))
 
 
 def count_by_scope(tape: Tape) -> dict[str, int]:
     """How many files and notes each scope serves."""
-    return dict(sorted(Counter(key.partition(IN_SCOPE)[2] for key in _served_in_scopes(tape)).items()))
+    return dict(sorted(Counter(scope for _, scope, _, gone in _newest_in_scopes(tape) if not gone).items()))
 
 
 class _Assignment:
@@ -64,8 +54,7 @@ class _Assignment:
             progress.note(f"{named.name} stays in {min(holders)}. To move it to {scope}, retire it and add it again.")
             return False
         self._give(path, scope)
-        for version, right in list(misfiled(self._tape, self._folders, served)):
-            self._intake.move(version, right)
+        _refile(self._intake, self._folders, path)
         return True
 
     def follow(self, moved: Mapping[str, Origin]) -> None:
@@ -104,6 +93,34 @@ class _Assignment:
         self._intake.record(self._folders.take_unwritten())
 
 
-def _served_in_scopes(tape: Tape) -> dict[str, int]:
-    sql = "SELECT path, max(entry), gone FROM versions WHERE instr(path, :mark) GROUP BY path"
-    return {key: entry for key, entry, gone in tape.rows(sql, mark=IN_SCOPE) if not gone}
+def _refile(intake: Intake, folders: FolderScopes, under: str) -> None:
+    """Move the misfiled files, and withhold their past from the scope that had them."""
+    for version, scope in list(_misfiled(intake.tape, folders, under, intake.visible)):
+        if not version.gone:
+            intake.move(version, scope)
+        retirement = intake.tape.latest(version.key, intake.tape.size(), gone=True)
+        assert retirement is not None
+        intake.record([withholding(retirement)])
+
+
+def _misfiled(
+    tape: Tape, folders: FolderScopes, under: str, visible: Collection[str] | None
+) -> Iterator[tuple[Version, str]]:
+    """The files that have the scope of a wider folder than their own, each with the scope that it belongs in.
+
+    A file that is no longer served also counts if it had a scope that its own folder has since lost.
+    """
+    for path, scope, entry, gone in _newest_in_scopes(tape, under) if folders else ():
+        given = [each.scopes for each in folders.around(path)]
+        is_around = (visible is None or scope in visible) and any(scope in each for each in given)
+        if is_around and scope not in (given[0][-1:] if gone else given[0]):
+            yield tape.version(entry), given[0][-1]
+
+
+def _newest_in_scopes(tape: Tape, under: str = "") -> Iterator[tuple[str, str, int, bool]]:
+    """Each path that has been in a scope, with that scope, its newest entry there and whether that retires it."""
+    sql = """SELECT path, max(entry), gone FROM versions
+             WHERE path >= :inside AND path < :inside || char(1114111) AND instr(path, :mark) GROUP BY path"""
+    for key, entry, gone in tape.rows(sql, inside=under and under.rstrip(os.sep) + os.sep, mark=IN_SCOPE):
+        path, _, scope = key.partition(IN_SCOPE)
+        yield path, scope, entry, gone

@@ -15,6 +15,7 @@ from cortex import progress
 from cortex.errors import StorageError
 from cortex.folders import make_private
 from cortex.memory.scopes.names import Scopes
+from cortex.memory.scopes.withheld import Withheld
 from cortex.memory.tape import (
     TAPE_FILE,
     Block,
@@ -38,13 +39,15 @@ class _Bookmark(NamedTuple):
     erasures: int
     copied: int | None = None
     """The size of the wall's tape, once the copy is complete."""
+    withheld: str = ""
 
 
 class Edition(NamedTuple):
-    """A wall must be opened anew unless its inode and the count of erasures are as they were."""
+    """A wall must be opened anew unless all but its size is as it was."""
 
     inode: int
     erasures: int
+    withheld: str
     size: int
 
 
@@ -71,7 +74,7 @@ class Wall:
                 inode = self.inode()
                 # An erasure may have overtaken the copy, and left it holding erased text or deleted a part of it.
                 if inode is not None and made.copied is not None and self._bookmark_in(self._source) == made:
-                    edition = Edition(inode, made.erasures, made.copied)
+                    edition = Edition(inode, made.erasures, made.withheld, made.copied)
                     self._checked = (made.size, made.erasures, inode, state[-1]), edition
                     return self._checked[1]
         raise StorageError("The scopes' text cannot be gathered. The memory's owner can run `cortex audit`.")
@@ -114,7 +117,10 @@ class Wall:
         """The scopes' entries, renumbered from 0. Their root depends on them alone, and outlasts any erasure."""
         wanted = entries_in(source, self._scopes, 0, size)
         numbers = {old: new for new, old in enumerate(wanted)}
-        for item in read_entries(source, wanted[skipping:]):
+        withheld = Withheld(source, self._scopes)
+        for item in read_entries(source, wanted[skipping:], without_originals=withheld.entries):
+            if not isinstance(item, Block) and item.entry in withheld.entries:
+                item = withheld.stand_in(item, numbers)
             if isinstance(item, VersionEntry):
                 places = [(numbers[record], line) for record, line in item.places]
                 yield item._replace(entry=numbers[item.entry], places=places)
@@ -124,7 +130,8 @@ class Wall:
     def _copy(self) -> _Bookmark:
         with self._source.snapshot() as source:
             size = source.size()
-            now, then = _Bookmark(size, source.root(size).hex(), source.erasures()), self._bookmark_in(source)
+            withheld, then = Withheld(source, self._scopes).digest, self._bookmark_in(source)
+            now = _Bookmark(size, source.root(size).hex(), source.erasures(), withheld=withheld)
             if then is None:
                 shutil.rmtree(self.folder, ignore_errors=True)
             copied = then.copied if then else None
@@ -142,11 +149,12 @@ class Wall:
             return done
 
     def _bookmark_in(self, source: Tape) -> _Bookmark | None:
-        """None unless the wall is a copy of the beginning of this very tape, as it is after its last erasure."""
+        """None unless the wall is a copy of the beginning of this very tape, less all that is erased or withheld."""
         with suppress(OSError, StorageError, ValueError, TypeError):
             found = _Bookmark(*json.loads(self._bookmark_file.read_bytes()))
             is_same = 0 <= found.size <= source.size() and found.root == source.root(found.size).hex()
-            if is_same and found.erasures == source.erasures() and self._tape_file.exists():
+            left_out = source.erasures(), Withheld(source, self._scopes).digest
+            if is_same and (found.erasures, found.withheld) == left_out and self._tape_file.exists():
                 with closing(Tape(self._tape_file.parent)) as own:
                     return found if found.copied in (None, own.size()) else None
         return None

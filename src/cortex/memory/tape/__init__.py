@@ -36,6 +36,7 @@ from cortex.memory.tape.store import TAPE_FILE, Damaged, Erased, Tape, timestamp
 from cortex.memory.tape.stream import (
     MALFORMED,
     Block,
+    Entry,
     Item,
     RecordEntry,
     Tombstone,
@@ -63,6 +64,7 @@ __all__ = [
     "Damage",
     "Damaged",
     "Document",
+    "Entry",
     "Erased",
     "Item",
     "Label",

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -26,6 +26,9 @@ class RecordEntry(NamedTuple):
 
     def content(self) -> bytes:
         return merkle.root_of(salted_hashes(self.salts, self.pieces))
+
+    def tombstone(self) -> "Tombstone":
+        return Tombstone(self.entry, self.scope, len(self.pieces), self.content())
 
 
 class Tombstone(NamedTuple):
@@ -59,6 +62,11 @@ class VersionEntry(NamedTuple):
     def header_hash(self) -> bytes:
         return self.erased_header or leaf_hash(self.salts[:SALT_BYTES] + self.header)
 
+    def with_stand_in(self, version: Version) -> "VersionEntry":
+        """The same leaf, without the header or its salt."""
+        salts = bytes(SALT_BYTES) + self.salts[SALT_BYTES:]
+        return VersionEntry(self.entry, salts, version.encode(), self.places, self.header_hash())
+
     def seal(self) -> bytes:
         """Catches damage to what the leaf no longer covers."""
         return sha256(self.salts + self.header).digest()[:16]
@@ -86,12 +94,12 @@ def entries_in(tape: Tape, scopes: Collection[str], start: int, end: int) -> lis
     return [row[0] for row in rows]
 
 
-def read_entries(tape: Tape, entries: Iterable[int]) -> Iterator[Item]:
+def read_entries(tape: Tape, entries: Iterable[int], without_originals: Container[int] = ()) -> Iterator[Item]:
     """Each of these entries, checked against its leaf. Read a `Tape.snapshot`, or an erasure may come between."""
     sent: set[str] = set()
     for number in entries:
         entry = checked_entry(tape, number)
-        if isinstance(entry, VersionEntry):
+        if isinstance(entry, VersionEntry) and number not in without_originals:
             version = Version.decode(entry.header)
             for digest in version.blocks:
                 if digest not in sent:

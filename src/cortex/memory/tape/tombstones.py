@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 import zstandard
 
 from cortex.memory.tape import database
-from cortex.memory.tape.entries import SALT_BYTES, Version
+from cortex.memory.tape.entries import Version
 from cortex.memory.tape.replay import store_tombstone, store_version
 from cortex.memory.tape.store import Tape, unpack
-from cortex.memory.tape.stream import RecordEntry, Tombstone, VersionEntry, checked_entry
+from cortex.memory.tape.stream import RecordEntry, VersionEntry, checked_entry
 
 _UNLISTED_BLOCKS = """
     SELECT value FROM json_each(:dropped) EXCEPT SELECT value
@@ -28,7 +28,7 @@ def bury(tape: Tape, records: Collection[int], stand_ins: Mapping[int, Version])
     for number in records:
         record = checked_entry(tape, number)
         assert isinstance(record, RecordEntry)
-        store_tombstone(sql, Tombstone(number, record.scope, len(record.pieces), record.content()))
+        store_tombstone(sql, record.tombstone())
         packs.add(tape.value("SELECT pack FROM records WHERE entry = :it", it=number))
         sql.execute("DELETE FROM records WHERE entry = ?", [number])
     _repack(tape, packs)
@@ -36,8 +36,7 @@ def bury(tape: Tape, records: Collection[int], stand_ins: Mapping[int, Version])
         old = checked_entry(tape, number)
         assert isinstance(old, VersionEntry)
         dropped.update(Version.decode(old.header).blocks)
-        salts = bytes(SALT_BYTES) + old.salts[SALT_BYTES:]
-        store_version(tape, VersionEntry(number, salts, stand_in.encode(), old.places, old.header_hash()))
+        store_version(tape, old.with_stand_in(stand_in))
     unlisted = tape.rows(_UNLISTED_BLOCKS, dropped=json.dumps([*dropped])) if dropped else []
     sql.executemany("DELETE FROM blocks WHERE digest = ?", [(bytes.fromhex(digest),) for (digest,) in unlisted])
     unpack.cache_clear()
