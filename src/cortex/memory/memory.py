@@ -16,7 +16,7 @@ from cortex.memory import arguments, erasure, tape
 from cortex.memory.arguments import Moment, Pathish
 from cortex.memory.erasure import Forgotten
 from cortex.memory.fences import public_key
-from cortex.memory.ingest import Added, Intake, locate, path_key, read_fresh, resolved
+from cortex.memory.ingest import Added, Intake, is_at_home, locate, path_key, read_fresh, resolved, stamp_home
 from cortex.memory.lock import LOCK
 from cortex.memory.map.incremental import join_if_small
 from cortex.memory.map.views import Connections, Consolidated, Map
@@ -160,7 +160,13 @@ class Memory:
         """Put files and folders on the tape. Call it again to take in their changes."""
         ours = [user_folder("cache"), user_folder("data") / "focus"]  # that holds a token, and readings of a body
         ours += filter(None, [self._settings.memory.passphrase_file])
-        return self._write(partial(add_paths, paths=locate(paths), exclude=ours), self._scope(scope))
+        places = locate(paths)
+
+        def add(intake: Intake) -> None:
+            stamp_home(intake, self.folder)
+            add_paths(intake, places, exclude=ours)
+
+        return self._write(add, self._scope(scope))
 
     def add_bytes(self, content: bytes, name: str | None = None, *, scope: str | None = None) -> Added:
         """Add a file's contents from elsewhere than the disk. The name's ending gives its format."""
@@ -250,7 +256,11 @@ class Memory:
         self._join_map()
         return added
 
-    def _take_in(self, versions: Collection[Version]) -> None:
+    def _take_in(self, versions: Collection[Version]) -> bool:
+        """Unless this is a backup or another copy, which reading must leave as it is."""
+        if not (is_at_home(self._tape, self.folder) or self.folder == arguments.folder(None, self._settings)):
+            return False
+
         def refresh(intake: Intake) -> None:
             for version in versions:
                 # Not if another write has retired, moved or erased it meanwhile.
@@ -259,6 +269,7 @@ class Memory:
 
         with progress.unwatched():
             self._write(refresh, wait_seconds=LOCK.freshness.wait_seconds)
+        return True
 
     def _join_map(self) -> None:
         if mapped(self._storage.index, self._tape):

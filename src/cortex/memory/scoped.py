@@ -198,9 +198,10 @@ class _Inside(Memory):
     def _stamped_tape(self) -> Tape:
         return self._outer._whole._tape
 
-    def _take_in(self, versions: Collection[Version]) -> None:
-        self._outer._whole._take_in(versions)
-        self._outer._current()
+    def _take_in(self, versions: Collection[Version]) -> bool:
+        if is_taken := self._outer._whole._take_in(versions):
+            self._outer._current()
+        return is_taken
 
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -51,6 +52,18 @@ def test_a_change_that_cannot_be_written_is_told(memory, file, monkeypatch):
     file.write_text(NEW)
     with write_lock(memory.folder / "tape", 0):
         assert quoted(memory) == [(OLD, "changed")]
+
+
+@pytest.mark.parametrize("scopes", [None, ["home"]])
+def test_a_backup_takes_in_nothing_until_it_is_restored(memory, file, tmp_path, scopes):
+    memory.backup(tmp_path / "backup")
+    memory.close()
+    file.write_text(NEW)
+    with Memory(tmp_path / "backup", scopes=scopes) as backup:
+        assert quoted(backup) == [(OLD, "changed")]
+    shutil.rmtree(memory.folder)
+    with Memory((tmp_path / "backup").rename(memory.folder), scopes=scopes) as restored:
+        assert quoted(restored) == [(NEW, None)]
 
 
 def test_a_read_takes_in_nothing_that_add_would_not(memory, file, write, tmp_path):

@@ -1,6 +1,6 @@
 """Ingest: files become documents on the tape, and records become passages. No model takes part."""
 
-from cortex.memory.ingest.freshness import FileState, file_state, read_fresh
+from cortex.memory.ingest.freshness import FileState, file_state, is_at_home, read_fresh, stamp_home
 from cortex.memory.ingest.intake import Added, Intake
 from cortex.memory.ingest.moves import Origin
 from cortex.memory.ingest.passages import Cut, Passage, Span, cut_passages, passages_of
@@ -17,6 +17,7 @@ __all__ = [
     "cut_passages",
     "file_state",
     "in_scopes",
+    "is_at_home",
     "locate",
     "on_disk",
     "passages_of",
@@ -24,4 +25,5 @@ __all__ = [
     "read_fresh",
     "resolved",
     "served_by_name",
+    "stamp_home",
 ]

@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 from cortex.errors import StorageError
 from cortex.memory.ingest.drives import stamp_of, was_removed
 from cortex.memory.ingest.fetch import READERS, file_stamp
+from cortex.memory.ingest.intake import Intake
 from cortex.memory.ingest.paths import on_disk
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Tape, Version
@@ -19,6 +20,7 @@ from cortex.memory.tape import Tape, Version
 T = TypeVar("T")
 FileState = Literal["changed", "deleted"] | None
 
+_HOME = "home:"
 _current: ContextVar["_Freshness | None"] = ContextVar("freshness", default=None)
 
 
@@ -27,7 +29,7 @@ def file_state(version: Version) -> FileState:
     return freshness.state_of(version) if (freshness := _current.get()) else None
 
 
-def read_fresh(read: Callable[[], T], tape: Tape, take_in: Callable[[list[Version]], None]) -> T:
+def read_fresh(read: Callable[[], T], tape: Tape, take_in: Callable[[list[Version]], bool]) -> T:
     """If a read quotes files that have changed, take them in and read again. A file is taken in only once."""
     taken: set[str] = set()
     for rounds_left in range(LOCK.freshness.rounds, -1, -1):
@@ -39,11 +41,25 @@ def read_fresh(read: Callable[[], T], tape: Tape, take_in: Callable[[list[Versio
         if not (rounds_left and (stale := [each for key, each in freshness.stale.items() if key not in taken])):
             break
         try:
-            take_in(stale)
+            if not take_in(stale):
+                break
         except (StorageError, OSError):  # it is busy, full or read-only, and the quotes say that they are old
             break
         taken |= freshness.stale.keys()
     return result
+
+
+def stamp_home(intake: Intake, folder: Path) -> None:
+    """Note where the memory is as its files are added. A backup carries that along, and so knows that it is one."""
+    intake.set_stamp(_HOME, _hashed(folder))
+
+
+def is_at_home(tape: Tape, folder: Path) -> bool:
+    return stamp_of(tape, "", _HOME) == _hashed(folder)
+
+
+def _hashed(folder: Path) -> str:
+    return sha256(os.fsencode(folder)).hexdigest()  # an erasure would miss a name that was kept here
 
 
 class _Freshness:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.ingest import formats
-from cortex.memory.ingest.drives import folders_above, stamp_folders, was_removed
+from cortex.memory.ingest.drives import folders_above, stamp_folders, stamp_of, was_removed
 from cortex.memory.ingest.fetch import READERS, Opened, fetch
 from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_version, newest_under
 from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
@@ -149,6 +149,10 @@ class Intake:
         for version in versions:
             self._writer.append(version)
         self._writer.flush()
+
+    def set_stamp(self, key: str, stamp: str) -> None:
+        if stamp_of(self.tape, "", key) != stamp:
+            self._writer.set_stamp(key, stamp)
 
     def _add_walk(self, named: Path, found: Walk, assignment: Assignment, advance: progress.Advance) -> None:
         under, places = path_key(named), {path_key(file): file for file in found.files}
