@@ -29,6 +29,10 @@ NOISE = random.Random(0).randbytes(4000)
             (name, b"import os", None)
             for name in ["credentials.py", "process.env.js", "secret-santa.yaml", "env (1).md"]
         ),
+        *(
+            (name, b"token: 1", "key")
+            for name in ["secrets.yaml.bak2", "secrets.sync-conflict-20260102-1-ABC.yaml", "secrets.prod.yaml"]
+        ),
         ("logins.csv.bak", b"name,url,username,password\n", "key"),
         ("notes.md", b'An export begins {"kind":"cortex-export"}.', None),
         ("client.p12", NOISE, "key"),

@@ -12,13 +12,15 @@ HEAD_BYTES = 8192
 _KEY_SUFFIXES = {"env", "jks", "kdb", "kdbx", "keychain", "keystore", "keytab", "p8", "p12", "pfx", "ppk", "tfstate"}
 _KEY_NAME = re.compile(
     r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.env\..*|[._]?(netrc|pgpass|htpasswd|npmrc|pypirc|git-credentials)|kubeconfig"
-    r"|(credentials|secrets?)\.(json|ya?ml|toml|ini)|credentials|client_secret.*\.json|.*accesskeys\.csv"
+    r"|(credentials|secrets?)([._-](dev|development|local|prod|production|staging|test))?\.(json|ya?ml|toml|ini)"
+    r"|credentials|client_secret.*\.json|.*accesskeys\.csv"
     r"|master\.key|server-token|settings\.local\.yaml"
 )
 _BACKUP_ENDINGS = "backup|bak|copy|old|orig|save|swp|tmp"
 # What editors, file managers and people add to the name of a copy.
 _COPY_MARKS = re.compile(
-    rf"^#|[#~]+$|^copy (\(\d+\) )?of |( ?\(.*?\)| - [^.]*| copy[^.]*|[ ._-]~?(\d+|{_BACKUP_ENDINGS})~?)++(?=[.#~]|$)"
+    r"^#|[#~]+$|^copy (\(\d+\) )?of |( ?\(.*?\)| - [^.]*| copy[^.]*|\.sync-conflict-[^.]*"
+    rf"|[ ._-]~?(\d+|({_BACKUP_ENDINGS})\d*)~?)++(?=[.#~]|$)"
 )
 _ASSIGNMENT = re.compile(r"(?:\s*#.*\n)*\s*(?:export )?\w+=")
 _BACKUP = re.compile(rf".*~|#[^/]*#|.*/#[^/]*#|.*\.bak|(?P<original>.+)\.(?:{_BACKUP_ENDINGS})", re.IGNORECASE)
