@@ -35,6 +35,7 @@ _UNSEEN_SHOWN = 5
 _PREVIEW_CHARACTERS = 320
 _SKIPPED = {"key": "key file", "binary": "binary file", "link": "link", "ignored": "git-ignored item"}
 _SKIPPED |= {"backup": "backup file", "cortex": "Cortex output file", "trashed": "spam or trashed item"}
+_SKIPPED |= {"exported": "exported folder"}
 
 
 def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") -> None:

@@ -4,12 +4,14 @@ import json
 import random
 import stat
 import threading
+from unittest.mock import ANY
 
 import pytest
 
 from cortex import Memory
 from cortex.errors import CortexError, InputError
 from cortex.memory.backup import export_format as lines
+from cortex.memory.ingest import EXPORT_MARK
 from cortex.memory.tape import SideTape, Version, VersionEntry, replaying
 from cortex.settings import load_settings
 
@@ -137,7 +139,7 @@ def test_nothing_is_overwritten(full, tmp_path):
 
 def test_the_original_files_come_back(full, tmp_path):
     assert full.export_files(tmp_path / "out").files == 5
-    assert files_in(tmp_path / "out") == FILES | {"Pay_roll.txt": b"The payroll runs on the ninth."}
+    assert files_in(tmp_path / "out") == FILES | {"Pay_roll.txt": b"The payroll runs on the ninth.", EXPORT_MARK: ANY}
     full.forget("b")
     [missing] = full.export_files(tmp_path / "later").missing
     assert missing.source == "in/rows.csv"
@@ -152,7 +154,7 @@ def test_hostile_names_stay_inside_the_folder(tmp_path):
             replay.append(VersionEntry(number, bytes(32), header, []))
     with Memory(tmp_path / "memory") as memory:
         assert memory.export_files(tmp_path / "one" / "two").files == len(names)
-    assert len(files_in(tmp_path / "one" / "two")) == len(names)
+    assert len(files_in(tmp_path / "one" / "two").keys() - {EXPORT_MARK}) == len(names)
     assert sorted(each.name for each in [*tmp_path.iterdir(), *(tmp_path / "one").iterdir()]) == [
         "memory",
         "one",

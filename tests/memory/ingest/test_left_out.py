@@ -51,6 +51,17 @@ def test_cortexs_own_output_is_known_by_its_content(memory, write):
     assert not memory._tape.rows("SELECT 1 FROM blocks")
 
 
+def test_exported_files_are_skipped_unless_named(memory, write):
+    memory.add(notes := write("notes/plan.md", "The launch is in March.").parent)
+    memory.export_files(notes / "out")
+    write("notes/plan.md", "The launch is in April.")
+    assert memory.add(notes).skipped == {"exported": 1}
+    assert texts(memory, "launch") == ["The launch is in April."]
+    memory.add(notes / "out")
+    memory.add(notes)
+    assert texts(memory, "launch") == ["The launch is in April.", "The launch is in March."]
+
+
 def test_editors_backups_are_skipped_unless_named(memory, write):
     for name in "plan.md", "plan.md~", "#plan.md#", "plan.bak", "plan.md.orig", "ChangeLog.old":
         file = write(f"notes/{name}", f"Launch {name}")

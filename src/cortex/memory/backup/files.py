@@ -13,11 +13,13 @@ from pathlib import Path, PureWindowsPath
 from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.backup.atomic import new_folder
+from cortex.memory.ingest import EXPORT_MARK
 from cortex.memory.tape import Damaged, Tape, Unseen, Version
 
 _NAME_BYTES, _PATH_BYTES = 240, 900  # with room to spare under any common system's limits
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*]|[. ]$' if os.name == "nt" else r"[\x00-\x1f]")
 _REMAINS = ".remaining.txt"
+_WHY_MARKED = "Cortex exported these files. `cortex add` skips them unless you name this folder or delete this file.\n"
 
 
 @dataclass
@@ -34,6 +36,7 @@ def restore_files(tape: Tape, size: int, target: Path) -> Restored:
     restored = Restored()
     with new_folder(target) as draft, tape.snapshot() as frozen:
         entries, names = sorted(frozen.served(size).values()), _Names(draft)
+        names.create(EXPORT_MARK).write_text(_WHY_MARKED, encoding="ascii")
         room = shutil.disk_usage(draft).free
         with progress.task("Writing files", len(entries)) as advance:
             for entry in entries:

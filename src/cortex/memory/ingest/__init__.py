@@ -5,8 +5,10 @@ from cortex.memory.ingest.intake import Added, Intake
 from cortex.memory.ingest.moves import Origin
 from cortex.memory.ingest.passages import Cut, Passage, Span, cut_passages, passages_of
 from cortex.memory.ingest.paths import in_scopes, locate, on_disk, path_key, resolved, served_by_name
+from cortex.memory.ingest.walk import EXPORT_MARK
 
 __all__ = [
+    "EXPORT_MARK",
     "Added",
     "Cut",
     "FileState",

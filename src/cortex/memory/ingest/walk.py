@@ -14,6 +14,8 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from cortex.memory.ingest.formats import is_backup
 from cortex.memory.tape import is_memory
 
+EXPORT_MARK = ".cortex-export"
+"""Marks a folder of copies, which would otherwise go on being served after their originals have changed."""
 _ANY_NAME = "\0"  # No file has this name, so only a rule that covers a whole folder matches it.
 
 
@@ -22,7 +24,7 @@ class Walk:
     files: list[str] = field(default_factory=list)
     """Regular files: each folder's own by name, then its subfolders'."""
     skipped: Counter[str] = field(default_factory=Counter)
-    """How many entries were "hidden", "ignored", a "backup", a "link" or "special". A skipped folder counts once."""
+    """How many entries were left out, by the reason. A skipped folder counts once."""
     unreadable: list[tuple[Path, str]] = field(default_factory=list)
     """Folders that could not be listed, with the cause. Their files may well still exist."""
 
@@ -51,6 +53,9 @@ def walk(folder: Path, exclude: Collection[Path] = ()) -> Walk:
                 ignores = [_IgnoreFile(prefix, _rules_in(here, in_repository)), *ignores]
         except OSError as error:
             found.unreadable.append((here, error.strerror or str(error)))
+            continue
+        if EXPORT_MARK in entries and here is not folder:
+            found.skipped["exported"] += 1
             continue
         with suppress(OSError):  # A memory's files, this one's or another's, are no documents.
             if "tape" in entries and is_memory(here):
