@@ -96,23 +96,35 @@ def test_a_folder_that_may_be_a_renamed_one_gets_no_scope(memory, docs, write):
     assert (seen(memory, "public"), seen(memory, "hr"), len(seen(memory))) == (["Plan of larch."], [], 2)
 
 
+def add_as_before(memory, docs, folder, scope, *names):
+    """As an earlier release did, with no record of the folder's scope."""
+    for name in names:
+        version = Version(str(docs / name), name, str(folder), scope)
+        memory._write(lambda intake, version=version: intake.refresh(version))
+
+
 @pytest.mark.parametrize("first", ["a limited read", "an add"])
 def test_what_an_earlier_release_misfiled_is_moved(memory, docs, write, first):
-    def add_as_before(folder, scope, *names):
-        for name in names:
-            version = Version(str(docs / name), name, str(folder), scope)
-            memory._write(lambda intake, version=version: intake.refresh(version))
-
     write("docs/hr/new.md", "New larch.")
     write("docs/own.md", "Own larch.")
-    add_as_before(docs / "hr", "hr", "hr/pay.md")
-    add_as_before(docs, "public", "plan.md", "hr/new.md")
-    add_as_before(docs, "", "own.md")
+    add_as_before(memory, docs, docs / "hr", "hr", "hr/pay.md")
+    add_as_before(memory, docs, docs, "public", "plan.md", "hr/new.md")
+    add_as_before(memory, docs, docs, "", "own.md")
     write("docs/hr/pay.md", "More pay in larch.")
-    add_as_before(docs, "hr", "hr/pay.md")  # what `add docs` did, with no scope
+    add_as_before(memory, docs, docs, "hr", "hr/pay.md")  # what `add docs` did, with no scope
     if first == "an add":
         assert memory.add(write("other.md", "Other.")).moved == {"hr/new.md": "hr"}
     assert (seen(memory, "public"), seen(memory, "hr")) == (["Plan of larch."], ["More pay in larch.", "New larch."])
+
+
+def test_a_misfiled_file_is_moved_as_the_tape_has_it(memory, docs, write):
+    rows = write("docs/hr/rows.csv", "id,text\n1,Row of larch.\n")
+    original = rows.read_bytes()
+    add_as_before(memory, docs, docs / "hr", "hr", "hr/pay.md")
+    add_as_before(memory, docs, docs, "public", "hr/rows.csv")
+    rows.unlink()
+    assert (seen(memory, "public"), seen(memory, "hr")) == ([], ["Pay in larch.", "Row of larch."])
+    assert memory.within(["hr"]).original(rows) == original
 
 
 @pytest.mark.parametrize("mistake", ["a wider folder", "the wrong scope"])

@@ -63,7 +63,7 @@ def choose_containing(tape: Tape, needle: Needle, choice: Choice) -> None:
         for entry in tape.version_entries(0, size):
             try:
                 version = tape.version(entry)
-                if version.path.startswith("erased:"):
+                if version.path.startswith("erased:") or not version.source:  # the second records a scope
                     continue
                 if needle.is_in(version.source):
                     choice.files.add(version.key)

@@ -130,14 +130,19 @@ class Intake:
             by_name = path if is_inside(version.path, path) else version.path
             self._report.retired.append(self.withdraw(version, by_name))
 
-    def move(self, version: Version, scope: str) -> None:
-        """Put a file in another scope, without its earlier versions."""
+    def move(self, entry: int, scope: str) -> None:
+        """Put a served version in another scope, without its past. Its file may be out of reach, so it is not read."""
+        version = self.tape.version(entry)
+        if not self._current(moved := version._replace(scope=scope)):
+            records = [(self.tape.record(place.record), place.line) for place in self.tape.placements(entry)]
+            original = b"".join(self.tape.original(entry)) if version.size and not version.lacks_original else b""
+            self._writer.append(moved, original, [Document(each.text, each.label, line) for each, line in records])
+            for folder in folders_above([version.path]):  # by which its drive and its later edits are known
+                if stamp := stamp_of(self.tape, version.scope, folder):
+                    self._writer.set_stamp(path_in(scope, folder), stamp)
         self.withdraw(version)
-        report, self._report = self._report, Added()  # it is neither added nor changed
-        self.refresh(version._replace(scope=scope))
-        self._report = report
         if self.visible is None or {version.scope, scope} <= set(self.visible):
-            report.moved[version.source] = scope
+            self._report.moved[version.source] = scope
 
     def withdraw(self, version: Version, by_name: str = "") -> str:
         """Stop serving a version. Returns its name."""

@@ -95,18 +95,16 @@ class _Assignment:
 
 def _refile(intake: Intake, folders: FolderScopes, under: str) -> None:
     """Move the misfiled files, and withhold their past from the scope that had them."""
-    for version, scope in list(_misfiled(intake.tape, folders, under, intake.visible)):
-        if not version.gone:
-            intake.move(version, scope)
-        retirement = intake.tape.latest(version.key, intake.tape.size(), gone=True)
-        assert retirement is not None
-        intake.record([withholding(retirement)])
+    for entry, scope in list(_misfiled(intake.tape, folders, under, intake.visible)):
+        if not (version := intake.tape.version(entry)).gone:
+            intake.move(entry, scope)
+        intake.record([withholding(intake.tape.latest(version.key, intake.tape.size(), gone=True) or entry)])
 
 
 def _misfiled(
     tape: Tape, folders: FolderScopes, under: str, visible: Collection[str] | None
-) -> Iterator[tuple[Version, str]]:
-    """The files that have the scope of a wider folder than their own, each with the scope that it belongs in.
+) -> Iterator[tuple[int, str]]:
+    """The entries that have the scope of a wider folder than their own, each with the scope that it belongs in.
 
     A file that is no longer served also counts if it had a scope that its own folder has since lost.
     """
@@ -114,7 +112,7 @@ def _misfiled(
         given = [each.scopes for each in folders.around(path)]
         is_around = (visible is None or scope in visible) and any(scope in each for each in given)
         if is_around and scope not in (given[0][-1:] if gone else given[0]):
-            yield tape.version(entry), given[0][-1]
+            yield entry, given[0][-1]
 
 
 def _newest_in_scopes(tape: Tape, under: str = "") -> Iterator[tuple[str, str, int, bool]]:
