@@ -192,16 +192,16 @@ class _Inside(Memory):
 
     def holds(self, edition: Edition) -> bool:
         """The size shows up a wall that was deleted just as it was opened, and whose inode has been used again."""
-        is_same = (self._edition.inode, self._edition.erasures) == (edition.inode, edition.erasures)
-        return is_same and self._tape.size() >= edition.size
+        return self._edition._replace(size=edition.size) == edition and self._tape.size() >= edition.size
 
     @property
     def _stamped_tape(self) -> Tape:
         return self._outer._whole._tape
 
-    def _take_in(self, versions: Collection[Version]) -> None:
-        self._outer._whole._take_in(versions)
-        self._outer._current()
+    def _take_in(self, versions: Collection[Version]) -> bool:
+        if is_taken := self._outer._whole._take_in(versions):
+            self._outer._current()
+        return is_taken
 
     def add(self, *paths: Pathish, scope: str | None = None) -> Added:
         """`ask` adds the paths that it is given, and these have been added to the real tape."""

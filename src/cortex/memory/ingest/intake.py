@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from cortex import progress
 from cortex.errors import InputError
 from cortex.memory.ingest import formats
-from cortex.memory.ingest.drives import folders_above, stamp_folders, was_removed
+from cortex.memory.ingest.drives import folders_above, stamp_folders, stamp_of, was_removed
 from cortex.memory.ingest.fetch import READERS, Opened, fetch
 from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_version, newest_under
 from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
@@ -130,14 +130,19 @@ class Intake:
             by_name = path if is_inside(version.path, path) else version.path
             self._report.retired.append(self.withdraw(version, by_name))
 
-    def move(self, version: Version, scope: str) -> None:
-        """Put a file in another scope, without its earlier versions."""
+    def move(self, entry: int, scope: str) -> None:
+        """Put a served version in another scope, without its past. Its file may be out of reach, so it is not read."""
+        version = self.tape.version(entry)
+        if not self._current(moved := version._replace(scope=scope)):
+            records = [(self.tape.record(place.record), place.line) for place in self.tape.placements(entry)]
+            original = b"".join(self.tape.original(entry)) if version.size and not version.lacks_original else b""
+            self._writer.append(moved, original, [Document(each.text, each.label, line) for each, line in records])
+            for folder in folders_above([version.path]):  # by which its drive and its later edits are known
+                if stamp := stamp_of(self.tape, version.scope, folder):
+                    self._writer.set_stamp(path_in(scope, folder), stamp)
         self.withdraw(version)
-        report, self._report = self._report, Added()  # it is neither added nor changed
-        self.refresh(version._replace(scope=scope))
-        self._report = report
         if self.visible is None or {version.scope, scope} <= set(self.visible):
-            report.moved[version.source] = scope
+            self._report.moved[version.source] = scope
 
     def withdraw(self, version: Version, by_name: str = "") -> str:
         """Stop serving a version. Returns its name."""
@@ -149,6 +154,10 @@ class Intake:
         for version in versions:
             self._writer.append(version)
         self._writer.flush()
+
+    def set_stamp(self, key: str, stamp: str) -> None:
+        if stamp_of(self.tape, "", key) != stamp:
+            self._writer.set_stamp(key, stamp)
 
     def _add_walk(self, named: Path, found: Walk, assignment: Assignment, advance: progress.Advance) -> None:
         under, places = path_key(named), {path_key(file): file for file in found.files}
