@@ -8,7 +8,8 @@ import torch
 import transformers
 
 from cortex.errors import InputError, ModelError
-from cortex.inference import CrossEncoder, SpanModel
+from cortex.inference import CrossEncoder, Embedder, SpanModel
+from cortex.memory.lock import LOCK
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 READER = "deepset/roberta-base-squad2", "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4"
@@ -52,6 +53,15 @@ def best_span(windows, passage):
 def test_the_reranker_matches_transformers():
     expected = expected_scores(*pretrained(transformers.AutoModelForSequenceClassification, *RERANKER))
     assert CrossEncoder.load(*RERANKER).score(PAIRS) == pytest.approx(expected, abs=0.1)
+
+
+@torch.no_grad()
+def test_the_embedder_matches_transformers():
+    pin, texts = LOCK.embedding.model.values(), [text for pair in PAIRS for text in pair]
+    model, tokenizer = pretrained(transformers.AutoModel, *pin)
+    means = torch.cat([model(**tokenizer(text, return_tensors="pt")).last_hidden_state.mean(1) for text in texts])
+    expected, found = torch.nn.functional.normalize(means).numpy(), Embedder.load(*pin).embed(texts)
+    assert np.linalg.norm(found - expected, axis=1).max() < 0.05  # unrelated texts are about 0.7 apart
 
 
 def test_the_reader_matches_transformers():

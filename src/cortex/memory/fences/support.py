@@ -12,6 +12,7 @@ from cortex.memory.ingest import Span
 from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
 from cortex.memory.search.excerpts import Excerpt, Line
+from cortex.memory.text.numbers import numbers
 from cortex.memory.text.words import stems
 
 _TUNED = LOCK.support
@@ -23,7 +24,8 @@ class Place(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        return stems(self.line.text)
+        """A number that is spelt out is there as a figure too."""
+        return stems(self.line.text) | {str(number.value) for number in numbers(self.line.text)}
 
 
 class Premise(NamedTuple):

@@ -66,8 +66,13 @@ def fitting(wanted: Iterable[Excerpt], characters: int) -> list[Excerpt]:
 def challengers(candidates: Candidates, excerpt: Excerpt, ranked: Sequence[Excerpt]) -> list[Excerpt]:
     """What may overrule an excerpt: a reply, later text, or another document on its subject."""
     ranked = [excerpt, *(other for other in ranked if other is not excerpt)]
-    replies = [other for other in thread_of(candidates, excerpt) if is_later(written(other), written(excerpt))]
+    replies = replies_to(candidates, excerpt)
     return [*replies, *_amending(candidates, excerpt), *_later(candidates, ranked), *_elsewhere(candidates, ranked)]
+
+
+def replies_to(candidates: Candidates, message: Excerpt) -> list[Excerpt]:
+    """The newest first."""
+    return [other for other in thread_of(candidates, message) if is_later(written(other), written(message))]
 
 
 def thread_of(candidates: Candidates, best: Excerpt) -> list[Excerpt]:

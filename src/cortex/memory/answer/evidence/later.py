@@ -3,7 +3,7 @@
 from math import fsum
 
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.gather import refers_to, thread_of, written
+from cortex.memory.answer.evidence.gather import refers_to, replies_to, thread_of, written
 from cortex.memory.answer.evidence.sources import same_form
 from cortex.memory.answer.evidence.times import is_later, time_of
 from cortex.memory.fences.support import Place
@@ -30,7 +30,10 @@ def later_texts(candidates: Candidates, place: Place) -> list[Excerpt]:
         return float(max(share - _TUNED.share, _TUNED.cosine_weight * (cosines.get(excerpt, 0) - _TUNED.cosine)))
 
     alike = [excerpt for excerpt in later if likeness(excerpt) > 0]
-    return sorted(alike, key=likeness, reverse=True)[: _TUNED.excerpts]
+    chosen = sorted(alike, key=likeness, reverse=True)[: _TUNED.excerpts]
+    # "Are we still on for Monday?" is like the answer, and the reply that changes it is not.
+    replies = [reply for excerpt in chosen for reply in replies_to(candidates, excerpt)[:1]]
+    return list(dict.fromkeys([*chosen, *replies]))
 
 
 def _may_overrule(excerpt: Excerpt, place: Place) -> bool:

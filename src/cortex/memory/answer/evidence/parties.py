@@ -16,6 +16,7 @@ from cortex.memory.fences.premises import sentences_of, speaker_of
 from cortex.memory.ingest import Passage, Span
 from cortex.memory.lock import LOCK
 from cortex.memory.search import Corpus, Scores, runs_on, same_document, with_context
+from cortex.memory.text.analyzer import content_terms, terms
 from cortex.memory.text.markup import row_name
 from cortex.memory.text.names import find_speaker
 
@@ -27,7 +28,7 @@ _VOCATIVE = re.compile(r"\b[A-Z]\w+[,!]|, [A-Z]\w+[.?]")
 class Parties:
     def __init__(self, corpus: Corpus, question: str, matches: Sequence[Passage]) -> None:
         self._corpus, self._question, self._matches = corpus, question, matches
-        self.names = names_in(question, matches)
+        self.names, self._asked = names_in(question, matches), set(content_terms(question))
         self._spells = cache(lambda name, passage: name.is_in(with_context(passage, passage.text)))
         self._mentions: dict[tuple[Name, int, int], list[Passage]] = {}
         self._parts: list[tuple[Passage, list[Passage] | None]] = []
@@ -110,7 +111,9 @@ class Parties:
         }
         held = {passage: self._held(passage) for passage in found}
         pairs = [(one, other) for one in found for other in found if held[other] > held[one] and same_form(one, other)]
-        outdone = {one for one, _ in pairs}
+        # In "major vs minor" only one word may look like a name, and the other's row is wanted as well.
+        asked = {passage: self._asked.intersection(terms(passage.text)) for passage in found}
+        outdone = {one for one, other in pairs if not same_document(one, other) or asked[one] <= asked[other]}
         foreign = {one for one, other in pairs if not same_document(one, other)}
         kept = {
             passage: score

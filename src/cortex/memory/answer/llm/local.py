@@ -16,7 +16,7 @@ from cortex.memory.lock import LOCK
 from cortex.settings import SamplingSettings, Settings
 
 _GREEDY = SamplingSettings(temperature=0)
-_REWRITTEN = 16  # the last tokens of a reply, which the chat template may spell otherwise
+_REWRITTEN = 16  # the last tokens of a prompt, which the chat template may spell otherwise once a reply follows
 
 
 class LocalReasoner(Reasoner):
@@ -42,10 +42,11 @@ class LocalReasoner(Reasoner):
             batch = prompts[first : first + LOCK.choir.at_once]
             with self._starting:
                 writers = [_Writer(self._start(prompt), self._escapes(prompt), prompt.escape) for prompt in batch]
-            while any(steps := advance([writer.completion for writer in writers])):
-                for writer, tokens in zip(writers, steps, strict=True):
-                    writer.take(tokens)
-            self._latest[:] = [writer.completion.sequence for writer in writers]
+            _step(writers)
+            if not batch[0].turns:
+                self._latest[:] = [writer.completion.sequence.fork() for writer in writers]
+            while _step(writers):
+                pass
             yield from enumerate((writer.reply() for writer in writers), first)
 
     def _escapes(self, prompt: Prompt) -> list[int]:
@@ -65,7 +66,7 @@ class LocalReasoner(Reasoner):
             other = tokenizer.encode_chat(prompt.messages(text + "\0"), enable_thinking=False)
             return tokens[: PrefixCache.common_length(tokens, other)]
 
-        if sequence := self._continued(tokens) if prompt.turns else None:
+        if sequence := self._continued(tokens):
             reused = len(sequence)
         else:
             sequence, reused = self._cartridges.resume(up_to(""), up_to(prompt.shown) if prompt.recurs else None)
@@ -82,7 +83,7 @@ class LocalReasoner(Reasoner):
         )
 
     def _continued(self, tokens: list[int]) -> TokenSequence | None:
-        """The latest reply's own sequence, if these tokens go on from it."""
+        """The latest prompt's sequence, if these tokens repeat that prompt or go on from it."""
         for earlier in self._latest.copy():
             shared = PrefixCache.common_length(earlier.tokens, tokens[:-1])
             if len(earlier) - shared < _REWRITTEN and earlier.cache.can_cut(shared):
@@ -90,6 +91,14 @@ class LocalReasoner(Reasoner):
                 sequence.roll_back(shared)
                 return sequence
         return None
+
+
+def _step(writers: Sequence["_Writer"]) -> bool:
+    """False once all have finished."""
+    steps = advance([writer.completion for writer in writers])
+    for writer, tokens in zip(writers, steps, strict=True):
+        writer.take(tokens)
+    return any(steps)
 
 
 class _Writer:

@@ -1,5 +1,6 @@
 """Everything that the Stem says to a language model. The examples are invented."""
 
+import json
 from collections.abc import Sequence
 
 from cortex.memory.answer.llm.protocol import Prompt
@@ -106,6 +107,12 @@ def reading(question: str, evidence: str, tower: str = "", recurs: bool = False)
     ask, room = f"Question: {question}", LOCK.choir.answer_tokens
     grammar = r"start: /(Yes|No), [^\n;]+/" if is_yes_or_no(question) else None
     return Prompt(_READING + bearings, _READING_EXAMPLES, evidence, ask, room, "", grammar, recurs, UNKNOWN)
+
+
+def extracting(read: Prompt, text: str) -> Prompt:
+    """The same, with a grammar that allows only a run of one line of the text."""
+    runs = json.dumps({"substring_words": text})
+    return read._replace(grammar=f"start: ANSWER\nRUN: %regex {runs}\n" + r"ANSWER: RUN & /\S[^\n]*/")
 
 
 def confirming(read: Prompt, answer: str) -> Prompt:

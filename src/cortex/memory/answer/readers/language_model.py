@@ -16,12 +16,18 @@ _LEAST = 1e-4  # probabilities are kept to four places
 
 
 class LanguageModelReader:
-    def __init__(self, choir: Choir, recurs: bool = False, background: str = "") -> None:
-        """If the text `recurs`, its KV cache is worth saving. `background` is shown first, and is no evidence."""
+    def __init__(self, choir: Choir, recurs: bool = False, background: str | None = None) -> None:
+        """If the text `recurs`, its KV cache is worth saving.
+
+        `background` is shown first, and is no evidence. With one, a local model can only copy from the excerpts.
+        """
         self._choir, self._recurs, self._background = choir, recurs, background
 
     def read(self, question: str, excerpts: Sequence[Excerpt]) -> list[Proposal]:
-        prompt = prompts.reading(question, self._background + as_prompt(excerpts), self._choir.tower, self._recurs)
+        shown = (self._background or "") + as_prompt(excerpts)
+        prompt = prompts.reading(question, shown, self._choir.tower, self._recurs)
+        if self._background is not None:
+            prompt = prompts.extracting(prompt, "\n".join(line.text for excerpt in excerpts for line in excerpt.lines))
         [reply] = self._choir.reply([prompt])
         lines = (_LABEL.sub("", line).strip().removeprefix("- ") for line in reply.text.splitlines())
         text = "; ".join(filter(None, lines))
