@@ -18,7 +18,8 @@ def randomised(model):
     """Fresh models have zero biases, unit gains and nearly even attention, which would hide mistakes in all three."""
     for name, parameter in model.eval().requires_grad_(False).named_parameters():
         spread = parameter.shape[-1] ** -0.5 if parameter.ndim == 2 else 0.2
-        parameter.normal_(float(name.lower().endswith("norm.weight")), spread)
+        is_gain = name.lower().endswith("norm.weight") and "gemma" not in model.config.model_type  # Gemma adds the 1
+        parameter.normal_(float(is_gain), spread)
     return model
 
 

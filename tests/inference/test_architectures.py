@@ -5,10 +5,12 @@ import json
 import numpy as np
 import pytest
 import torch
+import transformers
 
-from cortex.errors import ModelError
+from cortex.errors import InputError, ModelError
 from cortex.inference import decoder_for, load_decoder, loading
 from cortex.inference.native import NativeDecoder
+from cortex.inference.tensors import fingerprint_of
 from cortex.inference.torch_decoder import TorchDecoder
 from cortex.settings import TurboQuantSettings
 
@@ -16,6 +18,10 @@ EXACT = TurboQuantSettings(enabled=False)
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 TRAINED = {"original_max_position_embeddings": 175, "rope_theta": 5e4}
 GRANITE = {"embedding_multiplier": 12, "residual_multiplier": 0.22, "attention_multiplier": 0.1, "logits_scaling": 8}
+GEMMA = {"head_dim": 48, "query_pre_attn_scalar": 20, "sliding_window": 21, "num_hidden_layers": 3}
+GEMMA_ROPE = {"sliding_window_pattern": 2, "rope_scaling": {"rope_type": "linear", "factor": 8.0}}
+LONGROPE = {"rope_type": "longrope", "short_factor": np.linspace(1, 3, 12).tolist(), "long_factor": [9.0] * 12}
+PHI4 = {"partial_rotary_factor": 0.75, "original_max_position_embeddings": 250, "tie_word_embeddings": True}
 NATIVE = {
     "smollm": ("llama", {"tie_word_embeddings": True, "hidden_size": 192, "num_attention_heads": 6}),
     "llama 3": ("llama", {"rope_parameters": LLAMA3 | TRAINED}),
@@ -29,6 +35,9 @@ NATIVE = {
     "qwen3": ("qwen3", {"head_dim": 128}),
     "granite": ("granite", GRANITE),
     "smollm3": ("smollm3", {"no_rope_layer_interval": 2, "pad_token_id": None}),
+    "gemma 3": ("gemma3_text", GEMMA | GEMMA_ROPE),
+    "phi-3": ("phi3", {"sliding_window": 47, "pad_token_id": None, "num_key_value_heads": 4}),
+    "phi-4": ("phi3", PHI4 | {"rope_scaling": LONGROPE, "pad_token_id": None}),
 }
 OTHERS = {
     "gpt2": {},
@@ -61,6 +70,13 @@ def test_the_native_decoder_agrees_with_transformers(name, tiny_language_model, 
     decoder = decoder_for(model, chat_tokenizer)
     assert isinstance(decoder, NativeDecoder)
     compare(decoder, model, tokens[:230], tolerance=0.04 * coarseness)
+    assert decoder.fingerprint == fingerprint_of(dict(model.named_parameters())), "so saved sequences still load"
+
+
+def test_longrope_stops_where_its_frequencies_would_change(tiny_language_model, chat_tokenizer, tokens):
+    decoder = decoder_for(tiny_language_model("phi3", **NATIVE["phi-4"][1]), chat_tokenizer)
+    with pytest.raises(InputError, match="at most 250"):
+        decoder.start().append(tokens[:251])
 
 
 @pytest.mark.parametrize("name", ["odd sizes", "small heads", "qwen2", "qwen3"])
@@ -145,6 +161,22 @@ def test_the_older_spelling_of_rope_scaling_is_read(tiny_language_model, save, t
     scaling = config.pop("rope_parameters")
     path.write_text(json.dumps(config | {"rope_theta": scaling.pop("rope_theta"), "rope_scaling": scaling}))
     compare(load_decoder(path.parent), model, tokens[:100], tolerance=0.04 * coarseness)
+
+
+def test_the_text_half_of_gemma_3_runs_from_a_config_as_google_writes_it(tiny_language_model, save, tokens, coarseness):
+    text = tiny_language_model("gemma3_text", **GEMMA | GEMMA_ROPE)
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.Gemma3Config(text_config=text.config, vision_config=vision | {"vision_use_head": False})
+    model = transformers.Gemma3ForConditionalGeneration(config)
+    model.model.language_model, model.lm_head = text.model, text.lm_head
+    path = save(model) / "config.json"
+    saved = json.loads(path.read_text())
+    sizes = ("hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "vocab_size")
+    saved["text_config"] = {key: saved["text_config"][key] for key in sizes} | GEMMA | GEMMA_ROPE
+    path.write_text(json.dumps(saved))
+    decoder = load_decoder(path.parent)
+    assert isinstance(decoder, NativeDecoder) and decoder.fingerprint == fingerprint_of(dict(model.named_parameters()))
+    compare(decoder, text, tokens[:100], tolerance=0.04 * coarseness)
 
 
 def test_an_unsupported_model_is_named_with_the_way_out(tiny_language_model, save, monkeypatch, capsys):

@@ -23,6 +23,8 @@ from cortex.inference.kernels.vectors import WIDTH, exp2, load, maximum, splat, 
 Longs = NDArray[np.int64]
 
 _LOG2_E = math.log2(math.e)
+_GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
+_GELU_CUBIC = 0.044715 * _GELU_LINEAR
 
 
 class Weights(NamedTuple):
@@ -30,6 +32,7 @@ class Weights(NamedTuple):
 
     norms: Floats  # two rows a layer, for attention and the feed-forward layer, then the last norm
     head_norms: Floats  # two rows a layer, for queries and keys; no rows if the model has no such norms
+    post_norms: Floats  # two rows a layer, for what attention and the feed-forward layer add; or no rows
     qkv: Packed
     qkv_bias: Floats
     merge: Packed
@@ -41,7 +44,7 @@ class Weights(NamedTuple):
     unembed: Packed  # has no layer axis
     unembed_bias: Floats
     windows: Longs
-    rotary: Longs  # 1 for each layer that applies RoPE
+    rotary: Longs  # each layer's table of RoPE, counted from 1, or 0 for none
 
 
 class Sizes(NamedTuple):
@@ -51,13 +54,14 @@ class Sizes(NamedTuple):
     head: int
     words: int
     epsilon: float
+    gelu: bool
 
 
 class Batch(NamedTuple):
     """The rows of one pass. Those of a sequence are consecutive."""
 
     state: Floats
-    turns: Floats  # (row, 2, head / 2): RoPE's cosines and sines
+    turns: Floats  # (row, table, 2, pair): RoPE's cosines and sines
     slots: Longs  # each row's place in its cache
     homes: Addresses  # the block with that place
     # Queries that share a KV head are numbered row by row, and taken in tiles: (first, count, pages, blocks, end).
@@ -145,9 +149,16 @@ def _add(state: Floats, update: Floats, columns: tuple[int, int]) -> None:
 
 
 @kernel
+def _add_normalised(state: Floats, update: Floats, row: int, gains: Floats, sizes: Sizes) -> None:
+    _norm(update, row, 0, gains, sizes.hidden, sizes.epsilon, update)
+    _add(state[row : row + 1], update[row:], (0, gains.shape[1]))
+
+
+@kernel
 def _place(weights: Weights, sizes: Sizes, size: int, layer: int, kv_head: int, batch: Batch, qkv: Floats) -> None:
     """Give one KV head's keys and queries their positions, and write its keys and values to the cache."""
-    group, half = sizes.heads // sizes.kv_heads, sizes.head // 2
+    group, half = sizes.heads // sizes.kv_heads, batch.turns.shape[3]
+    table = weights.rotary[layer] - 1
     key, value = (sizes.heads + kv_head) * size, (sizes.heads + sizes.kv_heads + kv_head) * size
     for row in range(len(batch.slots)):
         for member in range(group + 1):
@@ -156,8 +167,8 @@ def _place(weights: Weights, sizes: Sizes, size: int, layer: int, kv_head: int, 
                 gains = weights.head_norms[2 * layer + (member == group) :]
                 _norm(qkv, row, left, gains, sizes.head, sizes.epsilon, qkv)
             low, high = qkv[row, left:], qkv[row, left + half :]
-            for pair in range(half * weights.rotary[layer]):
-                cosine, sine = batch.turns[row, 0, pair], batch.turns[row, 1, pair]
+            for pair in range(half if table >= 0 else 0):
+                cosine, sine = batch.turns[row, table, 0, pair], batch.turns[row, table, 1, pair]
                 low[pair], high[pair] = low[pair] * cosine - high[pair] * sine, high[pair] * cosine + low[pair] * sine
         record = batch.homes[row] + (layer * sizes.kv_heads + kv_head) * 4 * BLOCK * size
         slot = batch.slots[row] % BLOCK
@@ -199,7 +210,7 @@ def _attend_tile(
 
 @kernel
 def _widen(
-    matrix: Packed, bias: Floats, codes: Quantised, task: int, count: int, strip: Floats, wide: Quantised
+    matrix: Packed, bias: Floats, codes: Quantised, task: int, count: int, gelu: bool, strip: Floats, wide: Quantised
 ) -> None:
     """One share of the feed-forward layer's first half. A block is gated and quantised while it is in cache."""
     blocks = wide.shape[1]
@@ -210,8 +221,10 @@ def _widen(
         for row in range(len(codes)):
             for column in range(0, block, WIDTH):
                 gate = load(strip, row, column)
-                silu = gate / (splat(1.0) + exp2(maximum(gate, splat(-40.0)) * splat(-_LOG2_E)))
-                store(strip, row, column, silu * load(strip, row, block + column))
+                # SiLU is x * sigmoid(x), and GELU's tanh form is x times the sigmoid of a cubic.
+                logit = gate * (splat(_GELU_LINEAR) + gate * gate * splat(_GELU_CUBIC)) if gelu else gate
+                active = gate / (splat(1.0) + exp2(maximum(logit, splat(-40.0)) * splat(-_LOG2_E)))
+                store(strip, row, column, active * load(strip, row, block + column))
         quantise(strip, wide[:, index : index + 1])
 
 
@@ -223,6 +236,8 @@ def forward(
     rows, wanted, layers = len(state), len(batch.wanted), len(weights.qkv)
     normal, narrow, mixed = scratch.normal[thread], scratch.narrow[thread, :rows], scratch.mixed[thread, :rows]
     wide, update = scratch.wide[:rows], scratch.update
+    # A norm needs whole rows, so it waits for every share of the product.
+    post_rows = rows if len(weights.post_norms) else 0
     for layer in range(layers):
         for task in tasks(seat, shares):
             _prepare(state, weights.norms[2 * layer :], sizes, normal, narrow)
@@ -235,12 +250,22 @@ def forward(
             )
         for task in tasks(seat, shares):
             quantise(scratch.context, mixed)
-            _add(state, update, _project(weights.merge[layer], weights.merge_bias[layer], mixed, task, shares, update))
+            columns = _project(weights.merge[layer], weights.merge_bias[layer], mixed, task, shares, update)
+            if not post_rows:
+                _add(state, update, columns)
+        for task in tasks(seat, post_rows):
+            _add_normalised(state, update, task, weights.post_norms[2 * layer :], sizes)
         for task in tasks(seat, shares):
             _prepare(state, weights.norms[2 * layer + 1 :], sizes, normal, narrow)
-            _widen(weights.up[layer], weights.up_bias[layer], narrow, task, shares, scratch.strip[thread], wide)
+            _widen(
+                weights.up[layer], weights.up_bias[layer], narrow, task, shares, sizes.gelu, scratch.strip[thread], wide
+            )
         for task in tasks(seat, shares):
-            _add(state, update, _project(weights.down[layer], weights.down_bias[layer], wide, task, shares, update))
+            columns = _project(weights.down[layer], weights.down_bias[layer], wide, task, shares, update)
+            if not post_rows:
+                _add(state, update, columns)
+        for task in tasks(seat, post_rows):
+            _add_normalised(state, update, task, weights.post_norms[2 * layer + 1 :], sizes)
     for task in tasks(seat, wanted):
         row = batch.wanted[task]
         _prepare(state[row:], weights.norms[2 * layers :], sizes, out.hidden[task:], scratch.narrow[0, task : task + 1])

@@ -1,7 +1,7 @@
 """Reads a checkpoint of the Llama family into the arrays that the compiled network takes."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +11,13 @@ from cortex.inference.hub import ModelFiles
 from cortex.inference.kernels.int8 import BLOCKS, PANEL, Floats, pack, pack_table
 from cortex.inference.kernels.vectors import WIDTH
 from cortex.inference.llama_config import Architecture
+from cortex.inference.llama_tensors import LlamaTensors, Tensors
 from cortex.inference.packs import Arrays
-from cortex.inference.weights import SAMPLE, Checkpoint, cached_pack, fingerprint
+from cortex.inference.weights import Checkpoint, cached_pack
 
 Parts = Iterator[tuple[str, NDArray[Any]]]
 
 _WORDS_AT_ONCE = 4096
-
-
-class Tensors(Protocol):
-    def read(self, name: str, *shape: int) -> Floats: ...
-
-    def __contains__(self, name: str) -> bool: ...
 
 
 def load_pack(files: ModelFiles, shape: Architecture) -> Arrays:
@@ -48,8 +43,8 @@ class Packer:
     """Holds one matrix as floats at a time, so that a model needs little memory to pack."""
 
     def __init__(self, tensors: Tensors, shape: Architecture) -> None:
-        self._tensors, self._shape = tensors, shape
-        self._samples: dict[str, Floats] = {}
+        self._tensors, self._shape = LlamaTensors(tensors, shape), shape
+        self._read = self._tensors.read
 
     def parts(self, name: str) -> Parts:
         """Named arrays. Consecutive ones of one name join along their first axis."""
@@ -66,12 +61,7 @@ class Packer:
                     advance(1)
                 yield f"{kind}_bias", np.stack(biases)
         yield from self._norms(layers)
-        yield "fingerprint", np.frombuffer(fingerprint(self._samples).encode(), np.uint8)
-
-    def _read(self, name: str, *shape: int) -> Floats:
-        values = self._tensors.read(name, *shape)
-        self._samples[name] = values.flat[:SAMPLE]
-        return values
+        yield "fingerprint", np.frombuffer(self._tensors.fingerprint().encode(), np.uint8)
 
     def _vocabulary(self) -> Parts:
         shape, starts = self._shape, range(0, self._shape.words, _WORDS_AT_ONCE)
@@ -89,12 +79,20 @@ class Packer:
 
     def _norms(self, layers: list[str]) -> Parts:
         shape = self._shape
-        names = [f"{layer}.{kind}_layernorm" for layer in layers for kind in ("input", "post_attention")]
-        norms = [self._read(f"{name}.weight", shape.hidden) for name in [*names, "model.norm"]]
-        yield "norms", _pad(np.stack(norms), 1, PANEL)
+        before = "input", "pre_feedforward" if shape.post_norms else "post_attention"
+        names = [f"{layer}.{kind}_layernorm" for layer in layers for kind in before]
+        yield "norms", self._gains([*names, "model.norm"], shape.hidden, PANEL)
+        after = ("post_attention", "post_feedforward") if shape.post_norms else ()
+        names = [f"{layer}.{kind}_layernorm" for layer in layers for kind in after]
+        yield "post_norms", self._gains(names, shape.hidden, PANEL)
         names = [f"{layer}.self_attn.{kind}_norm" for layer in layers for kind in "qk" if shape.head_norms]
-        norms = [self._read(f"{name}.weight", shape.head) for name in names]
-        yield "head_norms", _pad(np.array(norms, np.float32).reshape(-1, shape.head), 1, WIDTH)
+        gains = self._gains(names, shape.head, WIDTH)
+        gains[::2] *= shape.multipliers.queries  # the norm would undo a factor in the queries' matrix
+        yield "head_norms", gains
+
+    def _gains(self, names: list[str], size: int, multiple: int) -> Floats:
+        rows = [self._read(f"{name}.weight", size) for name in names]
+        return _pad(np.array(rows, np.float32).reshape(-1, size), 1, multiple)
 
     def _linear(self, name: str, outputs: int, inputs: int, factor: float = 1.0) -> tuple[Floats, Floats]:
         biased = f"{name}.bias" in self._tensors
@@ -110,8 +108,9 @@ class Packer:
     def _qkv(self, layer: str) -> tuple[Floats, ...]:
         shape = self._shape
         queries, keys = shape.heads * shape.head, shape.kv_heads * shape.head
+        factor = 1.0 if shape.head_norms else shape.multipliers.queries
         parts = [
-            self._linear(f"{layer}.self_attn.q_proj", queries, shape.hidden, shape.multipliers.queries),
+            self._linear(f"{layer}.self_attn.q_proj", queries, shape.hidden, factor),
             self._linear(f"{layer}.self_attn.k_proj", keys, shape.hidden),
             self._linear(f"{layer}.self_attn.v_proj", keys, shape.hidden),
         ]

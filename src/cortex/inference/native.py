@@ -34,7 +34,9 @@ class NativeDecoder(Decoder):
         for array in self._arrays.values():
             array.flags.writeable = False  # as those from a file are, so that one compiled network serves both
         self._weights = llama.Weights(*(self._arrays[field] for field in llama.Weights._fields))
-        self._sizes = llama.Sizes(shape.hidden, shape.heads, shape.kv_heads, shape.head, shape.words, shape.epsilon)
+        self._sizes = llama.Sizes(
+            shape.hidden, shape.heads, shape.kv_heads, shape.head, shape.words, shape.epsilon, shape.gelu
+        )
         self._scratch = llama.make_scratch(self._weights, self._sizes, PASS_ROWS, shape.context)
 
     @property
@@ -97,6 +99,6 @@ class NativeDecoder(Decoder):
             tiles += [(first, min(ROWS, end - first), *bounds) for first in range(top * group, end, ROWS)]
         state = aligned_floats(len(tokens), self._weights.norms.shape[1])
         state[:, : shape.hidden] = self._arrays["words"][tokens] * self._arrays["word_scales"][tokens, None]
-        angles = np.outer(positions, shape.frequencies)
-        turns = (np.stack([np.cos(angles), np.sin(angles)], axis=1) * shape.amplitude).astype(np.float32)
+        angles, amplitudes = np.multiply.outer(positions, shape.frequencies), np.reshape(shape.amplitudes, (-1, 1, 1))
+        turns = (np.stack([np.cos(angles), np.sin(angles)], axis=2) * amplitudes).astype(np.float32)
         return llama.Batch(state, turns, *(np.array(x, np.int64) for x in (slots, homes, tiles, addresses, wanted)))

@@ -36,14 +36,12 @@ class _Parameters:
 
     def __init__(self, model: Any) -> None:
         self._parameters = dict(model.named_parameters())
+        self.shapes = {name: tuple(values.shape) for name, values in self._parameters.items()}
 
     def read(self, name: str, *shape: int) -> Floats:
-        if name not in self or self._parameters[name].shape != shape:
+        if self.shapes.get(name) != shape:
             raise UnsupportedModelError(f"it has no {name} of shape {shape}")
         return np.asarray(self._parameters[name].detach().float().numpy())
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._parameters
 
 
 def state_of(model: Any, tokenizer: Any) -> object:

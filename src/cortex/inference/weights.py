@@ -42,9 +42,11 @@ class Checkpoint:
             header_end = 8 + int.from_bytes(content[:8].tobytes(), "little")
             header = json.loads(content[8:header_end].tobytes())
             self._entries |= {name: (path, entry, content[header_end:]) for name, entry in header.items()}
+        self._entries.pop("__metadata__", None)
+        self.shapes = {name: tuple(entry["shape"]) for name, (_, entry, _) in self._entries.items()}
 
     def read(self, name: str, *shape: int) -> NDArray[np.float32]:
-        if name not in self or tuple(self._entries[name][1]["shape"]) != shape:
+        if self.shapes.get(name) != shape:
             raise ModelError(f"{self._folder} has no tensor {name} of shape {shape}, which its config.json calls for.")
         path, entry, data = self._entries[name]
         if entry["dtype"] not in _STORED_AS:

@@ -24,7 +24,7 @@ from cortex.inference.gpu.network import Network
 from cortex.inference.gpu.plan import Launch, plan
 from cortex.inference.gpu.weights import Weights
 from cortex.inference.kernels.pages import Layout
-from cortex.inference.llama_config import Architecture, Multipliers, UnsupportedModelError
+from cortex.inference.llama_config import FAMILY, Architecture, Multipliers, UnsupportedModelError
 from cortex.inference.tensors import TensorStore, fingerprint_of
 
 _launching = threading.RLock()  # one stream is captured at a time, and Triton's interpreter runs one kernel
@@ -67,6 +67,8 @@ class DeviceStore(TensorStore):
 
 
 def check_supported(shape: Architecture, device: torch.device) -> None:
+    if shape.kind in ("gemma3_text", "phi3"):
+        raise UnsupportedModelError(f"it is a {FAMILY[shape.kind]}")
     if shape.multipliers != Multipliers() or not all(shape.rotary):
         raise UnsupportedModelError("it scales its layers, or leaves RoPE out of some")
     if shape.head not in HEAD_SIZES:

@@ -54,7 +54,7 @@ class Network:
         self.logits = rows(shape.words)
         # All that the host reads of a row: its token, its logits' entropy, each layer's entropy and its hidden state.
         self.results = rows(2 + shape.layers + shape.hidden, torch.float32)
-        self._frequencies = torch.tensor(shape.frequencies, device=device)
+        self._frequencies = torch.tensor(shape.frequencies[0], device=device)
         self._state, self._turns = rows(shape.hidden, torch.float32), rows(shape.head, torch.float32)
         self._means = torch.zeros(shape.layers, PASS_ROWS, device=device)
         qkv, context = (shape.heads + 2 * shape.kv_heads) * shape.head, shape.heads * shape.head
@@ -68,7 +68,7 @@ class Network:
         normal, qkv, context, update, both, gated = (buffer[:count] for buffer in self._buffers)
         layers.embed[(cdiv(count, self._tile),)](
             self.table, weights.words, self._state, self._frequencies, self._turns,
-            count, float(shape.amplitude), shape.hidden, shape.head, self._width, self._tile,
+            count, float(shape.amplitudes[0]), shape.hidden, shape.head, self._width, self._tile,
         )  # fmt: skip
         for number, layer in enumerate(weights.layers[:depth]):
             self._norm(update if number else None, layer.first_norm, normal)
