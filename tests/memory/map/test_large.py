@@ -54,7 +54,7 @@ def test_other_processes_make_the_same_map_and_timeline(library, on_corpus, monk
     monkeypatch.setattr(LOCK.workers, "entries", 2)
     alone, done, do = rebuilt(), [], workers._Worker.do
     monkeypatch.setattr(LOCK.workers, "least_bytes", 0)
-    monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr(workers, "usable_cpus", lambda: 2)
     monkeypatch.setattr(workers._Worker, "do", lambda *given: done.append(found := do(*given)) or found)
     if workers_die:
         monkeypatch.setattr(workers, "_PROGRAM", "")

@@ -24,8 +24,9 @@ from numpy.typing import NDArray
 
 from cortex.inference.kernels.compiling import kernel
 from cortex.inference.kernels.emit import I32, I64, Array, Emitter, Value, emitted
+from cortex.machine import performance_cpus
 
-THREADS: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+THREADS: int = config.NUMBA_NUM_THREADS if "NUMBA_NUM_THREADS" in os.environ else performance_cpus()  # type: ignore[attr-defined]
 _TAKEN, _DONE = 0, 16  # far enough apart to have a cache line each
 _SPINS = 2000  # looks at a closed phase before the core is offered to others
 

@@ -12,6 +12,7 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from cortex.machine import usable_cpus
 from cortex.memory.lock import LOCK
 from cortex.memory.search.corpus import Corpus
 from cortex.memory.search.lexical import LexicalIndex
@@ -24,10 +25,6 @@ _TUNED = LOCK.workers
 # multiprocessing would either fork a process that has threads, or run the caller's script again.
 _PROGRAM = f"import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); import {__name__} as it; it.serve()"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], threads: int) -> Generator[Result, None, None]:
@@ -49,7 +46,7 @@ def in_processes(
 
     Each makes its own `type(read)(corpus)`, and writes nothing. A task that one fails is done, or fails, here.
     """
-    tape, count = corpus.view.tape, min(cores(), _TUNED.most)
+    tape, count = corpus.view.tape, min(usable_cpus(), _TUNED.most)
     is_little = tape.text_bytes(start, corpus.view.size, _TUNED.least_bytes) <= _TUNED.least_bytes
     if is_little or count == 1 or is_encrypted(tape.folder.parent.parent):  # the key stays in this process
         for task in tasks:

@@ -10,10 +10,11 @@ import numpy as np
 
 from cortex import progress
 from cortex.inference import DIMENSIONS
+from cortex.machine import usable_cpus
 from cortex.memory.lock import LOCK
 from cortex.memory.map.store.arrays import Flags, Floats, Ints, chunks, groups, largest, spaced_out, unit
 from cortex.memory.map.store.features import SCALE
-from cortex.memory.search.workers import Result, Task, cores, in_threads
+from cortex.memory.search.workers import Result, Task, in_threads
 
 _TUNED = LOCK.web
 _CHUNK = 1024
@@ -134,7 +135,7 @@ def _compiled_search(targets: Floats) -> Search:
 def _in_threads(work: Callable[[Task], Result], tasks: Iterator[Task], rows: int) -> Iterator[Result]:
     """The results in order. The first task runs on this thread, which shows a kernel's compiling."""
     yield from map(work, islice(tasks, 1 if rows >= LOCK.large.woven else None))
-    yield from in_threads(work, tasks, cores())
+    yield from in_threads(work, tasks, usable_cpus())
 
 
 def _keep_nearest(web: Web, places: Ints, others: Ints, nearness: Floats) -> None:
