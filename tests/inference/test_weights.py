@@ -60,7 +60,7 @@ def test_an_interrupted_build_leaves_nothing(source):
 
     with pytest.raises(KeyboardInterrupt):
         cached_pack([source], build)
-    assert {file.suffix for file in (source.parent / "cache" / "packs").iterdir()} <= {".lock"}
+    assert {file.suffix for file in (source.parent / "cache" / "packs").iterdir()} <= {".lock", ".place"}
 
 
 def test_processes_share_one_build_unless_their_instruction_sets_differ(source, python):

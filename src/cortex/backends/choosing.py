@@ -7,13 +7,15 @@ from cortex.settings import Settings, load_settings
 
 
 def backend_for(model: str | None = None, settings: Settings | None = None) -> Backend:
-    """`openai:NAME`, `anthropic:NAME`, a Hugging Face id or a folder. None is the default of the settings."""
+    """`openai:NAME`, `anthropic:NAME` or a local model's name. None is the default of the settings."""
     settings = settings or load_settings()
     model = _default(settings) if model is None else model
     service, colon, name = model.partition(":")
     remote = bool(colon) and service in ("openai", "anthropic")
     if not (name if remote else model).strip():
-        raise InputError("Name a model: a Hugging Face id, a folder, openai:NAME or anthropic:NAME.")
+        raise InputError(
+            "Name a model: a Hugging Face id, a folder, a GGUF file, ollama:NAME, openai:NAME or anthropic:NAME."
+        )
     if not remote:
         return LocalBackend(model, settings.adaptive_engine, settings.gpu)
     if service == "openai":

@@ -15,7 +15,7 @@ class LocalBackend(Backend):
     def __init__(
         self, model: "str | Decoder", settings: AdaptiveEngineSettings | None = None, gpu: GpuSettings | None = None
     ) -> None:
-        """A model given by its Hugging Face id or its folder is loaded when it is first needed."""
+        """A model given by name is loaded when it is first needed."""
         self.name = model if isinstance(model, str) else model.name
         self._model, self._settings, self._gpu = model, settings or AdaptiveEngineSettings(), gpu
 

@@ -14,6 +14,7 @@ from cortex.cli import (
     focus,
     forgetting,
     mapping,
+    models,
     moving,
     reading,
     serving,
@@ -40,6 +41,7 @@ app.add_typer(forgetting.commands)
 app.add_typer(encrypting.commands)
 app.add_typer(witnessing.commands)
 app.add_typer(engine.commands)
+app.add_typer(models.commands, rich_help_panel="Engine")
 app.add_typer(serving.commands)
 app.add_typer(settings.commands)
 app.add_typer(focus.commands, rich_help_panel="Focus")

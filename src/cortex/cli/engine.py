@@ -28,7 +28,10 @@ def _option(panel: str | None, metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-Model = Annotated[str | None, _option(None, "NAME", "A Hugging Face id, a folder, openai:NAME or anthropic:NAME.")]
+Model = Annotated[
+    str | None,
+    _option(None, "NAME", "A Hugging Face id, a folder, a GGUF file, ollama:NAME, openai:NAME or anthropic:NAME."),
+]
 Mode = Annotated[str | None, _option(None, "MODE", "aware (the default), silent, council or direct.", "--mode")]
 Device = Annotated[str | None, _option(None, "NAME", "auto (the default), cpu, cuda, cuda:N or mps.")]
 System = Annotated[str | None, _option(None, "TEXT", "Instructions for the model.")]

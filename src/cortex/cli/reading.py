@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_MODEL = "A language model: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."
+_MODEL = "A language model: a Hugging Face id, a folder, a GGUF file, ollama:NAME, openai:NAME or anthropic:NAME."
 
 Model = Annotated[str | None, typer.Option(metavar="M", help=f"{_MODEL} With none, no language model reads.")]
 AsOf = Annotated[

@@ -95,7 +95,7 @@ class AdaptiveGenerator:
 
     @classmethod
     def from_pretrained(cls, model: str | Path | None = None, **options: Any) -> Self:
-        """A Hugging Face id, a folder, openai:NAME, anthropic:NAME or the default. `options` are the constructor's."""
+        """Any name that `--model` takes, or the default. `options` are the constructor's."""
         return cls(model, **options)
 
     @property

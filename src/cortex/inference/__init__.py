@@ -1,4 +1,4 @@
-"""Neural networks from safetensors: on the CPU, on Cortex's own int8 kernels, or on a GPU."""
+"""Neural networks from safetensors or GGUF files: on Cortex's own int8 kernels for the CPU, or on a GPU."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cortex.inference.completion import Completion, FinishReason, Token, advance
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
+    from cortex.inference.inventory import StoredModel, find_model, remove_model, stored_models
     from cortex.inference.kernels.compiling import entry_point
     from cortex.inference.kernels.hamming import nearest_codes
     from cortex.inference.kernels.nearest import Nearest
@@ -35,18 +36,23 @@ __all__ = [
     "SpanModel",
     "StaticEmbeddings",
     "Step",
+    "StoredModel",
     "Token",
     "advance",
     "decoder_for",
     "entry_point",
+    "find_model",
     "load_decoder",
     "nearest_codes",
+    "remove_model",
+    "stored_models",
 ]
 _LAZY = {
     "chat": ["Message"],
     "completion": ["Completion", "FinishReason", "Token", "advance"],
     "constraints": ["Constraint"],
     "decoder": ["Decoder", "Feed", "Sequence", "Step"],
+    "inventory": ["StoredModel", "find_model", "remove_model", "stored_models"],
     "kernels.compiling": ["entry_point"],
     "kernels.hamming": ["nearest_codes"],
     "kernels.nearest": ["Nearest"],

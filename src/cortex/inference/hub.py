@@ -1,11 +1,12 @@
 """A model's files: from a local folder, the Hugging Face cache or, failing those, a download."""
 
+import copy
 import hashlib
 import io
 import json
 import re
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from cortex import progress
 from cortex.errors import ModelError
 
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 class ModelFiles:
@@ -22,11 +24,14 @@ class ModelFiles:
         self.name = model
         self._revision = revision or "main"
         self._announced = False
+        self._cache: Path | None = None
         self._folder = Path(model).expanduser().resolve()
-        self._local = bool(model) and self._folder.is_dir()
-        if not self._local:
+        self.is_local = bool(model) and self._folder.is_dir()
+        if not self.is_local:
             if not _REPOSITORY.fullmatch(model):
-                raise ModelError(f"The model {model!r} is neither a folder nor a Hugging Face id like owner/name.")
+                raise ModelError(
+                    f"The model {model!r} is neither a folder nor a GGUF file, nor a Hugging Face id like owner/name."
+                )
             from huggingface_hub.constants import HF_HUB_CACHE
 
             # The cache's layout is documented. Reading it here saves 0.2 s of importing an HTTP client.
@@ -40,12 +45,49 @@ class ModelFiles:
         """Where the files that have been fetched lie."""
         return self._folder
 
+    def downloading_to(self, cache: Path) -> "ModelFiles":
+        """The same model in a cache of its own, which no other program uses."""
+        twin = copy.copy(self)
+        twin._cache, twin._folder = cache, cache.joinpath(*self._folder.parts[-3:])
+        return twin
+
+    def has(self, names: Sequence[str]) -> bool:
+        return all((self._folder / name).is_file() for name in names)
+
+    def has_weights(self) -> bool:
+        """Whether `weights` would download nothing."""
+        return (
+            self.is_local or self.has([_WEIGHTS]) or (self.has([_INDEX]) and self.has(_shards(self._folder / _INDEX)))
+        )
+
+    def weights_size(self) -> int:
+        """In bytes, found without downloading them."""
+        index = self.optional(_INDEX)
+        return sum(map(self.size, _shards(index) if index else [_WEIGHTS]))
+
+    def size(self, name: str) -> int:
+        """The bytes of a file on the hub, or 0 if the hub does not say."""
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        with suppress(Exception):  # the download that follows explains any failure
+            return get_hf_file_metadata(hf_hub_url(self.name, name, revision=self._revision)).size or 0
+        return 0
+
+    def listing(self) -> tuple[list[str], str | None]:
+        """The names of the files on the hub, and the architecture that it reports for GGUF files."""
+        from huggingface_hub import HfApi
+
+        with self._asking_hub("list the files"):
+            info = HfApi().model_info(self.name, revision=self._revision)
+        return [file.rfilename for file in info.siblings or []], (info.gguf or {}).get("architecture")
+
     def fetch(self, *choices: Sequence[str]) -> list[Path]:
         """The paths of a group of files: the first group that is here whole, or else that can be downloaded."""
         for names in choices:
-            if all((self._folder / name).is_file() for name in names):
+            if self.has(names):
                 return [self._folder / name for name in names]
-        for names in () if self._local else choices:
+        for names in () if self.is_local else choices:
             if all(self._download(name) for name in names):
                 return [self._folder / name for name in names]
         wanted = ", or ".join(" with ".join(names) for names in choices)
@@ -55,7 +97,7 @@ class ModelFiles:
         """The path of a file that a model need not have."""
         if (self._folder / name).is_file():
             return self._folder / name
-        if self._local:
+        if self.is_local:
             return None
         from huggingface_hub.constants import is_offline_mode
 
@@ -72,16 +114,12 @@ class ModelFiles:
 
     def weights(self) -> list[Path]:
         """The model's safetensors: one file, or all of its shards."""
-        [path] = self.fetch(["model.safetensors"], ["model.safetensors.index.json"])
+        [path] = self.fetch([_WEIGHTS], [_INDEX])
         if path.suffix != ".json":
             return [path]
-        index = read_json(path)
-        places, facts = index.get("weight_map"), index.get("metadata")
-        shards = sorted(set(map(str, places.values()))) if isinstance(places, dict) else []
-        if not shards or any(Path(shard).name != shard for shard in shards):
-            raise ModelError(f"{path} does not list the model's shards by name. Fetch the model again.")
+        shards, facts = _shards(path), read_json(path).get("metadata")
         size = facts.get("total_size") if isinstance(facts, dict) else None
-        if isinstance(size, int) and not self._local and not all((self._folder / shard).is_file() for shard in shards):
+        if isinstance(size, int) and not self.is_local and not self.has(shards):
             progress.note(f"The weights of {self.name} are {size / 1e9:.1f} GB.")
         return self.fetch(shards)
 
@@ -89,35 +127,55 @@ class ModelFiles:
         """Whether the model has this file."""
         from huggingface_hub import constants, errors, hf_hub_download
 
-        constants.HF_HUB_DISABLE_TELEMETRY = True
         if not self._announced and not constants.is_offline_mode():
             progress.note(f"Downloading {self.name} from {constants.ENDPOINT}. This happens once.")
             self._announced = True
-        try:
-            with ExitStack() as bars:
+        with self._asking_hub(f"download {name}"), ExitStack() as bars:
+            options: dict[str, Any] = {"revision": self._revision, "cache_dir": self._cache}
+            try:
                 bar = _bar_class(f"Downloading {self.name}", bars)
-                path = Path(str(hf_hub_download(self.name, name, revision=self._revision, tqdm_class=bar)))
-        except errors.RemoteEntryNotFoundError:
-            return False
+                path = Path(str(hf_hub_download(self.name, name, tqdm_class=bar, **options)))
+            except errors.RemoteEntryNotFoundError:
+                return False
+            except Exception as error:
+                cause, is_named = error.__cause__, isinstance(error, errors.HfHubHTTPError)
+                if not is_named and isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == 404:
+                    return False  # from a mirror, which leaves out the header that says what was not found
+                raise
+        if not _is_as_published(path):
+            for stored in (path.resolve(), path.parent / path.readlink(), path):
+                stored.unlink(missing_ok=True)
+            raise ModelError(f"{name} of {self.name} arrived damaged. Check the connection and run the command again.")
+        # The folder is named after the commit. Staying on it keeps the files in step if a branch moves meanwhile.
+        folder = path.parents[name.count("/")]
+        self._folder, self._revision = folder, folder.name
+        return True
+
+    @contextmanager
+    def _asking_hub(self, purpose: str) -> Iterator[None]:
+        from huggingface_hub import constants, errors
+
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        try:
+            yield
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
             raise ModelError(
                 f"Hugging Face has no model {self.name} at revision {self._revision} that you may read. "
                 "Check the name, or run `hf auth login` if it is private or gated."
             ) from error
         except Exception as error:  # the HTTP client, the Xet client and the disk each raise their own kinds
-            if isinstance(cause := error.__cause__, errors.HfHubHTTPError) and cause.response.status_code == 404:
-                return False  # from a mirror, which leaves out the header that says what was not found
             raise ModelError(
-                f"Could not download {name} of {self.name} ({type(error).__name__}: {error}). "
+                f"Could not {purpose} of {self.name} ({type(error).__name__}: {error}). "
                 "Check the connection and run the command again, or name a folder that holds the model."
             ) from error
-        if not _is_as_published(path):
-            for copy in (path.resolve(), path.parent / path.readlink(), path):
-                copy.unlink(missing_ok=True)
-            raise ModelError(f"{name} of {self.name} arrived damaged. Check the connection and run the command again.")
-        # The folder is named after the commit. Staying on it keeps the files in step if a branch moves meanwhile.
-        self._folder, self._revision = path.parent, path.parent.name
-        return True
+
+
+def _shards(index: Path) -> list[str]:
+    places = read_json(index).get("weight_map")
+    shards = sorted(set(map(str, places.values()))) if isinstance(places, dict) else []
+    if not shards or any(Path(shard).name != shard for shard in shards):
+        raise ModelError(f"{index} does not list the model's shards by name. Fetch the model again.")
+    return shards
 
 
 def _is_as_published(path: Path) -> bool:

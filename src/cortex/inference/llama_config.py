@@ -21,6 +21,7 @@ FAMILY = {
     "qwen3": "Qwen3",
     "smollm3": "SmolLM3",
 }
+_LARGEST = 10_000  # layers, or channels of a head. A damaged count would exhaust memory before any tensor is checked
 # Published configs leave out what equals these defaults of transformers.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "gemma3_text": {
@@ -80,12 +81,18 @@ class Architecture:
         """The same for the same RoPE settings."""
         return f"{zlib.crc32(self.frequencies.tobytes()):08x} {self.amplitudes[0]:.6f}"
 
+    @property
+    def parameters(self) -> int:
+        """Those that every token reads, which leaves out the table of embeddings."""
+        layer = 2 * (self.heads + self.kv_heads) * self.head + 3 * self.inner
+        return (self.layers * layer + self.words) * self.hidden
+
     @classmethod
-    def read(cls, name: str, config: dict[str, Any]) -> "Architecture":
+    def read(cls, name: str, config: dict[str, Any], source: str = "config.json") -> "Architecture":
         try:
             return cls._read(config)
         except (AttributeError, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
-            raise ModelError(f"The config.json of {name} has a missing or malformed field: {error}.") from error
+            raise ModelError(f"The {source} of {name} has a missing or malformed field: {error}.") from error
 
     @classmethod
     def _read(cls, config: dict[str, Any]) -> "Architecture":
@@ -103,6 +110,8 @@ class Architecture:
         turned = int(head * (ropes[0].get("partial_rotary_factor") or 1))
         if min(layers, hidden, heads, kv_heads, turned, context) < 1 or heads % kv_heads or turned % 2 or turned > head:
             raise ValueError("its layers and heads do not fit together")
+        if max(layers, head) > _LARGEST:
+            raise ValueError(f"it claims {layers:,} layers, with heads of {head:,} channels")
         tables, amplitudes = zip(*(frequencies_of(rope, turned, context) for rope in ropes), strict=True)
         if scaling_of(ropes[0]) == "longrope":  # further on it has other frequencies, for the keys in the cache too
             context = min(context, int(ropes[0].get("original_max_position_embeddings", context)))

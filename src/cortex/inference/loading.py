@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from cortex import progress
 from cortex.errors import ModelError, how_to_install
+from cortex.inference.capacity import check_fits_in_memory
 from cortex.inference.devices import GpuMemoryError, choose_device, has_torch_extra, interprets_kernels
+from cortex.inference.gguf.names import is_gguf
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.llama_config import FAMILY, Architecture, UnsupportedModelError
 from cortex.settings import GpuSettings, load_settings
@@ -21,8 +23,10 @@ _loading = threading.Lock()
 
 
 def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSettings | None = None) -> "Decoder":
-    """A model by its Hugging Face id or its folder, on the device that `gpu`, or else the user's settings, choose."""
+    """A Hugging Face id, a folder, a GGUF file or ollama:NAME, on the device that `gpu` or the settings choose."""
     folder, gpu = Path(model).expanduser(), gpu or load_settings().gpu
+    if is_gguf(str(model)):
+        return _load_gguf(str(model), revision, gpu)
     device = choose_device(gpu.device)
     where = gpu.model_copy(update={"device": device})
     key = str(folder.resolve() if model and folder.is_dir() else model), revision, where
@@ -44,6 +48,17 @@ def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSetting
         return _loaded.setdefault(key, _load_on_cpu(files))
 
 
+def _load_gguf(model: str, revision: str | None, gpu: GpuSettings) -> "Decoder":
+    if gpu.device not in ("auto", "cpu"):
+        raise ModelError(f"GGUF models run only on the processor. Choose the device cpu or auto for {model}.")
+    from cortex.inference.gguf.loading import load_gguf
+
+    path = Path(model).expanduser()
+    key = str(path.resolve()) if path.is_file() else model, revision, GpuSettings(device="cpu")
+    with _loading:
+        return _loaded.get(key) or _loaded.setdefault(key, load_gguf(model, revision))
+
+
 def _load_on_cpu(files: ModelFiles) -> "Decoder":
     """On Cortex's kernels if they can run it, else on transformers."""
     # The config comes first, so that an unsuitable model is refused before its weights are downloaded.
@@ -57,6 +72,8 @@ def _load_on_cpu(files: ModelFiles) -> "Decoder":
                 f"{problem} Choose a model of one of these kinds: {', '.join(FAMILY.values())}. "
                 f"Or run it on transformers. {how_to_install('torch')}"
             ) from None
+        if not files.has_weights():
+            check_fits_in_memory(files.name, files.weights_size())
         progress.note(f"{problem} Using transformers, which is slower.")
         from cortex.inference.pretrained import load_with_transformers
 

@@ -4,10 +4,11 @@ import hashlib
 import json
 import mmap
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,37 +18,69 @@ from cortex.errors import ModelError
 from cortex.folders import make_private, user_folder
 
 Arrays = dict[str, NDArray[Any]]
-Builder = Callable[[], Iterable[tuple[str, NDArray[Any]]]]
+Parts = Iterable[tuple[str, NDArray[Any]]]
+Builder = Callable[[], Parts]
 
 _ENDING = b"cortex pack"
 _LAYOUT = 2  # part of a pack's name, so that one in an older layout is not taken for a damaged one
 _SUMMED_AT_ONCE = 2**24  # bytes
 
 
+class Origin(NamedTuple):
+    """What a pack is made from."""
+
+    place: str  # a folder, a file or a model's name
+    stamp: object  # any JSON that changes when the content does
+
+    @classmethod
+    def of(cls, sources: Sequence[Path], place: str | None = None) -> "Origin":
+        stamps = [
+            (str(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in sources
+        ]
+        return cls(place or str(sources[0].parent), stamps)
+
+
+class Entry(NamedTuple):
+    """All that the cache holds for one place."""
+
+    key: str
+    place: str | None  # earlier releases did not record it
+    packs: list[Path]
+    downloads: list[Path]
+
+
 def cached_arrays(sources: Sequence[Path], build: Builder, kind: str, version: str) -> Arrays:
-    """The arrays that `build` makes from `sources`, memory-mapped from the cache and built only if need be.
+    """The arrays that `build` makes from `sources`, which count as changed when their sizes or times do."""
+    return open_or_build(Origin.of(sources), lambda downloads: build(), kind, version)
+
+
+def open_or_build(origin: Origin, build: Callable[[Path], Parts], kind: str, version: str) -> Arrays:
+    """The arrays that `build` makes, memory-mapped from the cache and built only if need be.
 
     An array too large to build at once may come in consecutive parts of one name, which join along the first axis.
-    A model has one pack of each `kind`, which is replaced when `version` or the sources' sizes or times change.
+    A place has one pack of each `kind`, which is replaced when `version` or the origin's stamp changes.
+    `build` is given a folder for its downloads, which is deleted once the pack is whole.
     """
-    stamps = [(str(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in sources]
-    family = f"{_digest(str(sources[0].parent))}-{kind}"
-    path = user_folder("cache") / "packs" / f"{family}-{_digest([stamps, version, _LAYOUT])}.pack"
-    if arrays := _open(path):
+    family = f"{(key := _digest(origin.place))}-{kind}"
+    path = _folder() / f"{family}-{_digest([origin.stamp, version, _LAYOUT])}.pack"
+    downloads = path.with_name(f"{family}.downloads")
+    if not downloads.is_dir() and (arrays := _open(path)):
         return arrays
     from filelock import FileLock
 
     try:
         with FileLock(make_private(path.parent) / f"{family}.lock"):
-            if arrays := _open(path):  # another process built it while we waited
-                return arrays
-            if path.exists():
-                progress.note("A packed model in the cache is damaged, and is being made again.")
-            for stale in path.parent.glob(f"{family}-*"):
-                with suppress(PermissionError):  # Windows keeps a file that is still mapped
-                    stale.unlink()
-            _write(path, build())
-            return _open(path)
+            if not (arrays := _open(path)):  # another process may have built it while we waited
+                if path.exists():
+                    progress.note("A packed model in the cache is damaged, and is being made again.")
+                for stale in path.parent.glob(f"{family}-*"):
+                    with suppress(PermissionError):  # Windows keeps a file that is still mapped
+                        stale.unlink()
+                path.with_name(f"{key}.place").write_bytes(os.fsencode(origin.place))
+                _write(path, build(downloads))
+                arrays = _open(path)
+            shutil.rmtree(downloads, ignore_errors=True)
+            return arrays
     except OSError as error:
         raise ModelError(
             f"Could not keep the packed model in {path.parent} ({error.strerror}). "
@@ -55,11 +88,50 @@ def cached_arrays(sources: Sequence[Path], build: Builder, kind: str, version: s
         ) from error
 
 
+def entries(likely_places: Iterable[str] = ()) -> Iterator[Entry]:
+    """`likely_places` are tried for the packs that have no record of theirs."""
+    folder = _folder()
+    places = {_digest(place): place for place in likely_places}
+    places |= {record.stem: os.fsdecode(record.read_bytes()) for record in folder.glob("*.place")}
+    for key in sorted({path.name.partition("-")[0] for path in folder.glob("*-*")}):
+        packs = [path for path in folder.glob(f"{key}-*") if path.suffix in (".pack", ".partial")]
+        downloads = [path for path in folder.glob(f"{key}-*.downloads/models--*/**/*") if path.is_file()]
+        if packs or downloads:
+            yield Entry(key, places.get(key), packs, downloads)
+
+
+def packed_places() -> list[str]:
+    return [entry.place for entry in entries() if entry.place and entry.packs]
+
+
+def remove(key: str, name: str) -> None:
+    """Delete an entry. Its lock files stay, since another process may be about to wait on one."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with ExitStack() as locks:
+            for lock in _folder().glob(f"{key}-*.lock"):
+                locks.enter_context(FileLock(lock, timeout=0))
+            for path in [*_folder().glob(f"{key}-*"), *_folder().glob(f"{key}.place")]:
+                if path.suffix == ".downloads":
+                    shutil.rmtree(path)
+                elif path.suffix != ".lock":
+                    path.unlink()
+    except Timeout:
+        raise ModelError(f"Another process is fetching or packing {name}. Stop it, or wait until it is done.") from None
+    except OSError as error:
+        raise ModelError(f"Could not remove {name} ({error.strerror}). Stop any process that is using it.") from error
+
+
+def _folder() -> Path:
+    return user_folder("cache") / "packs"
+
+
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def _write(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
+def _write(path: Path, arrays: Parts) -> None:
     """Arrays, each on a cache line, then their index and a checksum of both. A file that was cut short has none."""
     partial = path.with_suffix(".partial")
     index: dict[str, tuple[list[int], str, int]] = {}

@@ -49,7 +49,7 @@ class RouterSettings(Section):
 
 class AdaptiveEngineSettings(Section):
     model: str = DEFAULT_MODEL
-    """The model that answers: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."""
+    """The model that answers: a Hugging Face id, a folder, a GGUF file, ollama:NAME, openai:NAME or anthropic:NAME."""
     mode: Annotated[Literal["aware", "silent", "council", "direct"], _ANY_CASE] = "aware"
     """How the model gets help: it asks (aware), is watched (silent), votes (council), or gets none (direct)."""
     council_size: int = Field(default=3, ge=1, le=64)
