@@ -13,6 +13,7 @@ from cortex.inference.kernels.compiling import entry_point
 from cortex.inference.kernels.matmul import matmul
 from cortex.inference.kernels.target import TARGET
 
+TARGETS = "avx512-vnni avx-vnni avx2 neon-i8mm neon-dotprod portable"
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -48,7 +49,7 @@ def product(inputs, weights, block, bias=None):
 
 
 def test_the_instruction_set_is_the_one_asked_for():
-    assert TARGET.name in os.environ.get("EXPECTED_TARGET", "avx512-vnni avx-vnni avx2 portable").split()
+    assert TARGET.name in os.environ.get("EXPECTED_TARGET", TARGETS).split()
 
 
 @given(

@@ -9,7 +9,7 @@ from cortex.inference.kernels.vectors import FLOATS, INTS, VECTOR, WIDTH
 _LARGEST = 65504.0
 # Where a processor may lack the instruction, LLVM calls a library that the JIT cannot link. Moving the bits and
 # multiplying by the difference between the two formats' exponent biases does the same.
-_BY_HAND, _BIAS = TARGET.name == "portable", 2.0**112
+_BY_HAND, _BIAS = not TARGET.native_halves, 2.0**112
 
 
 def read_halves(e: Emitter, pointer: Value, count: int) -> Value:

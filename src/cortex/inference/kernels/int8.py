@@ -6,7 +6,8 @@ a scale which rounds its neighbours away.
 
 Weights, (panels, blocks, bytes): a panel is 64 outputs, interleaved so that each 32-bit lane holds 4 inputs of
 one output. A dot-product instruction against 4 broadcast activations then advances a whole register of outputs,
-and no horizontal sum is needed. A block ends with its 64 scales, as bfloat16.
+and no horizontal sum is needed. For ARM's smmla, 8 inputs of an output lie together. A block ends with its 64
+scales, as bfloat16.
 
 Activations, (rows, blocks, bytes): a block's codes, then its float32 scale, then the int32 that sums start from.
 
@@ -70,7 +71,8 @@ def pack(matrix: Floats, block: int) -> Packed:
     short_scales = (least.view(np.uint32) >> 16) + 1
     turned /= (short_scales << 16).view(np.float32)[..., None]
     codes = np.rint(turned, out=turned).astype(np.int8).view(np.uint8) + np.uint8(WEIGHT_OFFSET)
-    lanes = np.ascontiguousarray(codes.view(np.uint32).transpose(0, 2, 3, 1)).reshape(len(codes), inputs // block, -1)
+    runs = codes.view(np.uint64 if TARGET.neon == "smmla" else np.uint32)
+    lanes = np.ascontiguousarray(runs.transpose(0, 2, 3, 1)).reshape(len(codes), inputs // block, -1)
     scales = np.ascontiguousarray(short_scales.transpose(0, 2, 1), np.uint16)
     return np.concatenate([lanes.view(np.uint8), scales.view(np.uint8)], axis=-1)
 

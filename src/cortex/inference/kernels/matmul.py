@@ -1,4 +1,4 @@
-"""The int8 matrix product: one tile generator for every instruction set, and the loops that keep it fed."""
+"""The int8 matrix product: tiles generated for each instruction set, and the loops that keep it fed."""
 
 from itertools import product
 
@@ -43,6 +43,8 @@ def _halves(e: Emitter, values: Value, wider: Value) -> tuple[Value, Value]:
 class _Tile:
     """Generates the sums of a few rows by a few registers of outputs, over one block."""
 
+    run = 4  # inputs of one output that lie together in the weights
+
     def __init__(self, e: Emitter, rows: int, block: Value) -> None:
         self.e, self.rows, self.block = e, rows, block
         self.registers = min(PANEL // LANES, 1 << (TARGET.accumulators // rows).bit_length() - 1)
@@ -78,6 +80,65 @@ class _Tile:
         return [e.splat(e.load(e.step(row, self.block), F32), LANES) for row in inputs], of_outputs
 
 
+class _SdotTile(_Tile):
+    """sdot takes its four inputs from any lane of a register, so one load of a row serves four steps."""
+
+    def sums(self, weights: Value, inputs: list[Value], ahead: Value, pace: Value) -> dict[tuple[int, int], Value]:
+        e = self.e
+        slots = {cell: e.variable(_INTS(0)) for cell in product(range(self.rows), range(self.registers))}
+        with e.loop(0, self.block, 16) as first:
+            rows = [e.load(e.step(codes, first), _INTS) for codes in inputs]
+            for lane in range(4):
+                self._prefetch(ahead, pace)
+                quad = e.step(e.step(weights, first, PANEL), lane, 4 * PANEL)
+                fours = [e.ir.bitcast(e.shuffle(row, row, [lane] * 4), _BYTES) for row in rows]
+                for register in range(self.registers):
+                    part = e.load(e.step(quad, register, 16), _BYTES)
+                    for row, four in enumerate(fours):
+                        _accumulate(e, slots[row, register], part, four)
+        return {cell: e.ir.load(slot) for cell, slot in slots.items()}
+
+
+class _SmmlaTile(_Tile):
+    """smmla multiplies 8 inputs of two rows by those of two outputs. An odd row is paired with itself."""
+
+    run = 8
+
+    def __init__(self, e: Emitter, rows: int, block: Value) -> None:
+        super().__init__(e, rows + rows % 2, block)
+        self.rows = rows
+
+    def sums(self, weights: Value, inputs: list[Value], ahead: Value, pace: Value) -> dict[tuple[int, int], Value]:
+        e, pairs = self.e, range(0, self.rows, 2)
+        slots = {cell: e.variable(_INTS(0)) for cell in product(pairs, range(2 * self.registers))}
+        with e.loop(0, self.block, 16) as first:
+            rows = [e.load(e.step(codes, first), vector(I64, 2)) for codes in inputs]
+            for half in range(2):
+                self._prefetch(ahead, pace)
+                self._prefetch(ahead, pace)
+                eights = e.step(e.step(weights, first, PANEL), half, 8 * PANEL)
+                paired = {
+                    top: e.shuffle(rows[top], rows[min(top + 1, self.rows - 1)], [half, 2 + half]) for top in pairs
+                }
+                for register in range(2 * self.registers):
+                    part = e.load(e.step(eights, register, 16), _BYTES)
+                    for top, both in paired.items():
+                        _accumulate(e, slots[top, register], e.ir.bitcast(both, _BYTES), part)
+        sums = {}
+        for row, register in product(range(self.rows), range(self.registers)):
+            # A register holds the upper row's two sums, then the lower row's.
+            left, right = (e.ir.load(slots[row - row % 2, 2 * register + side]) for side in (0, 1))
+            sums[row, register] = e.shuffle(left, right, [lane + 2 * (row % 2) for lane in (0, 1, 4, 5)])
+        return sums
+
+
+def _accumulate(e: Emitter, slot: Value, left: Value, right: Value) -> None:
+    e.ir.store(e.call(f"llvm.aarch64.neon.{TARGET.neon}.v4i32.v16i8", _INTS, e.ir.load(slot), left, right), slot)
+
+
+_TILE = {None: _Tile, "sdot": _SdotTile, "smmla": _SmmlaTile}[TARGET.neon]
+
+
 @emitted()
 def _multiply_block(
     e: Emitter,
@@ -100,10 +161,12 @@ def _multiply_block(
     before = e.ir.select(fresh, e.at(bias, left), e.at(out, top, left))
     before_stride = e.ir.select(fresh, I64(0), out.strides[0])
     for height in e.cases(rows, range(TILE_ROWS, 0, -1)):
-        tile = _Tile(e, height, e.ir.sub(inputs.shape[2], I64(TRAILER)))
+        tile = _TILE(e, height, e.ir.sub(inputs.shape[2], I64(TRAILER)))
         codes = [e.step(e.at(inputs, top, index), row, inputs.strides[0]) for row in range(height)]
         with e.loop(0, PANEL, tile.columns) as column:
-            sums = tile.sums(e.step(packed, column, 4), codes, ahead, e.ir.udiv(pace, I64(PANEL // tile.columns)))
+            sums = tile.sums(
+                e.step(packed, column, tile.run), codes, ahead, e.ir.udiv(pace, I64(PANEL // tile.columns))
+            )
             row_scales, output_scales = tile.scales(packed, codes, column)
             for (row, register), dots in sums.items():
                 offset = e.ir.add(column, I64(register * LANES))

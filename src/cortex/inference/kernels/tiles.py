@@ -6,7 +6,7 @@ Every sum runs in the order of its terms, so a row's result does not depend on t
 from collections.abc import Callable
 from itertools import product
 
-from cortex.inference.kernels.emit import F32, I32, I64, Array, Emitter, Value, emitted, vector
+from cortex.inference.kernels.emit import F32, I8, I32, I64, Array, Emitter, Value, emitted, vector
 from cortex.inference.kernels.halves import read_halves
 from cortex.inference.kernels.pages import BLOCK, CODE_BITS, GROUP, read_words
 from cortex.inference.kernels.target import TARGET
@@ -45,6 +45,10 @@ def _look_up(e: Emitter, table: list[Value], levels: Value, words: Value) -> Val
         low, high = (e.call("llvm.x86.avx2.permps", _FLOATS, half, words) for half in table)
         return e.ir.select(e.ir.icmp_signed("<", e.ir.shl(words, _INTS(28)), _INTS(0)), high, low)
     found, codes = _FLOATS(None), e.ir.and_(words, _INTS(15))
+    if TARGET.neon:  # tbl picks bytes, so a code becomes the places of its level's four
+        places = e.ir.add(e.ir.mul(codes, _INTS(0x04040404)), _INTS(0x03020100))
+        operands = (e.ir.bitcast(value, vector(I8, 16)) for value in (*table, places))
+        return e.ir.bitcast(e.call("llvm.aarch64.neon.tbl4.v16i8", vector(I8, 16), *operands), _FLOATS)
     for lane in map(I32, range(_LANES)):
         code = e.ir.zext(e.ir.extract_element(codes, lane), I64)
         found = e.ir.insert_element(found, e.load(e.step(levels, code, 4), F32), lane)
