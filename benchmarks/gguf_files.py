@@ -4,7 +4,6 @@ import ctypes
 from pathlib import Path
 
 import gguf
-import llama_cpp
 
 from cortex.folders import make_private, user_folder
 from cortex.inference.hub import ModelFiles, read_json
@@ -14,6 +13,8 @@ from cortex.inference.weights import Checkpoint
 
 def as_q4_k_m(model: str) -> Path:
     """Ollama's default."""
+    import llama_cpp
+
     if not (path := _path(model, "Q4_K_M")).exists():
         source, partial = as_gguf(model, "F16"), path.with_suffix(".partial")
         options = llama_cpp.llama_model_quantize_default_params()
@@ -53,6 +54,9 @@ def as_gguf(model: str, quantisation: str = "Q8_0") -> Path:
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("refact" if is_granite else "smollm")
     writer.add_token_list(sorted(vocabulary, key=vocabulary.__getitem__))
+    controls = {token["id"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_token_types([gguf.TokenType["CONTROL" if n in controls else "NORMAL"] for n in range(len(vocabulary))])
+    writer.add_chat_template(read_json(*files.fetch(["tokenizer_config.json"]))["chat_template"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
 
