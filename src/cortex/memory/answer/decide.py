@@ -60,8 +60,10 @@ def rivals_of(best: Finding, findings: Iterable[Finding]) -> list[Finding]:
 
 def revises(later: Finding, best: Finding) -> bool:
     """Is what a model found in later text sure enough to take the answer's place?"""
-    is_sure = later.signals.get("declining", -math.inf) < LOCK.revisions.declining
-    return is_sure and later.signals.get("entailment", 0) > 0 and _is_another_value(later, best)
+    signals, bars = later.signals, LOCK.revisions
+    assent = signals.get("confirmed", bars.assent) + bars.entailment_weight * signals.get("entailment", 0)
+    is_sure = signals.get("declining", -math.inf) < bars.declining and assent > bars.assent
+    return is_sure and not later.answer.text.endswith("?") and _is_another_value(later, best)
 
 
 def revised(outcome: Outcome, later: Finding) -> Outcome:
