@@ -33,7 +33,8 @@ SETS = {
     "squad2": (60, 2),
     "clapnq": (30, 1),
     "mtrag": (20, 1),
-    "locomo": (20, 1),
+    "locomo": (30, 1),
+    "musique": (24, 1),
 }
 # Each signal with the sign that its weight must have. With a few hundred examples, a free fit would learn noise.
 SHARED = {
@@ -41,7 +42,7 @@ SHARED = {
     **dict.fromkeys(
         ["behind", "unknown_words", "lacks_rarest", "missing_name", "unshown_equal", "rival", "off_topic"], -1
     ),
-    "prose": 0,
+    **dict.fromkeys(["prose", "number", "bridged"], 0),
 }
 CHECKED = {
     "seconded": 1,
@@ -98,7 +99,7 @@ def collect(name: str, data: Path, work: Path) -> Iterator[Row]:
             for truth in question["answers"]
         )
 
-    if name in ("squad2", "locomo"):
+    if name in ("squad2", "locomo", "musique"):
         corpus, questions = samples.load(data, name, "tune")
         for question in questions[: SETS[name][0]]:
             with memory_of_rows(corpus, question.get("scope"), work / name) as memory:

@@ -1,6 +1,5 @@
 """What speaks for and against an answer, apart from its reader's own word. The confidence model weighs these."""
 
-import math
 from collections.abc import Sequence
 
 from cortex.memory.answer.evidence.candidates import Candidates
@@ -15,7 +14,8 @@ from cortex.memory.lock import LOCK
 from cortex.memory.search import all_of
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.search.sampling_frame import key_of
-from cortex.memory.text.analyzer import terms
+from cortex.memory.text.analyzer import content_terms, terms
+from cortex.memory.text.names import opening_name
 from cortex.memory.text.questions import is_well_formed
 from cortex.memory.text.statements import as_statement
 
@@ -28,7 +28,8 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     own = list(dict.fromkeys(place.excerpt for place in answer.places))
     # A reply or an amendment seldom repeats its subject, so it is credited with that of the text that it follows.
     amended = [candidates.predecessors[excerpt] for excerpt in own if excerpt in candidates.predecessors]
-    own += amended
+    bridges = _bridges(own, candidates, shown)
+    own += [*amended, *bridges]
     best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
     closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
     amends = bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span))
@@ -51,11 +52,25 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "off_topic": answer.places[0].line.text.endswith(".") and not (amends or candidates.coverage(near)),
         "amends": amends,
         "number": any(map(str.isdigit, answer.text)),
-        "length": math.log(len(answer.text)),
+        "bridged": bool(bridges),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
     }
+
+
+def _bridges(own: Sequence[Excerpt], candidates: Candidates, shown: Sequence[Excerpt]) -> list[Excerpt]:
+    """The first hop of a question with two: it has a name that the answer's text lacks, and names that text."""
+    passage, parties = own[0].passage, candidates.parties
+    missing = parties.missing_from(excerpt.passage for excerpt in own)
+    subject = set(content_terms(passage.label.title or opening_name(passage.text))) - candidates.weights.keys()
+    return [
+        other
+        for other in (shown if subject else ())
+        if subject <= set(content_terms(other.text))
+        and other.passage.label.title != passage.label.title
+        and any(parties.mention(name, other.passage) for name in missing)
+    ]
 
 
 def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
@@ -69,8 +84,8 @@ def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excer
     )
 
 
-def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal]) -> dict[str, float]:
-    """Its second opinion. It learnt on whole questions about prose, and there its doubt counts for most."""
+def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal], hops: bool) -> dict[str, float]:
+    """Its second opinion. It learnt on whole questions about one paragraph, and there its doubt counts for most."""
     own = [place.line for place in places_in([place.excerpt for place in answer.places])]
     words = answer.claims[-1].text if answer.form == "words" else answer.text  # "yesterday", and not its date
     margins = {proposal.text: _clipped(proposal.signals["margin"]) for proposal in marked if proposal.line in own}
@@ -78,7 +93,7 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     is_prose = all(line.unit.kind is Kind.SENTENCE for line in own)
     is_prose &= 2 * sum(line.unit.opens_line for line in own) <= len(own)
     is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
-    is_like_training = is_prose and is_well_formed(question) and answer.form == "words"
+    is_like_training = is_prose and is_well_formed(question) and answer.form == "words" and not hops
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, words))
     return {
         "margin": margin,

@@ -10,6 +10,7 @@ from cortex.memory.fences.derived import derive, evidence_of
 from cortex.memory.fences.support import Place
 from cortex.memory.lock import LOCK
 from cortex.memory.text.names import find_speaker
+from cortex.memory.text.words import stems
 
 Derivation = tuple[ClosedClaim, list[Place]]
 
@@ -39,7 +40,7 @@ def called_for(question: str) -> list[str]:
 def derivations(question: str, answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
     """`places` are the lines that it may rest on, the likeliest first."""
     answer = answer.rstrip(".")
-    yield from _dates(answer, places)
+    yield from _dates(question, answer, places)
     if any(map(str.isdigit, answer)):
         yield from _calculations(question, answer, places)
 
@@ -85,10 +86,12 @@ def _amounts(text: str) -> list[verify.Amount]:
     return verify.amounts_in(verify.Evidence(text))
 
 
-def _dates(answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
+def _dates(question: str, answer: str, places: Sequence[Place]) -> Iterator[Derivation]:
     """A date that a line means. If the answer is only the day that a line was written, the line's own date is given."""
-    days = {date.period for date in verify.dates_in(verify.Evidence(answer)) if date.period}
-    for place in places if len(days) == 1 else ():
+    dates = [date for date in verify.dates_in(verify.Evidence(answer)) if date.period]
+    days, dated = {date.period for date in dates}, stems(" ".join(date.words for date in dates))
+    is_the_answer = len(dated) >= len(stems(answer) - stems(question) - dated)  # and no citation beside it
+    for place in places if len(days) == 1 and is_the_answer else ():
         quote, span = evidence_of(place.line.span), place.line.span
         meant = sorted(
             (date for date in verify.dates_in(quote) if date.period), key=lambda date: date.period not in days

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cortex.memory.answer.llm.protocol import Prompt
 from cortex.memory.lock import LOCK
-from cortex.memory.text.questions import is_yes_or_no
+from cortex.memory.text.questions import Shape, is_well_formed, is_yes_or_no, shape_of
 
 UNKNOWN = "Unknown"
 
@@ -104,7 +104,9 @@ _GISTING = f"Say in one plain sentence what the passage states. Add nothing of y
 
 def reading(question: str, evidence: str, tower: str = "", recurs: bool = False) -> Prompt:
     bearings = tower and f"\n\nA map of all the user's text, for your bearings. Do not answer from it.\n{tower}"
-    ask, room = f"Question: {question}", LOCK.choir.answer_tokens
+    # Said again after the evidence, or a small model answers a full sentence with a full sentence.
+    brevity = "\nAnswer in a few words." if is_well_formed(question) and shape_of(question) is Shape.FACT else ""
+    ask, room = f"Question: {question}{brevity}", LOCK.choir.answer_tokens
     grammar = r"start: /(Yes|No), [^\n;]+/" if is_yes_or_no(question) else None
     return Prompt(_READING + bearings, _READING_EXAMPLES, evidence, ask, room, "", grammar, recurs, UNKNOWN)
 
