@@ -30,11 +30,11 @@ SETS = {
     "written": (None, 3),
     "everyday": (None, 3),
     "cases": (None, 2),
-    "squad2": (60, 2),
-    "clapnq": (30, 1),
-    "mtrag": (20, 1),
-    "locomo": (30, 1),
-    "musique": (24, 1),
+    "squad2": (44, 2),
+    "clapnq": (16, 1),
+    "mtrag": (12, 1),
+    "locomo": (20, 1),
+    "musique": (16, 1),
 }
 # Each signal with the sign that its weight must have. With a few hundred examples, a free fit would learn noise.
 SHARED = {
