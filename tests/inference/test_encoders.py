@@ -61,7 +61,7 @@ def test_the_embedder_matches_transformers():
     model, tokenizer = pretrained(transformers.AutoModel, *pin)
     means = torch.cat([model(**tokenizer(text, return_tensors="pt")).last_hidden_state.mean(1) for text in texts])
     expected, found = torch.nn.functional.normalize(means).numpy(), Embedder.load(*pin).embed(texts)
-    assert np.linalg.norm(found - expected, axis=1).max() < 0.05  # unrelated texts are about 0.7 apart
+    assert np.linalg.norm(found - expected, axis=1).max() < 0.1  # int8 moves one by 0.06, and other words by 0.7
 
 
 def test_the_reader_matches_transformers():

@@ -52,5 +52,5 @@ def test_triton_without_a_compiler_is_a_reason_and_not_a_crash(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (8, 9))
     with pytest.raises(UnsupportedModelError, match="Failed to find C compiler"):
         decoder.check_supported(
-            SimpleNamespace(head=64, multipliers=Multipliers(), rotary=(True,)), torch.device("cuda")
+            SimpleNamespace(kind="llama", head=64, multipliers=Multipliers(), rotary=(True,)), torch.device("cuda")
         )

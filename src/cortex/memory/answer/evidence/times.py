@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from cortex.memory.chronicle.store.sections import DAY, moment_of, sections_of
+from cortex.memory.chronicle.store.sections import DAY, seconds_of, sections_of
 from cortex.memory.ingest import Span
 
 
@@ -14,9 +14,9 @@ def time_of(span: Span) -> str | None:
     return next((part.time for part in sections_of(record) if part.start < span.end and span.start < part.end), None)
 
 
-def time_order(time: str | None) -> int:
+def time_order(time: str | None) -> float:
     """A key to sort by, which puts undated text first."""
-    return moment_of(time) if time else 0
+    return seconds_of(time) if time else 0
 
 
 def is_later(one: str | None, other: str | None) -> bool:
@@ -26,4 +26,4 @@ def is_later(one: str | None, other: str | None) -> bool:
     # When only one time has a zone, the other could be in any.
     zoned = [len(time) > 10 and time[-6] in "+-" for time in (one, other)]
     unknown = 14 * 3600 * (zoned[0] != zoned[1] and min(len(one), len(other)) > 10)
-    return moment_of(other) + unknown < moment_of(one) <= moment_of(datetime.now(UTC).date().isoformat()) + 2 * DAY
+    return seconds_of(other) + unknown < seconds_of(one) <= seconds_of(datetime.now(UTC).date().isoformat()) + 2 * DAY

@@ -31,10 +31,15 @@ def sections_of(record: Record) -> list[Section]:
 
 
 @lru_cache(maxsize=256)
-def moment_of(time: str) -> int:
-    """Seconds, always above zero, for ordering. A time with no zone is taken as UTC, and a month as its first day."""
+def seconds_of(time: str) -> float:
+    """Always above zero, for ordering. A time with no zone is taken as UTC, and a month as its first day."""
     moment = datetime.fromisoformat(time + "0000-01-01"[len(time) :])
-    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() - _BEFORE_ALL_TIME)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() - _BEFORE_ALL_TIME
+
+
+def moment_of(time: str) -> int:
+    """In whole seconds, as the chronicle stores it."""
+    return int(seconds_of(time))
 
 
 def _entries(text: str) -> Iterator[Section]:
