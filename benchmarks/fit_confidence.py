@@ -42,7 +42,7 @@ SHARED = {
     **dict.fromkeys(
         ["behind", "unknown_words", "lacks_rarest", "missing_name", "unshown_equal", "rival", "off_topic"], -1
     ),
-    **dict.fromkeys(["prose", "number", "bridged"], 0),
+    **dict.fromkeys(["prose", "number"], 0),
 }
 CHECKED = {
     "seconded": 1,

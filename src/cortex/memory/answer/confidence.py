@@ -31,8 +31,18 @@ class Finding(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        # A model that is shown three rows of a table will name the largest of the three.
-        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self.signals["unshown_row"]
+        return bool(self.confidence >= LOCK.confidence.bars[self.reader]) and not self._is_vetoed()
+
+    def _is_vetoed(self) -> bool:
+        """Faults that are too rare in the examples for a weight to be learnt."""
+        signals = self.signals
+        if signals["unshown_row"]:  # a model that is shown three rows of a table will name the largest of the three
+            return True
+        if self.reader == "span":  # it takes any date in a paragraph for "when"
+            return bool(signals["off_topic"])
+        # A server does not show its doubt, as when the text has told it what to say. So another judge must agree.
+        is_doubted = signals.get("entailment", 0) < 0 and signals["margin"] < 0
+        return self.reader == "server" and is_doubted and bool(signals["lacks_rarest"])
 
     def unopposed(self) -> "Finding":
         """As it would stand if no other text had been found."""

@@ -151,9 +151,9 @@ class LookUp:
             marked = self._spans.read(question, excerpts)
             answer = _tightened(answer, proposal, marked, fence) if shape_of(question) is Shape.FACT else answer
             self.dropped += [f"The text does not say “{item[:80]}”." for item in answer.left_out]
-            found = signals.of_evidence(answer, self.candidates, excerpts)
-            found |= {
-                **signals.of_span_reader(question, answer, marked, hops=bool(found["bridged"])),
+            found = {
+                **signals.of_evidence(answer, self.candidates, excerpts),
+                **signals.of_span_reader(question, answer, marked),
                 **(signals.of_oracle(question, answer, self._oracle) if proposal.is_written else {}),
                 **proposal.signals,
                 "after_model": self._is_model_unsure,

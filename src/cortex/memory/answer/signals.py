@@ -14,10 +14,9 @@ from cortex.memory.lock import LOCK
 from cortex.memory.search import all_of
 from cortex.memory.search.excerpts import Excerpt
 from cortex.memory.search.sampling_frame import key_of
-from cortex.memory.text.analyzer import content_terms, terms
-from cortex.memory.text.names import opening_name
+from cortex.memory.text.analyzer import terms
 from cortex.memory.text.questions import is_well_formed
-from cortex.memory.text.statements import as_statement
+from cortex.memory.text.statements import as_assertion, as_statement
 
 _LOGITS = 10  # beyond this, a model is no surer
 _USUAL_COSINE = 0.85  # E5's all lie between 0.7 and 1
@@ -28,8 +27,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     own = list(dict.fromkeys(place.excerpt for place in answer.places))
     # A reply or an amendment seldom repeats its subject, so it is credited with that of the text that it follows.
     amended = [candidates.predecessors[excerpt] for excerpt in own if excerpt in candidates.predecessors]
-    bridges = _bridges(own, candidates, shown)
-    own += [*amended, *bridges]
+    own += amended
     best, met = max(own, key=candidates.score), {term for excerpt in own for term in excerpt.terms}
     closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
     amends = bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span))
@@ -52,25 +50,10 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "off_topic": answer.places[0].line.text.endswith(".") and not (amends or candidates.coverage(near)),
         "amends": amends,
         "number": any(map(str.isdigit, answer.text)),
-        "bridged": bool(bridges),
         "listed": answer.form == "list",
         "left_out": bool(answer.left_out),
         "verdict": answer.form == "verdict",
     }
-
-
-def _bridges(own: Sequence[Excerpt], candidates: Candidates, shown: Sequence[Excerpt]) -> list[Excerpt]:
-    """The first hop of a question with two: it has a name that the answer's text lacks, and names that text."""
-    passage, parties = own[0].passage, candidates.parties
-    missing = parties.missing_from(excerpt.passage for excerpt in own)
-    subject = set(content_terms(passage.label.title or opening_name(passage.text))) - candidates.weights.keys()
-    return [
-        other
-        for other in (shown if subject else ())
-        if subject <= set(content_terms(other.text))
-        and other.passage.label.title != passage.label.title
-        and any(parties.mention(name, other.passage) for name in missing)
-    ]
 
 
 def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
@@ -84,7 +67,7 @@ def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excer
     )
 
 
-def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal], hops: bool) -> dict[str, float]:
+def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposal]) -> dict[str, float]:
     """Its second opinion. It learnt on whole questions about one paragraph, and there its doubt counts for most."""
     own = [place.line for place in places_in([place.excerpt for place in answer.places])]
     words = answer.claims[-1].text if answer.form == "words" else answer.text  # "yesterday", and not its date
@@ -93,7 +76,7 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
     is_prose = all(line.unit.kind is Kind.SENTENCE for line in own)
     is_prose &= 2 * sum(line.unit.opens_line for line in own) <= len(own)
     is_prose &= len(answer.places[0].excerpt.passage.text) >= LOCK.reader.paragraph_characters
-    is_like_training = is_prose and is_well_formed(question) and answer.form == "words" and not hops
+    is_like_training = is_prose and is_well_formed(question) and answer.form == "words"
     others = (proposal.signals["margin"] for proposal in marked if not agree(proposal.text, words))
     return {
         "margin": margin,
@@ -105,7 +88,10 @@ def of_span_reader(question: str, answer: ClosedAnswer, marked: Sequence[Proposa
 
 
 def of_oracle(question: str, answer: ClosedAnswer, oracle: Oracle) -> dict[str, float]:
-    """Whether the excerpts entail the question with a few words put in as its answer."""
+    """Whether the excerpts entail the question with a few words put in as its answer, or the yes or no."""
+    if answer.form == "verdict":
+        [stance] = oracle.stances([(as_premise(answer.places), as_assertion(question) or question)])
+        return {"entailment": (stance.entailment if answer.claims[0].text == "Yes" else stance.contradiction) - 0.5}
     if answer.form != "words":
         return {}
     excerpt, line = answer.places[0]
