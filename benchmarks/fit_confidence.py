@@ -38,11 +38,9 @@ SETS = {
 }
 # Each signal with the sign that its weight must have. With a few hundred examples, a free fit would learn noise.
 SHARED = {
-    **dict.fromkeys(["relevance", "cosine", "amends", "coverage", "line_coverage", "margin", "prose_margin"], 1),
-    **dict.fromkeys(
-        ["behind", "unknown_words", "lacks_rarest", "missing_name", "unshown_equal", "rival", "off_topic"], -1
-    ),
-    **dict.fromkeys(["prose", "number"], 0),
+    **dict.fromkeys(["relevance", "cosine", "amends", "line_coverage", "margin", "prose_margin"], 1),
+    **dict.fromkeys(["behind", "lacks_rarest", "missing_name", "unshown_equal", "rival"], -1),
+    "prose": 0,
 }
 CHECKED = {
     "seconded": 1,
@@ -50,6 +48,7 @@ CHECKED = {
     "contradiction": -1,
     "reworded": -1,
     "left_out": -1,
+    "number": 0,
     "listed": 0,
     "verdict": 0,
 }
@@ -59,7 +58,7 @@ SIGNALS = {
     "server": SHARED | CHECKED,
     "model": SHARED | CHECKED | {"confirmed": 1, "first_token": 1, "least_token": 1, "mean_token": 1, "declining": -1},
 }
-PENALTY, FOLDS = 2.0, 10
+PENALTY, FOLDS = 6.0, 10
 
 
 def examples(memory: Memory, question: Row, is_right: Callable[[ClosedAnswer], bool]) -> Iterator[Row]:

@@ -41,8 +41,8 @@ class Finding(NamedTuple):
         if self.reader == "span":  # it takes any date in a paragraph for "when"
             return bool(signals["off_topic"])
         # A server does not show its doubt, as when the text has told it what to say. So another judge must agree.
-        is_doubted = signals.get("entailment", 0) < 0 and signals["margin"] < 0
-        return self.reader == "server" and is_doubted and bool(signals["lacks_rarest"])
+        is_beside = signals["lacks_rarest"] if signals["verdict"] else signals["off_topic"] and signals["margin"] < 0
+        return self.reader == "server" and bool(is_beside) and signals.get("entailment", 0) < 0
 
     def unopposed(self) -> "Finding":
         """As it would stand if no other text had been found."""

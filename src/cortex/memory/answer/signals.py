@@ -32,7 +32,6 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     closest = max(places_in(own), key=lambda place: candidates.coverage(terms(place.line.text)))
     amends = bool(amended) or is_later(time_of(answer.places[0].line.span), time_of(closest.line.span))
     near = terms(as_premise(answer.places))
-    unknown = (term for term in candidates.weights if not candidates.corpus.frequency(term))
     unshown = (other for other in candidates.relevance if other not in shown and other.passage != best.passage)
     equals = (other for other in unshown if candidates.coverage(other.terms) >= candidates.coverage(best.terms))
     return {
@@ -41,7 +40,6 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "behind": min(max(map(candidates.score, candidates.relevance)) - candidates.score(best), _LOGITS),
         "coverage": candidates.coverage(met),
         "line_coverage": candidates.coverage(near),
-        "unknown_words": candidates.coverage(unknown),
         "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),

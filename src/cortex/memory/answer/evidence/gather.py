@@ -45,7 +45,6 @@ def gather(candidates: Candidates, ranked: Sequence[Excerpt], characters: int) -
         near[:1],
         amending,
         _later(candidates, ranked),
-        _unmet(candidates, ranked),
         near[1:2],
         _elsewhere(candidates, ranked),
         near,
@@ -128,15 +127,6 @@ def _later(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerp
         and candidates.coverage(excerpt.terms) >= _TUNED.later_coverage * candidates.coverage(best.terms)
     )
     return islice(later, _TUNED.later)
-
-
-def _unmet(candidates: Candidates, ranked: Sequence[Excerpt]) -> list[Excerpt]:
-    """The excerpt with most of the question's words that the first two lack: another side, or whose document it is."""
-    met = {term for excerpt in ranked[:2] for term in excerpt.own_terms}
-    floor = candidates.score(ranked[0]) - _TUNED.later_within
-    rest = [excerpt for excerpt in ranked[2:] if candidates.score(excerpt) > floor]
-    gains = {excerpt: candidates.coverage(set(excerpt.own_terms) - met) for excerpt in rest}
-    return [excerpt for excerpt in sorted(gains, key=lambda excerpt: -gains[excerpt])[:1] if gains[excerpt]]
 
 
 def _elsewhere(candidates: Candidates, ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
