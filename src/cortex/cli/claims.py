@@ -36,6 +36,6 @@ def check(
         answer = opened.check(claim, model=model, as_of=as_of)
     if certificate:
         save_certificate(answer.certificate, certificate)
-    shell.show(answer, partial(render.answer, refusing="Not borne out."), as_json)
+    shell.show(answer, partial(render.answer, refusing="Not borne out.", granting="Borne out: "), as_json)
     if answer.refusal:
         raise typer.Exit(shell.REFUSED)

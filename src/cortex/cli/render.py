@@ -38,7 +38,7 @@ _SKIPPED |= {"backup": "backup file", "cortex": "Cortex output file", "trashed":
 _SKIPPED |= {"exported": "exported folder"}
 
 
-def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") -> None:
+def answer(result: Answer, explain: bool = False, refusing: str = "No answer.", granting: str = "") -> None:
     if explain and result.plan:
         _plan(result.plan)
     if result.understood:
@@ -50,7 +50,7 @@ def answer(result: Answer, explain: bool = False, refusing: str = "No answer.") 
     elif result.refusal:
         stdout.print(printable(f"{refusing} ", "bold yellow") + printable(result.refusal.message))
     else:
-        stdout.print(printable(result.text or "", "bold"))
+        stdout.print(printable(granting + (result.text or ""), "bold"))
     for claim in _merged(result.claims):
         if claim in result.replaced:
             stdout.print(printable(f"\nThis replaced: {collapse_whitespace(claim.text)}", "dim"))

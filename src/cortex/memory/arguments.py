@@ -31,9 +31,9 @@ def text(value: str, what: str) -> str:
     return value
 
 
-def question(value: str) -> str:
-    if len(text(value, "question")) > (limit := LOCK.answers.max_question_characters):
-        raise InputError(f"The question has {len(value):,} characters, and the limit is {limit:,}.")
+def question(value: str, what: str = "question") -> str:
+    if len(text(value, what)) > (limit := LOCK.answers.max_question_characters):
+        raise InputError(f"The {what} has {len(value):,} characters, and the limit is {limit:,}.")
     return value
 
 

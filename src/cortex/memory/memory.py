@@ -312,7 +312,7 @@ class Memory:
 
     def check(self, claim: str, *, model: "str | Backend | None" = None, as_of: Moment | None = None) -> Answer:
         """Is this statement borne out by the text? The answer is the statement with its quotes, or a refusal."""
-        claim = arguments.question(claim)
+        claim = arguments.question(claim, "statement")
         return self._read(lambda corpus: self._stem.check(corpus, claim, model), as_of)
 
     def certify(

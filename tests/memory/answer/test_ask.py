@@ -5,6 +5,8 @@ import pytest
 
 from cortex.errors import InputError
 
+from .scripted import Scripted
+
 PADDING = "Both sides shall act in good faith, and shall keep the terms of this agreement to themselves. " * 7
 
 
@@ -256,3 +258,10 @@ def test_marks_mean_what_they_do_where_they_stand(memory, write, name, text, que
     memory.add(write(name, text))
     answer = memory.ask(question)
     assert expected in (answer.text or answer.guess.text) if expected else answer.text is None
+
+
+def test_a_row_that_the_question_does_not_pick_out_is_only_a_guess(memory):
+    memory.add_bytes(b"supplier,lead_time_days\nAcorn,3\nBrightline,7\nCopperfield,21\n", "suppliers.csv")
+    answer = memory.ask("Which supplier has the shortest lead time?", model=Scripted("Brightline"))
+    assert (answer.text, answer.guess.text) == (None, "Brightline")
+    assert memory.ask("What is the lead time of Brightline?", model=Scripted("7")).text == "7"

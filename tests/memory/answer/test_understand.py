@@ -35,6 +35,18 @@ def test_a_rewriting_loses_no_word_and_invents_few(boats, rewritten):
     assert "launched" in understood and "Skerry" in understood and "vault" not in understood
 
 
+def test_a_question_that_the_rewriting_spoils_is_asked_again_as_typed(boats):
+    boats.remember("The wifi password is bluefinch42.")
+
+    def model(prompt):
+        if "Last message:" in prompt:
+            return "What is the wifi password of the Skerry?"
+        return "Unknown" if "password of the Skerry" in prompt else "bluefinch42"
+
+    answer = boats.ask("What is the wifi password?", history=HISTORY, model=model)
+    assert (answer.text, answer.understood) == ("bluefinch42", None)
+
+
 def test_a_new_subject_is_left_alone(boats):
     assert boats.ask("When was the Petrel launched?", history=HISTORY).understood is None
 

@@ -1,20 +1,29 @@
 """Checks a statement against the evidence that a question would get: it is supported, contradicted or not found."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cortex.memory.answer.evidence.candidates import Candidates
-from cortex.memory.answer.evidence.gather import as_prompt, gather, written
+from cortex.memory.answer.evidence.gather import gather, written
 from cortex.memory.answer.evidence.sources import are_copies
 from cortex.memory.answer.evidence.times import is_later, time_of, time_order
 from cortex.memory.answer.inquiry import Inquiry
-from cortex.memory.answer.llm import prompts
+from cortex.memory.answer.outdated import overruling, verdict_on
 from cortex.memory.fences import ClosedClaim, Oracle, stems, subject_of, two_events
 from cortex.memory.fences.contradiction import opposes
 from cortex.memory.fences.derived import in_time
 from cortex.memory.fences.statements import derived, saying
-from cortex.memory.fences.support import Place, Premise, covering, places_in, premises_for, quotes_of, supported
+from cortex.memory.fences.support import (
+    Place,
+    Premise,
+    covering,
+    overlap,
+    place_of,
+    places_in,
+    premises_for,
+    quotes_of,
+    supported,
+)
 from cortex.memory.ingest import Span
 from cortex.memory.lock import LOCK
 from cortex.memory.outcome import Outcome
@@ -63,24 +72,28 @@ class Check:
         claim, places = self._claim, places_in(self._shown)
         quoted = self._verbatim()
         if quoted and not any(self._may_differ(excerpt, quoted) for excerpt in self._shown):
-            return Outcome([quoted])
-        premises, verdict = premises_for(claim, self._shown, self._oracle), self._verdict()
+            return self._unless_outdated(quoted)
+        premises = premises_for(claim, self._shown, self._oracle)
+        verdict = verdict_on(claim, self._shown, self._inquiry.choir)
         bar = _TUNED.seconded if verdict == "True" else LOCK.oracle.entailment
         closed = quoted or self._worked_out(places) or supported(claim, self._trusted(premises), self._oracle, bar)
         support = None if isinstance(closed, str) else closed if isinstance(closed, ClosedClaim) else closed[0]
         if against := self._against(premises, support, verdict):
-            sides = [ClosedClaim(against[0].text, "verbatim", against), *filter(None, [support])]
-            return Outcome(sides, refusal=Refusal("conflict", _dispute(against[0], support)))
+            return _conflict(against, support)
         is_current = support and not self._has_later_word(support)
         # A paraphrase needs the model's assent, or else that nothing later is on its subject.
         if support and (verdict == "True" or (verdict is None and (quoted or is_current)) or (quoted and is_current)):
-            return Outcome([support])
-        reason = (
-            closed
-            if isinstance(closed, str)
-            else "One passage seems to say so, but the rest of the text leaves it in doubt."
-        )
-        return Outcome(refusal=Refusal("not_closed", reason), dropped=1, reasons=[reason])
+            return self._unless_outdated(support)
+        doubt = "One passage seems to say so, but the rest of the text leaves it in doubt."
+        return _unclosed(closed if isinstance(closed, str) else doubt)
+
+    def _unless_outdated(self, support: ClosedClaim) -> Outcome:
+        """What has changed it may have few of its words, and so not be among the evidence."""
+        place = place_of(support.quotes[0], self._shown)
+        later = place and overruling(self._claim, place, self._candidates, self._inquiry)
+        if later and later.lines:
+            return _conflict(quotes_of(later.lines.places), support)
+        return _unclosed("The text said so once, but later text may have changed it.") if later else Outcome([support])
 
     def _trusted(self, premises: Sequence[Premise]) -> list[Premise]:
         """Leave out those with a line that contradicts the claim, and those about another project or another row."""
@@ -121,15 +134,6 @@ class Check:
             for other in self._shown
         )
 
-    def _verdict(self) -> str | None:
-        if not self._inquiry.choir.is_present():
-            return None
-        [reply] = self._inquiry.choir.reply([prompts.checking(self._claim, as_prompt(self._shown))])
-        if min(reply.probabilities, default=1) < _TUNED.sure:
-            return prompts.UNKNOWN
-        said = re.match(r"(?i)\W*(true|false)\b", reply.text)
-        return said[1].title() if said else prompts.UNKNOWN
-
     def _against(self, premises: Sequence[Premise], support: ClosedClaim | None, verdict: str | None) -> list[Span]:
         """The lines that contradict the claim, unless what bears it out has overtaken them."""
         for premise in sorted(
@@ -154,17 +158,26 @@ class Check:
 
 
 def _can_dispute(theirs: Span, ours: Span) -> bool:
-    overlaps = theirs.passage.record is ours.passage.record and theirs.start < ours.end and ours.start < theirs.end
     by_model = theirs.passage.label.model_written > ours.passage.label.model_written
-    return not (overlaps or by_model or is_later(time_of(ours), time_of(theirs)))
+    return not (overlap(theirs, ours) or by_model or is_later(time_of(ours), time_of(theirs)))
 
 
-def _dispute(rival: Span, support: ClosedClaim | None) -> str:
+def _unclosed(reason: str) -> Outcome:
+    return Outcome(refusal=Refusal("not_closed", reason), dropped=1, reasons=[reason])
+
+
+def _conflict(against: list[Span], support: ClosedClaim | None) -> Outcome:
     if support is None:
-        return "In the judging model's view, the text says otherwise."
-    if is_later(time_of(rival), time_of(support.quotes[0])):
-        return "The text said so once, but in the judging model's view a newer record says otherwise."
-    return "One passage says so and, in the judging model's view, another says otherwise. Their dates do not settle it."
+        why = "In the judging model's view, the text says otherwise."
+    elif is_later(time_of(against[0]), time_of(support.quotes[0])):
+        why = "The text said so once, but in the judging model's view a newer record says otherwise."
+    else:
+        why = (
+            "One passage says so and, in the judging model's view, another says otherwise. "
+            "Their dates do not settle it."
+        )
+    sides = [ClosedClaim(against[0].text, "verbatim", against), *filter(None, [support])]
+    return Outcome(sides, refusal=Refusal("conflict", why))
 
 
 def _in_order(claim: str, events: Sequence[Outcome]) -> Outcome | None:

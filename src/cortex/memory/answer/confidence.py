@@ -36,7 +36,7 @@ class Finding(NamedTuple):
     def _is_vetoed(self) -> bool:
         """Faults that are too rare in the examples for a weight to be learnt."""
         signals = self.signals
-        if signals["unshown_row"]:  # a model that is shown three rows of a table will name the largest of the three
+        if signals["equal_row"]:  # a small model cannot be trusted to find the largest, least of all among some rows
             return True
         if self.reader == "span":  # it takes any date in a paragraph for "when"
             return bool(signals["off_topic"])

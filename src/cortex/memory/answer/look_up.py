@@ -13,6 +13,7 @@ from cortex.memory.answer.evidence.gather import challengers, fitting, gather
 from cortex.memory.answer.evidence.later import later_texts
 from cortex.memory.answer.evidence.reading_order import region_of, skim_on
 from cortex.memory.answer.inquiry import Inquiry
+from cortex.memory.answer.outdated import undone
 from cortex.memory.answer.readers.language_model import LanguageModelReader
 from cortex.memory.answer.readers.protocol import Proposal, Reader
 from cortex.memory.answer.readers.sentences import SentenceReader
@@ -44,12 +45,13 @@ class LookUp:
         self.findings: list[Finding] = []
         """What the last reader to be asked has found."""
         self.dropped: list[str] = []
-        self._is_model_reading = self._is_model_unsure = False
+        self._is_settled_at_once = self._is_model_reading = self._is_model_unsure = False
 
     def outcome(self) -> Outcome:
         ranked = self.candidates.rank(_TUNED.first_characters)
         self._read_quickly(ranked)
-        self._is_model_reading = not self._is_settled(ranked) and self._inquiry.choir.is_present()
+        self._is_settled_at_once = self._is_settled(ranked)
+        self._is_model_reading = not self._is_settled_at_once and self._inquiry.choir.is_present()
         if self._is_model_reading:
             self._read_closely()
             self._is_model_unsure = not self._is_sure()
@@ -90,6 +92,10 @@ class LookUp:
         ranked = candidates.rank(_TUNED.deep_characters)
         self.shown = gather(candidates, ranked, choir.room)
         self.findings = self._read(LanguageModelReader(choir), self.shown)
+        if asking := [found.excerpt for found in self.findings if found.answer.text.endswith("?")]:
+            # "Could we make it £5,000?" changes nothing, so what the other excerpts say comes first.
+            others = self._read(LanguageModelReader(choir), [each for each in self.shown if each not in asking])
+            self.findings = [found for found in others if found.is_sure] or self.findings
         floor = max(map(candidates.score, ranked), default=0) - _TUNED.later_within
         rest = [excerpt for excerpt in ranked if excerpt not in self.shown and candidates.score(excerpt) > floor]
         if not self._is_sure() and not self._inquiry.meter.is_over:
@@ -171,9 +177,11 @@ class LookUp:
 
         best = self._best()
         outcome = best and decide(best, self._read(self._spans, self.shown), self.candidates, changes_with_order)
-        if best and outcome and not outcome.refusal and self._is_model_reading and (later := self._revision(best)):
+        if not best or not outcome or outcome.refusal or self._is_settled_at_once:
+            return outcome
+        if self._is_model_reading and (later := self._revision(best)):
             return revised(outcome, later)
-        return outcome
+        return outcome if outcome.replaced else undone(self.question, best, self.candidates, self._inquiry) or outcome
 
     def _why_nothing(self) -> Refusal:
         if self.dropped and all(finding.reader == "sentences" for finding in self.findings):

@@ -8,7 +8,7 @@ from cortex.memory.answer.evidence.times import is_later, time_of
 from cortex.memory.answer.readers.protocol import Proposal
 from cortex.memory.fences import Oracle
 from cortex.memory.fences.answers import ClosedAnswer
-from cortex.memory.fences.support import as_premise, places_in
+from cortex.memory.fences.support import Place, as_premise, places_in
 from cortex.memory.ingest.structure import Kind
 from cortex.memory.lock import LOCK
 from cortex.memory.search import all_of
@@ -43,7 +43,7 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
         "lacks_rarest": max(candidates.weights, key=candidates.weights.__getitem__, default="") not in met,
         "missing_name": bool(candidates.parties.missing_from(excerpt.passage for excerpt in own)),
         "unshown_equal": any(same_form(best.passage, other.passage) for other in equals),
-        "unshown_row": answer.places[0].line.is_row and _has_unshown_row(own[0], candidates, shown),
+        "equal_row": answer.places[0].line.is_row and _has_equal_row(answer.places[0], candidates, shown),
         "reworded": answer.form in ("sentences", "paraphrase"),
         "off_topic": answer.places[0].line.text.endswith(".") and not (amends or candidates.coverage(near)),
         "amends": amends,
@@ -54,9 +54,14 @@ def of_evidence(answer: ClosedAnswer, candidates: Candidates, shown: Sequence[Ex
     }
 
 
-def _has_unshown_row(row: Excerpt, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
-    """Does another row of its table have all the question's words that this one has?"""
-    words, seen = sorted(candidates.weights.keys() & row.terms), {key_of(excerpt.passage) for excerpt in shown}
+def _has_equal_row(place: Place, candidates: Candidates, shown: Sequence[Excerpt]) -> bool:
+    """Does another row of its table have all the question's words that this one has?
+
+    One that was shown counts only if the question names none of this row's values, as when it asks for the largest.
+    """
+    row, values = place.excerpt, " ".join(field.partition(": ")[2] for field in place.line.text.split("; "))
+    compared = shown if candidates.coverage(terms(values)) else [row]
+    words, seen = sorted(candidates.weights.keys() & row.terms), {key_of(excerpt.passage) for excerpt in compared}
     found = candidates.corpus.find(all_of(words), len(seen) + 1) if words else []
     others = candidates.parties.select(dict.fromkeys([row.passage, *found], 0.0))
     return any(

@@ -22,7 +22,7 @@ from cortex.memory.models import Models
 from cortex.memory.outcome import Outcome
 from cortex.memory.results import Answer, Calibration, Refusal
 from cortex.memory.search import Corpus
-from cortex.memory.text.questions import clauses_of
+from cortex.memory.text.questions import clauses_of, refers_back
 from cortex.memory.text.whitespace import collapse_whitespace
 from cortex.settings import DEFAULT_MODEL, Settings
 
@@ -46,7 +46,13 @@ class Stem:
         if not corpus.characters():  # or a count would be 0, and a model would be asked about nothing
             return conclude(inquiry, question, Outcome(refusal=Refusal("no_evidence", "There is no text to search.")))
         understood = understand(inquiry, question, history)
-        plan, outcome = _first_answer(inquiry, _plans(inquiry, understood, has_parts=len(clauses_of(question)) > 1))
+        has_parts = len(clauses_of(question)) > 1
+        plan, outcome = _first_answer(inquiry, _plans(inquiry, understood, has_parts))
+        # A small model adds words from the conversation even when the subject has changed.
+        if outcome.refusal and not refers_back(question) and (alone := understand(inquiry, question, ())) != understood:
+            retried = _first_answer(inquiry, _plans(inquiry, alone, has_parts))
+            if not retried[1].refusal:
+                understood, (plan, outcome) = alone, retried
         # Given both questions at once, the span reader may answer the earlier one again.
         if understood != question and inquiry.choir.absence and ("assistant", outcome.text) in history[-1:]:
             outcome = Outcome.unsure(outcome.claims[0], None)

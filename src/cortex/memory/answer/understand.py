@@ -32,7 +32,8 @@ def standing_alone(inquiry: Inquiry, question: str, history: Sequence[Turn]) -> 
         [reply] = inquiry.choir.reply([prompts.rewriting(turns, question)])
         rewritten = reply.text.partition("\n")[0][: LOCK.answers.max_question_characters]
         own, added = stems(question), stems(rewritten) - stems(question)
-        if len(added & stems(" ".join(said for _, said in turns))) >= _TUNED.own_words * len(added) > 0:
+        is_grounded = len(added & stems(" ".join(said for _, said in turns))) >= _TUNED.own_words * len(added) > 0
+        if is_grounded and (own & stems(rewritten) or not own):  # or it has asked an earlier question again
             return rewritten if own <= stems(rewritten) else f"{rewritten} ({question})"
     return f"{earlier[-1].rstrip('?')}? {question}" if refers_back(question) else question
 

@@ -192,10 +192,11 @@ def with_its_frames(question: str, answer: str, sentence: str) -> str | None:
     """ "In March (“Bob thinks”)". None if it has no frame, or one that takes the whole sentence to tell."""
     if not (found := find_span(answer, sentence)):
         return None
-    words = [_in_brief(frame, sentence, found[0]) for frame in _cut_frames(sentence, *found, question)]
-    if not words or None in words:
+    briefs = [_in_brief(frame, sentence, found[0]) for frame in _cut_frames(sentence, *found, question)]
+    if not briefs or len(words := list(filter(None, briefs))) < len(briefs):
         return None
-    return " ".join(f"{answer} ({', '.join(f'“{each}”' for each in dict.fromkeys(words))})".split())
+    widest = [each for each in dict.fromkeys(words) if not any(each != other and each in other for other in words)]
+    return " ".join(f"{answer} ({', '.join(f'“{each}”' for each in widest)})".split())
 
 
 def _in_brief(frame: Frame, sentence: str, answer_start: int) -> str | None:

@@ -40,6 +40,15 @@ def places_in(excerpts: Sequence[Excerpt]) -> list[Place]:
     return [Place(excerpt, line) for excerpt in excerpts for line in excerpt.lines]
 
 
+def place_of(quote: Span, excerpts: Sequence[Excerpt]) -> Place | None:
+    """The line in which a quote begins."""
+    return next((place for place in places_in(excerpts) if overlap(place.line.span, quote)), None)
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one.passage.record is other.passage.record and one.start < other.end and other.start < one.end
+
+
 def quotes_of(places: Sequence[Place]) -> list[Span]:
     """Neighbouring lines make one quote. After them come the headers and headings that they need."""
     runs: list[Span] = []

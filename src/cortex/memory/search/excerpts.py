@@ -101,9 +101,11 @@ class Excerpt:
         return [*self.own_terms, *terms(" ".join(self.about))]
 
     def names(self, other: "Excerpt") -> bool:
-        """Does its text or its name have the name of the other's file? One word would be found by chance."""
-        words = terms(PurePosixPath(other.passage.source).stem)
-        return len(words) > 1 and phrase(words) in self._record_terms
+        """Does it have the name of the other's file, or in its title the other's? One word would be found by chance."""
+        name, title = terms(PurePosixPath(other.passage.source).stem), terms(other.passage.label.title or "")
+        if len(title) > 1 and phrase(title) in phrase(terms(self.passage.label.title or "")):
+            return True
+        return len(name) > 1 and phrase(name) in self._record_terms
 
     @cached_property
     def _record_terms(self) -> str:

@@ -142,7 +142,7 @@ class Parties:
         return {(name, False) for name in mentions} | whole
 
     def _own_parts(self, passage: Passage) -> list[Passage] | None:
-        if len(self.names) != 1:
+        if len(self.names) != 1 or (passage.label.thread and not passage.label.part):  # a message is one party's
             return None
         for other, parts in self._parts:
             if same_document(passage, other):

@@ -30,7 +30,11 @@ def look_alike(one: str, other: str) -> bool:
 def same_form(one: Passage, other: Passage) -> bool:
     """Were these made from one template: the same wording, or the same fields?"""
     fields, other_fields = _FIELD.findall(one.text), _FIELD.findall(other.text)
-    return (len(fields) > 1 and fields == other_fields) or look_alike(_blanked(one.text), _blanked(other.text))
+    shorter, longer = sorted((one.text, other.text), key=len)
+    is_comparable = len(shorter) >= LOCK.sources.like_length * len(longer)
+    return (len(fields) > 1 and fields == other_fields) or (
+        is_comparable and look_alike(_blanked(shorter), _blanked(longer))
+    )
 
 
 def are_copies(one: str, other: str) -> bool:

@@ -19,7 +19,7 @@ _OVERVIEW = patterns(
     rf"what are the (?:main |major |key )?(?:topics|themes|subjects)(?: (?:(?:in|of) )?{MEMORY})?",
     rf"what (?:topics|themes|subjects) (?:are (?:covered|discussed)(?: (?:in )?{MEMORY})?|do(?:es)? {MEMORY} cover)",
     rf"(?:summari[sz]e|(?:give me )?(?:an? )?(?:overview|summary)(?: of)?)(?: (?:everything|{MEMORY}))?",
-    r"(?:summari[sz]e|(?:give me )?(?:an? )?(?:overview|summary) of) (?P<topic>.+)",
+    r"(?:summari[sz]e|(?:give me )?(?:an? )?(?:overview|summary) of) (?P<topic>.+?)(?: thread| file)?",
 )
 _BETWEEN = patterns(
     r"how (?:are|were) (?P<a>.+?) and (?P<b>.+?) (?:related|connected|linked)(?: to each other)?",
