@@ -63,7 +63,7 @@ def _contradicts(premise: Premise, place: Place, subject: set[str]) -> bool:
     """The oracle takes any change of subject for a contradiction, and another row is another thing."""
     is_on_it = all(subject & each.words and not each.line.is_row for each in premise.places)
     is_amendment = refers_to(premise.places[0].excerpt, place.excerpt)
-    bar: float = LOCK.oracle.assent if is_amendment else LOCK.opposition.contradiction
+    bar: float = LOCK.oracle.assent if is_amendment else LOCK.revisions.contradiction
     return is_on_it and premise.stance.contradiction > bar
 
 
