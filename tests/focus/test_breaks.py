@@ -1,5 +1,6 @@
 """Breaks through a whole session, on a scripted desktop and with no camera."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -18,9 +19,19 @@ STEP = 5
 
 class Day:
     def __init__(self, full_screen=False):
-        self.desk, self._kind = rig.Desk(focus_folder(), {"eval.arms": "nature_break"}), None
+        self._full_screen, self._kind = full_screen, None
+        self._start(time.time())
+
+    def restart(self, after):
+        """Only what is on the disk comes through."""
+        self.desk.records.journal.flush()
+        self._start(self.desk.now + after)
+
+    def _start(self, now):
+        self.desk = rig.Desk(focus_folder(), {"eval.arms": "nature_break"})
+        self.desk.now = now
         clock = Clock(lambda: self.desk.now, lambda seconds: setattr(self.desk, "now", self.desk.now + STEP))
-        signs = {"locked": False, "in_call": False, "full_screen": full_screen, "sees_windows": True}
+        signs = {"locked": False, "in_call": False, "full_screen": self._full_screen, "sees_windows": True}
         desktop = SimpleNamespace(events=self._events, input_problem=None, application="", **signs)
         settings = FocusSettings()
         self._session = Session(settings, FocusLoop(settings), Feed(clock), desktop, clock, self.desk.coach)
@@ -51,3 +62,34 @@ def test_a_full_screen_holds_back_a_break_from_a_presenter_and_not_from_a_writer
     day = Day(full_screen=True)
     assert not any(status["card"] for status in day.spend(49, kind))
     assert any(status["card"] for status in day.spend(3, kind)) == offered
+
+
+def test_a_restart_does_not_put_off_the_break():
+    day = Day()
+    day.spend(40, "click")
+    day.restart(after=20)
+    assert not any(status["card"] for status in day.spend(4, "click"))
+    assert any(status["card"] for status in day.spend(2, "click"))
+
+
+@pytest.mark.parametrize(("seconds_off", "minutes"), [(90, 11), (165, 6), (600, 1), (-3600, 1)])
+def test_the_time_for_which_focus_was_off_counts_as_a_pause(seconds_off, minutes):
+    day = Day()
+    day.spend(10, "key")
+    day.restart(after=seconds_off)
+    assert day.spend(1, "key")[-1]["work_seconds"] / 60 == pytest.approx(minutes, abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("asks", "minutes", "kind"),
+    [(False, 2.5, None), (False, 4, None), (False, 6, None), (True, 1, None), (True, 3, "key")],
+)
+def test_rests_before_a_restart_earn_what_they_did(asks, minutes, kind):
+    day = Day()
+    day.spend(15, "key")
+    if asks:
+        day.desk.coach.answer(Answer(choice="break", minutes=minutes))
+    day.spend(minutes + 0.2, kind)
+    before = day.spend(5, "key")[-1]["work_seconds"]
+    day.restart(after=5)
+    assert day.spend(1, "key")[-1]["work_seconds"] == pytest.approx(before + 60, abs=90)

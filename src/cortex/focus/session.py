@@ -98,6 +98,8 @@ class Session:
         self._now, self._woke_at = clock.now(), -math.inf
         # The person in a recording is not the one at the keyboard, so the two must not be judged as one.
         self._is_live = not isinstance(feed, RecordingFeed)
+        if coach and self._is_live:
+            loop.engine.resume(coach.records.journal.work_since_break(self._now), self._now)
 
     def run(self, control: Control, facts: Status) -> Generator[Status, None, None]:
         with self._coach.running() if self._coach else nullcontext():

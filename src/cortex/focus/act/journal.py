@@ -13,6 +13,8 @@ _ON_DEMAND = "on_demand"  # in place of an arm
 _WRITE_SECONDS = 30
 _HOLE_SECONDS = 10
 _STATES_KEPT_SECONDS = 86_400
+_LEAVING_SECONDS = 180  # from a break's card to leaving the desk
+_LEAST_BREAK_SECONDS = 40  # the shortest break, less the time that hands take to count as still
 
 
 class Journal:
@@ -60,6 +62,25 @@ class Journal:
             with self._store.transaction() as database:
                 database.execute("REPLACE INTO states VALUES (?, ?, ?)", (self._since, self._seen, self._state))
                 database.execute("DELETE FROM states WHERE end < ?", (self._seen - _STATES_KEPT_SECONDS,))
+
+    def work_since_break(self, now: float) -> list[tuple[float, float]]:
+        """The start and end of each unbroken spell at work, since the last break card that the user left for."""
+        spells: list[tuple[float, float]] = []
+        query = "SELECT t FROM cards WHERE kinds LIKE '%\"break\"%' AND outcome IN ('accepted', 'automatic') AND t > ?"
+        breaks = [t for (t,) in self._store.run(query, now - _STATES_KEPT_SECONDS)]
+        rows = self._store.run("SELECT start, end FROM states WHERE end <= ? ORDER BY start", now)
+        for start, end in rows:
+            if not spells:
+                spells = [(start, end)]
+            elif start - (left := spells[-1][1]) <= _HOLE_SECONDS:
+                spells[-1] = spells[-1][0], end
+            elif start - left >= _LEAST_BREAK_SECONDS and any(
+                t < start and left - t < _LEAVING_SECONDS for t in breaks
+            ):
+                spells = [(start, end)]
+            else:
+                spells.append((start, end))
+        return spells
 
     def day(self, now: float) -> list[dict[str, Any]]:
         """Today's stretches, each with its `start`, `end` and `state`."""

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cortex.focus.sense import WINDOW_SECONDS, ramp
@@ -82,6 +83,12 @@ class StateEngine:
             self.work.seconds,
             self.work.present,
         )
+
+    def resume(self, spells: Sequence[tuple[float, float]], now: float) -> None:
+        """Go on from an earlier session's spells at work, so that a restart does not put off a break."""
+        if spells:
+            self.work.replay(spells, now)
+            self._now = now
 
     def rested(self, is_break: bool) -> None:
         """Credit a break, or a breathing exercise, that ran to its end."""

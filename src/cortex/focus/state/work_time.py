@@ -1,6 +1,7 @@
 """How long the user has worked without a rest."""
 
 import math
+from collections.abc import Sequence
 
 from cortex.focus.sense import ramp
 
@@ -35,6 +36,15 @@ class WorkTime:
             self.seconds = self._on_leaving = self.seconds + seconds
         else:
             self.seconds = self._on_leaving * ramp(self._pause, _FULL_REST_SECONDS, _REST_BEGINS_SECONDS)
+
+    def replay(self, spells: Sequence[tuple[float, float]], now: float) -> None:
+        """Live through these earlier spells at work, each a start and an end, and the time since the last."""
+        for index, (start, end) in enumerate(spells):
+            if index:  # a spell outlasts the last sign of anyone
+                self.update(False, start - spells[index - 1][1] + _STILL_THERE_SECONDS)
+            self.update(True, end - start)
+        if spells:
+            self.update(False, now - spells[-1][1])
 
     def reset(self) -> None:
         self.seconds = self._on_leaving = 0.0
