@@ -5,10 +5,11 @@ A session holds a lock, which the system frees however it ends, so a crash leave
 
 import json
 import math
+import os
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from filelock import FileLock, Timeout
 
@@ -29,6 +30,7 @@ class Control:
     def __init__(self) -> None:
         self._folder = focus_folder()
         self._status = self._folder / "status.json"
+        self._requests = {request: str(self._folder / request) for request in get_args(Request)}
         self._written: Status = {"time": -math.inf}
 
     @contextmanager
@@ -61,7 +63,7 @@ class Control:
         return None
 
     def requested(self, request: Request) -> bool:
-        return (self._folder / request).exists()
+        return os.access(self._requests[request], os.F_OK)  # asked for each frame, and far cheaper than `exists`
 
     def request(self, request: Request, wanted: bool = True) -> None:
         """Ask, and do not wait."""

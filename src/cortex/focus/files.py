@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import partial
 from pathlib import Path
 
 from cortex.folders import make_private, user_folder
@@ -14,6 +15,6 @@ def focus_folder() -> Path:
 def write_whole(file: Path, text: str) -> None:
     """A reader sees the old text or the new, never a part."""
     draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}.draft")  # two writers must not share one
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8")
+    with open(draft, "w", encoding="utf-8", opener=partial(os.open, mode=0o600)) as output:
+        output.write(text)
     draft.replace(file)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from cortex.focus.sense import WINDOW_SECONDS, Activity, ActivityMeter, Body, BodySensor, InputEvent, Sample
@@ -27,13 +27,19 @@ class Reading:
         parts = {"hrv": body.hrv, "breath": body.breath, "eyes": body.eyes, "posture": body.posture}
         return {
             "time": self.t,
-            **asdict(self.estimate),
+            **_fields(self.estimate),
+            "probabilities": dict(self.estimate.probabilities),
             "heart_rate": window.heart_rate if window else None,
             "physio_sqi": window.quality.physio_sqi if window else None,
-            "sqi_components": asdict(window.quality) if window else None,
-            **{name: asdict(part) if part else None for name, part in (parts | {"input": self.activity}).items()},
+            "sqi_components": _fields(window.quality) if window else None,
+            **{name: _fields(part) if part else None for name, part in (parts | {"input": self.activity}).items()},
             "signals": self.signals,
         }
+
+
+def _fields(record: object) -> dict[str, Any]:
+    """`asdict` copies every number deeply, which costs as much as to estimate the state."""
+    return dict(vars(record))
 
 
 class FocusLoop:

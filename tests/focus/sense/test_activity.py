@@ -92,6 +92,45 @@ def test_a_full_screen_is_told_from_a_maximised_window(virtual_screen):
     assert answers.stdout.split() == ["False", "True"]
 
 
+FOLLOW_WINDOWS = """
+import time
+from Xlib import X, Xatom, display
+from cortex.focus.sense import Desktop
+from cortex.focus.sense.desktop import linux, watcher
+
+server, asked, front_window = display.Display(), [], linux.front_window
+linux.front_window = lambda: asked.append(1) or front_window()
+watcher._SELDOM_SECONDS, watcher._WINDOW_SECONDS = 1000, 0.01  # only an announcement can bring news
+root = server.screen().root
+def until(condition):
+    server.sync()
+    while not condition():
+        time.sleep(0.01)
+    time.sleep(0.2)
+
+with Desktop(time.time) as desktop:
+    for name in ("editor", "browser"):
+        window = root.create_window(0, 0, 9, 9, 0, X.CopyFromParent)
+        window.set_wm_class(name, name)
+        root.change_property(server.get_atom("_NET_ACTIVE_WINDOW"), Xatom.WINDOW, 32, [window.id])
+        until(lambda: desktop.application == name and desktop.full_screen is False)
+        atom = server.get_atom("_NET_WM_STATE_FULLSCREEN")
+        window.change_property(server.get_atom("_NET_WM_STATE"), Xatom.ATOM, 32, [atom])
+        until(lambda: desktop.full_screen)
+    asked.clear()
+    for title in range(20):
+        window.set_wm_name(str(title))
+        server.sync()
+        time.sleep(0.03)
+    print(len(asked))
+"""
+
+
+def test_windows_are_asked_about_only_when_x_announces_a_change(virtual_screen):
+    asked = subprocess.run([sys.executable, "-c", FOLLOW_WINDOWS], capture_output=True, text=True, timeout=60)
+    assert (asked.stderr, int(asked.stdout) <= 2) == ("", True)
+
+
 def test_a_typing_burst_lasts_until_the_keys_stop():
     keys = [InputEvent(57 + index / 4, "key") for index in range(10)]
     assert [summary(keys, now).typing_burst for now in (60, 63)] == [True, False]
@@ -119,3 +158,41 @@ def test_linux_is_asked_about_the_lock_and_the_microphone(tmp_path, monkeypatch,
     (tmp_path / program).chmod(0o700)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert question() is answer
+
+
+RECORD = """
+import json, time
+from Xlib import X, XK, display
+from Xlib.ext.xtest import fake_input
+from cortex.focus.sense import Desktop
+
+server = display.Display()
+def press(name):
+    before, code = time.time(), server.keysym_to_keycode(XK.string_to_keysym(name))
+    fake_input(server, X.KeyPress, code)
+    fake_input(server, X.KeyRelease, code)
+    server.flush()  # and no round trip, which would make X send what it has recorded
+    after = time.time()
+    time.sleep(1)
+    return before, after
+
+Desktop._check_privacy = lambda self: None
+with Desktop(time.time) as desktop:
+    desktop.locked = True
+    press("p")
+    secret = desktop.events()
+    press("w")
+    desktop.locked = False
+    secret += desktop.events()
+    server.change_keyboard_mapping(250, [(XK.XK_z,)])  # which X announces to every connection
+    sent = [press(name) for name in ("a", "Delete", "KP_Delete", "Num_Lock", "KP_Delete")]
+    time.sleep(1)
+    print(json.dumps([len(secret), sent, [(event.t, event.kind) for event in desktop.events()]]))
+"""
+
+
+def test_keys_that_are_read_late_keep_their_times_and_none_is_from_a_locked_screen(virtual_screen):
+    output = subprocess.run([sys.executable, "-c", RECORD], capture_output=True, timeout=60)
+    secret, sent, events = json.loads(output.stdout)
+    assert (secret, [kind for _, kind in events]) == (0, ["key", "correction", "correction", "key", "key"])
+    assert all(before - 0.45 < t < after + 0.45 for (before, after), (t, _) in zip(sent, events, strict=True))

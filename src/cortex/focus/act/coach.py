@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, get_args
 
@@ -124,7 +124,7 @@ class Coach:
             decision = self.policy.step(now, reading, signs, self.workspace)
             if decision and decision.shows_card:
                 self._plan(decision, reading.signals | {"work_seconds": reading.estimate.work_seconds})
-            elif problem and not (decision or any(asdict(signs).values())):
+            elif problem and not (decision or any(vars(signs).values())):
                 self._open(problem.help(now, reading.estimate.state is State.HYPER, reading.estimate.stress), browser)
             card = self._redraw(now)
             self._keep_records(reading, view.front if view.focused else None, application)

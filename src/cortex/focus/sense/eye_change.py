@@ -28,7 +28,7 @@ class EyeChange:
         eyes = [frame[box] for box in self._boxes]
         if not all(eye.size for eye in eyes):
             return None
-        return np.vstack([cv2.resize(eye, _CELLS, interpolation=cv2.INTER_AREA) for eye in eyes], dtype=np.uint8)
+        return np.concatenate([cv2.resize(eye, _CELLS, interpolation=cv2.INTER_AREA) for eye in eyes], dtype=np.uint8)
 
 
 def _span(middle: float, reach: float) -> slice:

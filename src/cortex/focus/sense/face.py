@@ -15,6 +15,7 @@ from ai_edge_litert.interpreter import Interpreter
 from cortex.focus.sense.models import DETECTOR, MESH
 from cortex.focus.sense.signals import Floats, Image
 
+LANDMARKS = 468
 OUTER_EYE_CORNERS = [33, 263]
 _DETECTOR_SIDE, _MESH_SIDE = 128, 192
 _MARGIN = 1.5  # the mesh expects a crop this many times the face
@@ -44,8 +45,8 @@ class Square:
 
     @classmethod
     def around_face(cls, centre: Floats, size: float, eyes: Floats) -> "Square":
-        across, down = eyes[1] - eyes[0]
-        return cls(float(centre[0]), float(centre[1]), _MARGIN * size, math.atan2(down, across))
+        (x, y), ((left_x, left_y), (right_x, right_y)) = centre.tolist(), eyes.tolist()
+        return cls(x, y, _MARGIN * size, math.atan2(right_y - left_y, right_x - left_x))
 
     def cut(self, frame: Image, pixels: int) -> Image:
         """Its contents, upright, at `pixels` a side."""
@@ -66,6 +67,12 @@ class Square:
         cos, sin = self.side * math.cos(self.angle), self.side * math.sin(self.angle)
         left, top = self.x - (cos - sin) / 2, self.y - (sin + cos) / 2
         return np.array([[cos / pixels, -sin / pixels, left], [sin / pixels, cos / pixels, top]])
+
+
+def bounds(points: Floats) -> list[float]:
+    """Left, top, right and bottom."""
+    rows = np.ascontiguousarray(points.T)  # to reduce down two columns is several times slower
+    return [*rows.min(axis=1).tolist(), *rows.max(axis=1).tolist()]
 
 
 def _close_ups(width: int, height: int) -> list[Square]:
@@ -140,9 +147,10 @@ class FaceTracker:
             self.crop = None
             return None
         mesh = numbers.reshape(-1, 3)
-        points = np.column_stack([crop.place(mesh[:, :2], _MESH_SIDE), mesh[:, 2] * crop.side / _MESH_SIDE])
+        points = np.empty(mesh.shape)
+        points[:, :2], points[:, 2] = crop.place(mesh[:, :2], _MESH_SIDE), mesh[:, 2] * crop.side / _MESH_SIDE
 
-        low, high = mesh[:, :2].min(axis=0), mesh[:, :2].max(axis=0)
+        low, high = np.array(bounds(mesh[:, :2]), mesh.dtype).reshape(2, 2)
         size = float((high - low).max()) * crop.side / _MESH_SIDE
         ideal = Square.around_face(crop.place((low + high) / 2, _MESH_SIDE), size, points[OUTER_EYE_CORNERS, :2])
         # A crop that chased every twitch of its own landmarks would feed back, and shake a still face.

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import cv2
 import numpy as np
 
 from cortex.focus.sense.eye_change import EyeChange
-from cortex.focus.sense.face import OUTER_EYE_CORNERS, FaceTracker, Square
+from cortex.focus.sense.face import LANDMARKS, OUTER_EYE_CORNERS, FaceTracker, Square, bounds
 from cortex.focus.sense.models import face_models
 from cortex.focus.sense.sample import Head, Sample
 from cortex.focus.sense.signals import Floats, Image
@@ -29,9 +30,15 @@ _NOT_SKIN = (
     [61, 40, 37, 0, 267, 270, 291, 321, 314, 17, 84, 91],  # the lips
 )
 _REGIONS = (_FOREHEAD, _LEFT_CHEEK, _RIGHT_CHEEK, _FACE)
+# This runs for each frame, where the number of NumPy calls is the cost. So all outlines are gathered in one.
+_OUTLINES = np.concatenate([*_REGIONS, *_NOT_SKIN])
+_SPANS = [slice(*ends) for ends in pairwise(accumulate(map(len, (*_REGIONS, *_NOT_SKIN)), initial=0))]
+_REGION_SPANS, _HOLE_SPANS = _SPANS[: len(_REGIONS)], _SPANS[len(_REGIONS) :]
+_REGION_MEANS = np.array([np.bincount(region, minlength=LANDMARKS) / len(region) for region in _REGIONS])
 # For each eye: corner to corner, then two lines from lid to lid (Soukupová and Čech, 2016).
 _EYE_LINES = np.array([[(33, 133), (160, 144), (158, 153)], [(362, 263), (385, 380), (387, 373)]])
 _TOP, _CHIN = 10, 152
+_AXES = np.array([*OUTER_EYE_CORNERS, _TOP, _CHIN])
 
 _DARKEST = 20  # of 255, in the brightest channel
 _BURNT_OUT = 245  # in green
@@ -55,7 +62,7 @@ class FrameReader:
         if last:
             sample, skin, eyes = last
             if 0 < t - sample.t < _REUSE_SECONDS and not eyes.changed(frame):
-                return replace(sample, t=t, colours=skin.colours(frame))
+                return Sample(t, skin.colours(frame), sample.ear, sample.centres, sample.head)
         return self._read_afresh(frame, t)
 
     def _read_afresh(self, frame: Image, t: float) -> Sample:
@@ -69,18 +76,12 @@ class FrameReader:
         outline = self._steadied(points[:, :2], head.size)
         skin = _Skin(frame, outline)
         colours = skin.colours(frame)
-        if not colours[-1].max() >= _DARKEST:
+        if not max(colours[-1].tolist()) >= _DARKEST:
             return Sample(t, problem=TOO_DARK)
-        lengths = np.linalg.norm(points[_EYE_LINES[..., 0], :2] - points[_EYE_LINES[..., 1], :2], axis=-1)
-        sample = Sample(
-            t,
-            colours,
-            ear=float(np.mean(lengths[:, 1:] / lengths[:, :1])),
-            centres=np.array([outline[region].mean(axis=0) for region in _REGIONS]),
-            head=head,
-        )
+        eyes = points[_EYE_LINES, :2]
+        sample = Sample(t, colours, _eye_aspect_ratio(eyes), _REGION_MEANS @ outline, head)
         if self._reuses:
-            self._last = sample, skin, EyeChange(frame, points[_EYE_LINES[:, 0], :2])
+            self._last = sample, skin, EyeChange(frame, eyes[:, 0])
         return replace(sample, patch=self._patch(frame, crop, self._patch_size)) if self._patch_size else sample
 
     def _patch(self, frame: Image, crop: Square, size: int) -> Image:
@@ -100,15 +101,20 @@ class FrameReader:
         return self._steady
 
 
+def _eye_aspect_ratio(eyes: Floats) -> float:
+    ratios = [math.dist(*lids) / math.dist(*corners) for corners, *openings in eyes.tolist() for lids in openings]
+    return sum(ratios) / len(ratios)
+
+
 def _head(points: Floats) -> Head:
-    left, right = points[OUTER_EYE_CORNERS]
-    across, down = right - left, points[_CHIN] - points[_TOP]
+    ends = points[_AXES]
+    across, down = (ends[1::2] - ends[::2]).tolist()
     return Head(
         pitch=math.degrees(math.atan2(down[2], math.hypot(down[0], down[1]))),
         yaw=math.degrees(math.atan2(across[2], math.hypot(across[0], across[1]))),
         roll=math.degrees(math.atan2(across[1], across[0])),
-        y=float(points[_FACE, 1].mean()),
-        size=float(np.linalg.norm(down)),
+        y=float(_REGION_MEANS[-1] @ points[:, 1]),
+        size=math.hypot(*down),
     )
 
 
@@ -116,23 +122,28 @@ class _Skin:
     """The pixels of each region, for these landmarks."""
 
     def __init__(self, frame: Image, points: Floats) -> None:
-        low, high = points.min(axis=0).astype(int).clip(0), points.max(axis=0).astype(int).clip(0) + 2
-        step = int((high - low).max()) // _MOST_SKIN_PIXELS + 1
-        self._box = np.s_[low[1] : high[1] : step, low[0] : high[0] : step]
-        self._masks: dict[int, Image] = {}
-        sixteenths, shape = ((points - low) * 16 / step).astype(np.int32), frame[self._box].shape[:2]
-        for row, region in enumerate(_REGIONS if all(shape) else ()):
+        left, top, right, bottom = (max(0, int(edge)) for edge in bounds(points))
+        step = (max(right - left, bottom - top) + 2) // _MOST_SKIN_PIXELS + 1
+        self._box = np.s_[top : bottom + 2 : step, left : right + 2 : step]
+        self._masks: dict[int, tuple[tuple[slice, slice], Image, int]] = {}  # a part of the box, its mask and its area
+        sixteenths = ((points.take(_OUTLINES, axis=0) - (left, top)) * 16 / step).astype(np.int32)
+        shape = frame[self._box].shape[:2]
+        for row, span in enumerate(_REGION_SPANS if all(shape) else ()):
             mask = np.zeros(shape, np.uint8)
-            cv2.fillPoly(mask, [sixteenths[region]], 1, shift=4)
-            if region is _FACE:
-                cv2.fillPoly(mask, [sixteenths[hole] for hole in _NOT_SKIN], 0, shift=4)
-            if cv2.countNonZero(mask):
-                self._masks[row] = mask
+            cv2.fillPoly(mask, [sixteenths[span]], 1, shift=4)
+            if _REGIONS[row] is _FACE:
+                cv2.fillPoly(mask, [sixteenths[hole] for hole in _HOLE_SPANS], 0, shift=4)
+            x, y, width, height = cv2.boundingRect(mask)
+            if width:
+                part = np.s_[y : y + height, x : x + width]
+                self._masks[row] = part, mask[part], cv2.countNonZero(mask[part])
 
     def colours(self, frame: Image) -> Floats:
         """Each region's mean red, green and blue, or NaN for one that is out of the picture or burnt out."""
-        face, colours = np.ascontiguousarray(frame[self._box]), np.full((len(_REGIONS), 3), np.nan)
-        for row, mask in self._masks.items():
-            colours[row] = np.array(cv2.mean(face, mask))[2::-1]
-        colours[:-1][colours[:-1, 1] > _BURNT_OUT] = np.nan  # a glare looks steady, and would outweigh the rest
-        return colours
+        face, colours = frame[self._box], [(math.nan, math.nan, math.nan)] * len(_REGIONS)
+        for row, (part, mask, area) in self._masks.items():
+            blue, green, red, _ = cv2.sumElems(cv2.copyTo(face[part], mask))  # a masked `mean` is three times slower
+            blue, green, red = blue / area, green / area, red / area
+            if green <= _BURNT_OUT or _REGIONS[row] is _FACE:  # a glare looks steady, and would outweigh the rest
+                colours[row] = red, green, blue
+        return np.array(colours)

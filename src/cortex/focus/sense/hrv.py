@@ -81,7 +81,8 @@ def lomb_scargle(times: Floats, values: Floats) -> Floats:
 
 def _sample_entropy(intervals: Floats) -> float | None:
     """How rarely runs that match for two beats match for a third (Richman and Moorman, 2000)."""
-    runs = np.lib.stride_tricks.sliding_window_view(intervals, 3)
-    tolerance = 0.2 * intervals.std(ddof=1)
-    two, three = (np.sum(scipy.spatial.distance.pdist(runs[:, :length], "chebyshev") <= tolerance) for length in (2, 3))
+    alike = np.abs(intervals[:, None] - intervals) <= 0.2 * intervals.std(ddof=1)
+    for_two = alike[:-2, :-2] & alike[1:-1, 1:-1]
+    # Each run matches itself, which does not count.
+    two, three = (np.count_nonzero(runs) - len(runs) for runs in (for_two, for_two & alike[2:, 2:]))
     return float(np.log(two / three)) if three else None

@@ -16,6 +16,30 @@ def input_problem() -> str | None:
     return None
 
 
+def windows_changed() -> bool:
+    """Whether X has announced, since the last call, a change of the front window or of its state."""
+    from Xlib import X
+
+    display, changed = _display(), False
+    watched = display.get_atom("_NET_ACTIVE_WINDOW"), display.get_atom("_NET_WM_STATE")
+    for _ in range(display.pending_events()):
+        event = display.next_event()
+        changed |= event.type != X.PropertyNotify or event.atom in watched
+    return changed
+
+
+def follow(front: int, former: int | None) -> None:
+    """Have `windows_changed` hear of this window, in place of the former one."""
+    from Xlib import X
+
+    display, changes = _display(), X.PropertyChangeMask | X.FocusChangeMask
+    for number, mask in ((former, X.NoEventMask), (front, changes), (display.screen().root.id, changes)):
+        if number:
+            window = display.create_resource_object("window", number)
+            window.change_attributes(event_mask=mask, onerror=lambda *_: True)  # it may have closed
+    display.flush()
+
+
 def front_window() -> int | None:
     from Xlib import X
 
