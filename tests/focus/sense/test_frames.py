@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -52,6 +54,12 @@ def test_reused_landmarks_give_fresh_colours_and_yield_to_a_blink_or_a_move(port
     ):
         assert second.head is not first.head
     assert after(np.zeros((48, 64, 3), np.uint8))[1].problem == TOO_DARK
+
+
+def test_a_still_face_gets_the_mesh_on_every_third_frame(portrait):
+    reader, frame = FrameReader(FocusSettings(), reuse_landmarks=True), portrait.frame()
+    heads = [reader.read(frame, number / 30).head for number in range(7)]
+    assert [later is earlier for earlier, later in pairwise(heads)] == [True, True, False] * 2
 
 
 def test_a_frame_that_cannot_be_read_says_why_and_holds_no_values(portrait):

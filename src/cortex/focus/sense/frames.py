@@ -43,12 +43,13 @@ _AXES = np.array([*OUTER_EYE_CORNERS, _TOP, _CHIN])
 _DARKEST = 20  # of 255, in the brightest channel
 _BURNT_OUT = 245  # in green
 _MOST_SKIN_PIXELS = 512  # a taller face is thinned to fit
-_REUSE_SECONDS = 0.05  # one frame at 30 a second, and none from a slower camera
+_REUSE_SECONDS = 0.085  # two frames at 30 a second
+_LONGEST_FRAME_SECONDS = 0.05  # from a slower camera, none is reused
 
 
 class FrameReader:
     def __init__(self, settings: FocusSettings, *, reuse_landmarks: bool = False) -> None:
-        """With `reuse_landmarks`, the mesh skips every other frame unless the eyes have moved in it."""
+        """With `reuse_landmarks`, the mesh skips two frames in three, unless the eyes have moved in them."""
         cv2.setNumThreads(1)  # the pictures are small, and waking other cores costs more than it saves
         self._tracker = FaceTracker(face_models(settings.face_models))
         self._patch_size = settings.tscan.size if settings.rppg_method == "tscan" else None
@@ -56,13 +57,15 @@ class FrameReader:
         self._steady: Floats | None = None
         self._reuses = reuse_landmarks and not self._patch_size
         self._last: tuple[Sample, _Skin, EyeChange] | None = None
+        self._read_at = -math.inf
 
     def read(self, frame: Image, t: float) -> Sample:
-        last, self._last = self._last, None
-        if last:
-            sample, skin, eyes = last
+        before, self._read_at = self._read_at, t
+        if self._last and t - before < _LONGEST_FRAME_SECONDS:
+            sample, skin, eyes = self._last
             if 0 < t - sample.t < _REUSE_SECONDS and not eyes.changed(frame):
                 return Sample(t, skin.colours(frame), sample.ear, sample.centres, sample.head)
+        self._last = None
         return self._read_afresh(frame, t)
 
     def _read_afresh(self, frame: Image, t: float) -> Sample:
