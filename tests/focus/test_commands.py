@@ -99,7 +99,8 @@ def test_a_session_is_controlled_from_another_process(calm_trace, ending):
         assert "nothing to label" in focus("label", "flow").stderr
         if ending == "stop":
             assert not as_json("resume")["paused"]
-            assert as_json("stop") == {"running": False}
+            assert focus("stop").stdout.startswith("Stopped.")
+            assert "not running" in focus("stop").stdout
         else:
             session.send_signal(signal.Signals[ending])
         try:

@@ -134,6 +134,8 @@ def test_a_session_saves_the_baseline_that_it_has_learnt(webcam, clock):
         start = next(statuses)["time"]
         until(statuses, lambda status: status["time"] > start + 12)
     assert {"pitch", "yaw", "roll"} <= Profile().baseline().personal.keys()
+    with closing(assist(load_settings(), clock=clock)) as statuses:
+        assert not next(statuses)["calibrated"]  # a few seconds of work are no baseline yet
 
 
 @pytest.mark.parametrize(("hole", "played"), [(4, 4), (3600, 11)])
@@ -149,6 +151,7 @@ def test_live_calibration_saves_what_it_saw(webcam, clock):
     assert calibrate(FocusSettings(), seconds=60, clock=clock) == Profile().baseline()
     of_a_photograph = {"blink_rate", "perclos_60s", "ear_variance", "open_ear", "pitch", "yaw", "roll"}
     assert Profile().baseline().personal.keys() == of_a_photograph
+    assert Profile().baseline().is_known
     assert not webcam.held
 
 

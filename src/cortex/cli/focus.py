@@ -105,7 +105,9 @@ def status(
 @command
 def stop(as_json: AsJson = False) -> None:
     """End the running session."""
-    report(focus.Control().stop(), as_json, _NOT_RUNNING)
+    control = focus.Control()
+    words = "Stopped. The camera is off." if control.published() else _NOT_RUNNING
+    report(control.stop(), as_json, words)
 
 
 @_commands.command()

@@ -54,12 +54,12 @@ def _live(
         coach = _coach(everything, control, clock, replay=source is not None) if everything else None
         saved, saved_at, learns = profile.baseline(), clock.now(), coach is not None and source is None
         loop = FocusLoop(settings, saved, profile.classifier(), learn=learns)
-        facts: Status = {"source": str(source) if source else None, "calibrated": bool(saved.personal)}
+        facts: Status = {"source": str(source) if source else None, "calibrated": saved.is_known}
 
         def save_baseline() -> None:
             nonlocal saved, saved_at
             saved = loop.engine.baseline = profile.keep_learnt(saved, loop.engine.baseline)
-            saved_at, facts["calibrated"] = clock.now(), bool(saved.personal)
+            saved_at, facts["calibrated"] = clock.now(), saved.is_known
 
         if learns:
             ending.callback(save_baseline)

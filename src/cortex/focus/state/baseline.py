@@ -63,6 +63,11 @@ class Usual(BaseModel, frozen=True):
 class Baseline(BaseModel, frozen=True):
     personal: dict[str, Usual] = {}
 
+    @property
+    def is_known(self) -> bool:
+        """Whether any signal has been calibrated, or learnt from as much work."""
+        return any(usual.seconds >= _CALIBRATION_SECONDS for usual in self.personal.values())
+
     @classmethod
     def measure(cls, seconds: Sequence[Signals]) -> Self:
         """From one set of signals a second. A signal that was seldom there is left out."""
