@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from reportlab.pdfgen.canvas import Canvas
+
 from cortex import verify
 from cortex.inference.hub import ModelFiles
 from cortex.inference.tokens import TOKENIZER_FILES
@@ -80,6 +82,9 @@ def write_inputs(folder: Path) -> None:
     (folder / "notes").mkdir()
     for name, text in NOTES.items():
         (folder / "notes" / name).write_text(f"{text}\n", encoding="utf-8")
+    page = Canvas(str(folder / "notes" / "gate.pdf"))  # which a worker process reads
+    page.drawString(72, 700, "The gate opens at six.")
+    page.save()
     for pin in (LOCK.models.reranker, LOCK.models.reader, LOCK.embedding.model):
         files, model = ModelFiles(pin["name"], pin["revision"]), folder / "models" / pin["name"]
         model.mkdir(parents=True)
@@ -88,7 +93,8 @@ def write_inputs(folder: Path) -> None:
 
 
 def add_ask_and_verify(cortex: Cortex, folder: Path) -> None:
-    cortex("add", "notes")
+    added = json.loads(cortex("add", "notes", "--json"))
+    assert (added["added"], added["unseen"]) == (len(NOTES) + 1, []), added
     answer = cortex("ask", "When is the launch in Łódź?", "--certificate", "launch.json")
     assert answer.startswith("3 March") and LAUNCH in answer, answer
     cortex("verify", "launch.json")

@@ -28,6 +28,8 @@ TARGETS = {
     "everyday": (75, 8),
     "written": (75, 8),
     "cases": (90, None),
+    "reading": (90, None),
+    "documents": (75, 10),
     "clapnq": (80, 20),
     "mtrag": (65, 20),
     "languages": (None, None),
@@ -136,7 +138,9 @@ def score_answers(board: Scoreboard, name: str, rows: list[Row]) -> None:
     board.add(f"{name}: right when guesses count", guessed, "%", at_least=85 if is_main else None)
     board.add(f"{name}: unanswerable ones answered, of {len(others)}", sum(bool(row["answer"]) for row in others))
     board.add(f"{name}: settled with no language model", percent(row["by_span_reader"] for row in rows), "%")
-    for kind, count in Counter(row["kind"] for row in answerable if name in (*EVERYDAY, "languages")).most_common():
+    for kind, count in Counter(
+        row["kind"] for row in answerable if name in (*EVERYDAY, "documents", "languages")
+    ).most_common():
         board.add(f"  {kind}: right, of {count}", sum(row["verdict"] == "right" for row in rows if row["kind"] == kind))
     for step, count in Counter(row["lost_at"] for row in rows if row["lost_at"]).most_common():
         board.add(f"  lost at the step: {step}", count)

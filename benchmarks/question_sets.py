@@ -37,9 +37,9 @@ class Reading(NamedTuple):
 
 def collections(data: Path, name: str, split: Split, most: int | None = None) -> list[Collection]:
     """`everyday` is the data folder's five collections, `written` those beside this file, and `cases` one for each."""
-    if name == "cases":
-        return _cases(data.parent / "cases", most)
-    root = WRITTEN if name in ("written", "languages") else data / "collections"
+    if name in ("cases", "reading"):
+        return _cases(data.parent / "cases", "answering" if name == "cases" else name, most)
+    root = WRITTEN if name in ("written", "languages", "documents") else data / "collections"
     found = []
     for folder in sorted(root.glob("everyday*" if name == "written" else f"{name}*")):
         questions, claims = (
@@ -51,12 +51,16 @@ def collections(data: Path, name: str, split: Split, most: int | None = None) ->
         claims = [row for number, row in enumerate(claims) if number // 2 % 2 == (split != "tune")]
         # Further questions about public files are kept without a copy of them.
         files = folder / "files" if (folder / "files").exists() else data / "collections" / folder.name / "files"
+        if name == "documents":
+            from documents import real_documents
+
+            files = real_documents()
         found.append(Collection(folder.name, files, questions[:most], claims[:most]))
     return found
 
 
-def _cases(folder: Path, most: int | None) -> list[Collection]:
-    cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == "answering"][:most]
+def _cases(folder: Path, area: str, most: int | None) -> list[Collection]:
+    cases = [case for case in read_jsonl(folder / "cases.jsonl") if case["area"] == area][:most]
     return [
         Collection(
             case["folder"], folder / "files" / case["folder"], [case] * ("question" in case), [case] * ("claim" in case)

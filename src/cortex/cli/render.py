@@ -35,7 +35,7 @@ _UNSEEN_SHOWN = 5
 _PREVIEW_CHARACTERS = 320
 _SKIPPED = {"key": "key file", "binary": "binary file", "link": "link", "ignored": "git-ignored item"}
 _SKIPPED |= {"backup": "backup file", "cortex": "Cortex output file", "trashed": "spam or trashed item"}
-_SKIPPED |= {"exported": "exported folder"}
+_SKIPPED |= {"exported": "exported folder", "picture": "textless picture"}
 
 
 def answer(result: Answer, explain: bool = False, refusing: str = "No answer.", granting: str = "") -> None:
@@ -201,6 +201,7 @@ def citation(quote: Quote) -> Text:
     cited = printable(collapse_whitespace(place), "cyan")
     cited += printable("".join(f" · {collapse_whitespace(detail)}" for detail in details if detail), "not bold default")
     cited += printable(" · model-written" * quote.model_written, "magenta")
+    cited += printable(" · read by OCR" * quote.ocr, "yellow")
     return cited + printable(f" · file since {quote.file_state}" if quote.file_state else "", "yellow")
 
 

@@ -245,9 +245,7 @@ class Memory:
             following(self._index, writer.tape) as follower,
         ):
             writer.on_record = follower.take
-            intake = Intake(
-                writer, self._settings.memory.max_file_mb, after_commit=partial(follower.follow, taken=True)
-            )
+            intake = Intake(writer, self._settings.memory, after_commit=partial(follower.follow, taken=True))
             intake.scope = scope
             with erasure.sifting(intake, writer.tape):
                 work(intake)

@@ -25,6 +25,8 @@ class Quote:
     time_origin: str | None
     added_at: str
     model_written: bool
+    ocr: bool = False
+    """It was recognised in a scan or a picture, so it may be misread."""
     file_state: FileState = None
     """Its file has been "deleted" or moved, or has "changed" in a way that could not be taken in just now."""
 
@@ -44,6 +46,7 @@ class Quote:
             time_origin=label.time_origin,
             added_at=tape.added_at(passage.record.entry),
             model_written=label.model_written,
+            ocr=label.ocr,
             file_state=file_state(passage.version),
             **more,
         )

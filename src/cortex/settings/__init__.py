@@ -13,7 +13,7 @@ from cortex.settings.focus import FocusSettings
 from cortex.settings.gpu import GpuSettings
 from cortex.settings.interventions import EvalSettings, PlannerSettings, TriggerSettings
 from cortex.settings.layers import Settings, load_settings
-from cortex.settings.memory import MemorySettings
+from cortex.settings.memory import MemorySettings, OcrSettings
 from cortex.settings.server import ServerSettings
 from cortex.settings.workers import CodeSettings, SearchSettings, WorkerSettings
 
@@ -27,6 +27,7 @@ __all__ = [
     "GpuSettings",
     "LlmSettings",
     "MemorySettings",
+    "OcrSettings",
     "PlannerSettings",
     "RouterSettings",
     "SamplingSettings",

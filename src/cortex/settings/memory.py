@@ -1,12 +1,22 @@
 """Settings of the memory. Its tuned numbers and pinned models are in cortex.lock, which certificates bind."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from cortex.settings.engine import DEFAULT_MODEL
 from cortex.settings.section import Section
 from cortex.settings.server import Names
+
+
+class OcrSettings(Section):
+    enabled: bool = True
+    """Read scans and pictures of text."""
+    languages: Annotated[str, Field(pattern=r"^\w+(\+\w+)*$")] = "eng"
+    """Tesseract's names for the languages of your scans, such as `eng+deu`."""
+    data_folder: Path | None = None
+    """A folder of Tesseract's `.traineddata` files. Unset, an installed Tesseract's are used, or else downloaded."""
 
 
 class MemorySettings(Section):
@@ -16,6 +26,7 @@ class MemorySettings(Section):
     """The language model that reads when the span reader is unsure, or `none`."""
     max_file_mb: PositiveInt = 1024
     """A larger file is reported as unread."""
+    ocr: OcrSettings = OcrSettings()
     writer_wait_seconds: NonNegativeFloat = 600
     """How long a write waits for another process's write to end."""
     cached_memories: PositiveInt = 8

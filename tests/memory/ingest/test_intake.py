@@ -152,7 +152,7 @@ def test_a_rescan_touches_only_its_own_folder(memory, notes, write):
 def test_what_cannot_be_read_is_named_and_the_rest_goes_on(tmp_path, notes, write):
     write("notes/huge.txt", "word " * 300_000)
     write("notes/broken.pdf", b"%PDF-1.7 and then nothing")
-    write("notes/photo.png", b"\x89PNG\r\n\x1a\n\0\0")
+    write("notes/program", b"\x7fELF" + bytes(500))
     write("notes/.hidden", "secret")
     with Memory(notes / "memory", settings=load_settings(overrides={"memory.max_file_mb": 1})) as memory:
         added = memory.add(notes)

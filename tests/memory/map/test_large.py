@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
+from cortex import parallel
 from cortex.inference import Nearest
 from cortex.memory.chronicle import store as chronicle
 from cortex.memory.lock import LOCK
@@ -52,14 +53,14 @@ def test_other_processes_make_the_same_map_and_timeline(library, on_corpus, monk
 
     library.remember("The rent is $900.", time="2024-01-08")
     monkeypatch.setattr(LOCK.workers, "entries", 2)
-    alone, done, do = rebuilt(), [], workers._Worker.do
+    alone, done, call = rebuilt(), [], parallel.Worker.call
     monkeypatch.setattr(LOCK.workers, "least_bytes", 0)
     monkeypatch.setattr(workers, "usable_cpus", lambda: 2)
-    monkeypatch.setattr(workers._Worker, "do", lambda *given: done.append(found := do(*given)) or found)
+    monkeypatch.setattr(parallel.Worker, "call", lambda *given: done.append(found := call(*given)) or found)
     if workers_die:
-        monkeypatch.setattr(workers, "_PROGRAM", "")
+        monkeypatch.setattr(parallel, "_PROGRAM", "")
     assert rebuilt() == alone and on_corpus(library, chronicle.is_sound)
-    assert done and all((each is None) == workers_die for each in done)
+    assert bool(done) != workers_die
 
 
 def test_sizes_are_kept_up_through_additions_and_retirements(library, essay, on_corpus):

@@ -20,6 +20,12 @@ def recall(question: str, memory: "Memory") -> str:
 
 def _cited(quote: "Quote") -> str:
     place = quote.source + (f":{quote.line}" if quote.line else "")
-    details = place, quote.page and f"page {quote.page}", quote.time, quote.model_written and "model-written"
+    details = (
+        place,
+        quote.page and f"page {quote.page}",
+        quote.time,
+        quote.model_written and "model-written",
+        quote.ocr and "read by OCR",
+    )
     state = quote.file_state and f"file since {quote.file_state}"
     return f'"{quote.text}" ({", ".join(detail for detail in (*details, state) if detail)})'

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cortex.memory.lock import LOCK
 
 _COARSEST_FILE_CLOCK_NS = 2 * 10**9  # FAT's
-READERS = " readers 2"
+READERS = " readers 3"
 """Ends every stamp. Raise it when a format is read differently, and the next `add` looks at each file again."""
 
 

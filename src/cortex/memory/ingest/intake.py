@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from cortex import progress
 from cortex.errors import InputError
@@ -16,9 +16,22 @@ from cortex.memory.ingest.drives import folders_above, stamp_folders, stamp_of, 
 from cortex.memory.ingest.fetch import READERS, Opened, fetch
 from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_version, newest_under
 from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
+from cortex.memory.ingest.read_ahead import Parsed, Upcoming, read_ahead
 from cortex.memory.ingest.walk import Walk, walk
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Document, Unread, Unseen, Version, Writer, is_inside, path_in, served_under, unseen_in
+from cortex.memory.tape import (
+    Document,
+    Record,
+    Unread,
+    Unseen,
+    Version,
+    Writer,
+    is_inside,
+    path_in,
+    served_under,
+    unseen_in,
+)
+from cortex.settings import MemorySettings
 
 Contents = Iterable[Document | Unread]
 Sift = Callable[[Version, bytes, Contents], tuple[Version, bytes, Contents] | None]
@@ -63,7 +76,7 @@ class _File(NamedTuple):
 class Intake:
     """One run of `add`. It commits as it goes, so a run that is killed leaves less for the next."""
 
-    def __init__(self, writer: Writer, max_file_mb: int, after_commit: Callable[[], None]) -> None:
+    def __init__(self, writer: Writer, settings: MemorySettings, after_commit: Callable[[], None]) -> None:
         self.tape = writer.tape
         """Shows all that was appended, whenever no method is running."""
         self.scope = ""
@@ -75,11 +88,12 @@ class Intake:
         self.skipped: Counter[str] = Counter()
         self._writer = writer
         self._is_first = not writer.size
-        self._max_file_mb = max_file_mb
+        self._max_file_mb, self._ocr = settings.max_file_mb, settings.ocr
         self._after_commit = after_commit
         self._report = Added()
 
     def finish(self) -> Added:
+        formats.close_idle()
         self._commit()
         self._report.skipped = dict(self.skipped)
         self._report.root = self.tape.root(self._writer.size).hex()
@@ -109,7 +123,7 @@ class Intake:
         if formats.is_backup(version.source, ()):  # the page sends a whole folder this way
             self.skipped["backup"] += 1
         elif not self._skips(version.source.rpartition("/")[2], content[: formats.HEAD_BYTES]):
-            self._append(version, self._current(version), content, self._read(version.source, content))
+            self._add_content(version, self._current(version), content, version.source, may_read_otherwise=True)
             self._writer.flush()
 
     def add_note(self, note: Document) -> None:
@@ -215,19 +229,34 @@ class Intake:
 
     def _add_files(self, files: list[_File], advance: progress.Advance) -> set[str]:
         """Returns the keys of those that belong in the memory."""
-        present = set()
-        with closing(fetch((file.place, None if file.newest.gone else file.newest.stamp) for file in files)) as fetched:
-            for file, opened in zip(files, fetched, strict=True):
-                if opened is None:
+        present, slow = set(), {number: file for number, file in enumerate(files) if formats.is_slow(file.place)}
+        stamps = [None if file.newest.gone else file.newest.stamp for file in files]
+        for number, file in slow.items():
+            if file.newest.gone and formats.is_picture(file.place):
+                stamps[number] = stamp_of(self.tape, "", _without_text(file.version))
+        upcoming = [Upcoming(file.place, stamps[number], self._last_digest(file)) for number, file in slow.items()]
+        with (
+            closing(fetch(zip((file.place for file in files), stamps, strict=True))) as fetched,
+            closing(read_ahead(upcoming, self._max_file_mb << 20, self._ocr)) as ahead,
+        ):
+            for number, (file, opened) in enumerate(zip(files, fetched, strict=True)):
+                parsed = next(ahead) if number in slow else None
+                if opened is None and file.newest.gone:
+                    self.skipped["picture"] += 1
+                elif opened is None:
                     self._keep(self.tape.version(file.newest.entry) if file.newest.has_unread else None)
-                if opened is None or self._add_file(file, opened):
+                    present.add(file.version.key)
+                elif self._add_file(file, opened, parsed):
                     present.add(file.version.key)
                 if self._writer.uncommitted_bytes > LOCK.ingest.commit_bytes:
                     self._commit()
                 advance(1)
         return present
 
-    def _add_file(self, file: _File, opened: Opened | OSError) -> bool:
+    def _last_digest(self, file: _File) -> str | None:
+        return None if file.newest.gone else self.tape.version(file.newest.entry).sha256
+
+    def _add_file(self, file: _File, opened: Opened | OSError, parsed: Parsed | None) -> bool:
         name, version, newest = file.place.rpartition(os.sep)[2], file.version, file.newest
         current = None if newest.gone else self.tape.version(newest.entry)
         try:
@@ -248,24 +277,71 @@ class Intake:
             self._add_unread(version, current, f"it cannot be opened: {error.strerror}")
             return True
         version = version._replace(sha256=sha256(content).hexdigest())
-        may_read_otherwise = current and _is_same(version, current) and not (newest.stamp or "").endswith(READERS)
-        if current and may_read_otherwise and not self._holds(newest.entry, formats.read(name, content)):
-            current = current._replace(sha256="")
-        if self._append(version, current, content, self._read(name, content), file.former):
-            self._writer.set_stamp(version.key, opened.stamp)
-        return True
+        is_reader_new = not (newest.stamp or "").endswith(READERS)
+        found = parsed.contents if parsed and parsed.digest == version.sha256 else None
+        outcome = self._add_content(version, current, content, name, is_reader_new, found, file.former)
+        if outcome == "no text" and self._ocr.enabled:
+            self._writer.set_stamp(_without_text(version), opened.stamp)  # OCR is too slow to repeat at each `add`
+        elif outcome in ("held", "held in part"):
+            self._writer.set_stamp(version.key, opened.stamp.removesuffix(READERS * (outcome == "held in part")))
+        return outcome != "no text"
 
-    def _holds(self, entry: int, contents: Contents) -> bool:
-        """Whether a version has the text that today's readers find, and nothing that they would not store."""
-        version, found, stored = self.tape.version(entry), sha256(), sha256()
+    def _add_content(
+        self,
+        version: Version,
+        current: Version | None,
+        content: bytes,
+        name: str,
+        may_read_otherwise: bool,
+        found: list[Document | Unread] | None = None,
+        former: Version | None = None,
+    ) -> Literal["held", "held in part", "erased", "no text"]:
+        """It is held in part if another try may read more of it."""
+        is_same = _is_same(version, current)
+        if found is None and (formats.is_slow(name) and (may_read_otherwise or not is_same)):
+            found = list(formats.read(name, content, self._ocr))
+        if found == [Unread(formats.NO_TEXT)] and not (is_same and current and self._has_text(current)):
+            self.skipped["picture"] += 1
+            self._report.retired += [self.withdraw(current)] if current else []
+            return "no text"
+        if current and is_same and may_read_otherwise:
+            if self._reads_better(current, found or formats.read(name, content, self._ocr)):
+                current = current._replace(sha256="")
+            elif found and _may_read_more(found):
+                self._keep(current)
+                return "held in part"
+        contents = self._without_trash(found or formats.read(name, content, self._ocr))
+        if not (held := self._append(version, current, content, contents, former)):
+            return "erased"
+        return "held in part" if _may_read_more(held.unread) else "held"
+
+    def _reads_better(self, version: Version, contents: Contents) -> bool:
+        """Whether today's readers find something else in a version's file, and lose nothing by a passing failure."""
+        found, stored, unread = sha256(), sha256(), list[Unread]()
+        size = stored_size = 0
         for each in contents:
             if isinstance(each, Document):
                 found.update(each.text.encode())
-            elif version.size and version._replace(unread=(each,)).lacks_original:
-                return False
-        for place in self.tape.placements(entry):
-            stored.update(self.tape.record(place.record).text.encode())
-        return found.digest() == stored.digest()
+                size += len(each.text)
+            elif each.cause not in (formats.TRASHED, formats.NO_TEXT):
+                unread.append(each)
+        if version.size and version._replace(unread=tuple(unread)).lacks_original:
+            return True
+        for record in self._records(version):
+            stored.update(record.text.encode())
+            stored_size += len(record.text)
+        if size < stored_size and (_may_read_more(unread) or not size):
+            return False
+        return found.digest() != stored.digest() or (
+            bool(unread) != bool(version.unread) and not version.lacks_original
+        )
+
+    def _has_text(self, version: Version) -> bool:
+        return any(self._records(version))
+
+    def _records(self, version: Version) -> Iterator[Record]:
+        entry = self.tape.latest(version.key, self._writer.size)
+        return (self.tape.record(place.record) for place in (() if entry is None else self.tape.placements(entry)))
 
     def _add_unread(self, version: Version, current: Version | None, cause: str) -> None:
         self._append(version._replace(unread=(Unread(cause),)), current, b"", ())
@@ -277,17 +353,17 @@ class Intake:
         content: bytes,
         contents: Contents,
         former: Version | None = None,
-    ) -> bool:
-        """Returns whether the tape now holds it."""
+    ) -> Version | None:
+        """Returns it as the tape now holds it, if it does."""
         if self.sift and not _is_same(version, current):
             if (sifted := self.sift(version, content, contents)) is None:
                 self.skipped["erased"] += 1
-                return False
+                return None
             current = current if sifted[0] is version else self._current(sifted[0])
             version, content, contents = sifted
         if _is_same(version, current):
             self._keep(current)
-            return True
+            return current
         if current:
             self._report.changed += 1
         elif former and self._current(former):  # Left served, it would outlive later edits.
@@ -296,15 +372,15 @@ class Intake:
             self._report.added += 1
         if (version := self._writer.append(version, content, contents)).unread:
             self._report.unseen += unseen_in(version)
-        return True
+        return version
 
     def _keep(self, version: Version | None) -> None:
         self._report.unchanged += 1
         if version:
             self._report.unseen += unseen_in(version)
 
-    def _read(self, name: str, content: bytes) -> Contents:
-        for found in formats.read(name, content):
+    def _without_trash(self, contents: Contents) -> Contents:
+        for found in contents:
             if isinstance(found, Unread) and found.cause == formats.TRASHED:
                 self.skipped["trashed"] += 1
             else:
@@ -352,6 +428,15 @@ def _is_same(version: Version, current: Version | None) -> bool:
     if current is None or current.sha256 != version.sha256:
         return False
     return bool(version.sha256) or current.unread == version.unread
+
+
+def _may_read_more(contents: Contents) -> bool:
+    return any(isinstance(each, Unread) and each.cause.endswith(formats.TRIED_AGAIN) for each in contents)
+
+
+def _without_text(picture: Version) -> str:
+    """The key of a skipped picture's stamp. It is hashed, since an erasure would miss a name that was kept there."""
+    return "picture:" + sha256(picture.key.encode(errors="replace")).hexdigest()
 
 
 def _is_retired(version: Version | None) -> bool:

@@ -23,6 +23,8 @@ class Label(NamedTuple):
     model_written: bool = False
     extracted: bool = False
     """The text was drawn out of a format (a PDF, a JSON row), so its lines are not the file's lines."""
+    ocr: bool = False
+    """The text was recognised in a picture, so it may be misread."""
 
 
 @dataclass(frozen=True, slots=True)

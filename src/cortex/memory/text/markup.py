@@ -1,6 +1,7 @@
 """Rewrites marked-up text as the plain words that a reader of the rendered page would see."""
 
 import re
+from collections.abc import Callable
 
 from cortex.memory.text.whitespace import collapse_whitespace
 
@@ -9,11 +10,23 @@ _CODE = re.compile(r"(`+)([^`]{1,1000})\1")
 # While the rewrites run, the marks in code are held as noncharacters, which no text has.
 _MASKS = str.maketrans("*[]<~:", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5")
 _UNMASKS = {mask: mark for mark, mask in _MASKS.items()}
-_REWRITES = [
+_REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     (re.compile(STRUCK_OUT.pattern + r"|\A#{1,6} |</?(?:details|summary|br|a)\b[^<>]{0,200}>"), ""),
     (re.compile(r"(?<![\w/])\*\*(?=[^\s/])|(?<=[^\s/])\*\*(?![\w/])"), ""),  # not a power, or a pattern of paths
     (re.compile(r"[‐\u00ad]\s*\n\s*"), ""),  # a word that a typesetter broke
-    (re.compile(r"\[\[(?:[^][|]{1,200}\|)?([^][]{1,200})]]"), r"\1"),
+    # Obsidian's links, highlights, callouts, anchors and inline properties
+    (
+        re.compile(r"!?\[\[(?:[^][|]{1,200}\||[^][|#]{1,200}/)?([^][]{1,200})]]"),
+        lambda link: link[1].replace("#", " › "),
+    ),
+    (re.compile(r"(?<![\w=])==(?=[^\s=])([^=\n]{1,300})(?<=\S)==(?![\w=])"), r"\1"),
+    (re.compile(r"\A(?:> *)+\[!(\w+)][-+]? *"), r"\1: "),
+    (re.compile(r" \^[a-z\d]{6}$"), ""),
+    (re.compile(r"\[([\w -]{1,40}):: ([^][]{1,200})]"), r"(\1: \2)"),
+    (
+        re.compile(r"([☐☒☑]) *([^☐☒☑;|\s][^☐☒☑;|]{0,200}?)(?= *(?:[☐☒☑;|]|$))"),
+        lambda box: f"{box[2]} ({'not ' * (box[1] == '☐')}ticked)",
+    ),
     (re.compile(r"!?\[([^][]{0,300})]\([^()\s]{1,1000}\)"), r"\1"),
     (re.compile(r"\A[-*+] \[ ] "), "- Not done yet: "),
     (re.compile(r"\A[-*+] \[[xX]] "), "- Done: "),

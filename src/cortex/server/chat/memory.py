@@ -63,6 +63,7 @@ def _citation(quote: Quote, judged: bool) -> str:
         quote.page and f"page {quote.page}",
         quote.time and quote.time[:10],
         quote.model_written and "written by a model",
+        quote.ocr and "read by OCR",
         quote.file_state and f"file since {quote.file_state}",
         judged and "supports the answer in a model's judgement",
     ]

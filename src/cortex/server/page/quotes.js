@@ -41,6 +41,7 @@ const citation = (quote, closure) =>
     [quote.part, quote.page && `page ${quote.page}`, quote.author, quote.time?.slice(0, 10)]
       .filter(Boolean).map((detail) => h("span", detail)),
     quote.model_written && badge("written by a model", "warn"),
+    quote.ocr && badge("read by OCR", "warn"),
     quote.file_state && badge(`file since ${quote.file_state}`, "warn"), closureBadge(closure));
 
 /** A quote that opens its source. `decorate` turns its text into what is shown. */

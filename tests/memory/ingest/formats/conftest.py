@@ -2,6 +2,7 @@ import io
 import zipfile
 
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 from cortex.memory.ingest.formats import read
 from cortex.memory.tape import Unread
@@ -33,3 +34,14 @@ def zipped():
         return buffer.getvalue()
 
     return zipped
+
+
+@pytest.fixture
+def picture():
+    def picture(text, size=(1200, 400), degrees=0, format="PNG"):
+        image = Image.new("L", size, 255)
+        ImageDraw.Draw(image).multiline_text((60, 60), text, font=ImageFont.load_default(36), fill=0, spacing=16)
+        image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255).save(buffer := io.BytesIO(), format)
+        return buffer.getvalue()
+
+    return picture

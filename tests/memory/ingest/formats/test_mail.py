@@ -29,11 +29,11 @@ def test_a_mail_is_the_same_alone_and_in_a_mailbox(documents):
     assert mbox.split(b"\n")[second.line - 1].startswith(b"From zoe")
 
 
-def test_attachments(zipped):
+def test_attachments(zipped, picture):
     message = mail("1@x", "See these.")
     message.add_attachment(zipped({"a/plan.md": "The plan."}), "application", "zip", filename="plans.zip")
     message.add_attachment(b"%PDF-1.7 cut", "application", "pdf", filename="cut.pdf")
-    message.add_attachment(b"\x89PNG\r\n\x1a\n" + bytes(99), "image", "png", filename="logo.png")
+    message.add_attachment(picture("", (90, 30)), "image", "png", filename="logo.png")
     message.add_attachment(mail("0@x", "Forwarded."))
     _, plan, cut, forwarded = read("a.eml", message.as_bytes())
     assert (plan.text, plan.label.part, plan.label.thread) == ("The plan.", "plans.zip > a/plan.md", "1@x")

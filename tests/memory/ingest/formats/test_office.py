@@ -8,6 +8,7 @@ from docx.oxml.ns import nsdecls
 
 from cortex.memory.ingest.formats import read
 
+LOCKED = b"\xd0\xcf\x11\xe0" + bytes(600) + "EncryptedPackage".encode("utf-16-le")
 W = nsdecls("w")
 
 
@@ -54,5 +55,6 @@ def test_slides(documents):
 
 
 def test_a_locked_or_damaged_file_is_named():
-    assert "password" in next(read("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600))).cause
+    assert "password" in next(read("a.docx", LOCKED)).cause
+    assert all("password" in next(read(name, LOCKED)).cause for name in ("a.xlsx", "a.pptx"))
     assert "damaged" in next(read("a.docx", saved(docx.Document())[:2000])).cause

@@ -35,7 +35,7 @@ def test_lines_become_paragraphs(documents, name):
     table = Table([["Rent", "Monthly", "900"], ["Deposit", "Once", "1800"]], colWidths=170)
     SimpleDocTemplate(buffer := io.BytesIO()).build([*story, table])
     (page,) = documents(name, buffer.getvalue())
-    assert page.text.split("\n\n") == ["# Lease", *paragraphs, "Rent Monthly 900", "Deposit Once 1800"]
+    assert page.text.split("\n\n") == ["# Lease", *paragraphs, "Rent; Monthly; 900", "Deposit; Once; 1800"]
     assert (page.label.title, page.label.author, page.label.time_origin) == ("Lease", None, "document metadata")
 
 
@@ -55,3 +55,64 @@ def test_a_scanned_page_is_named_and_a_blank_one_is_not():
 def test_a_locked_or_damaged_file_is_named():
     assert "encrypted" in next(read("a.pdf", pdf(["One."], encrypt="password"))).cause
     assert "damaged" in next(read("a.pdf", b"%PDF-1.7\nnothing")).cause
+
+
+def drawn(draw):
+    canvas = Canvas(buffer := io.BytesIO())
+    draw(canvas)
+    canvas.save()
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("is_ruled", [True, False])
+@pytest.mark.parametrize("repeats_header", [True, False])
+def test_a_table_keeps_its_header_across_pages(texts, is_ruled, repeats_header):
+    rows = [[f"PT-{n}", ("Bolt", "Washer", "Hinge")[n % 3], str(n * 7 % 90), f"{n}.50"] for n in range(100, 220)]
+    style = [("GRID", (0, 0), (-1, -1), 0.5, "black")] * is_ruled
+    table = Table([["Part", "Kind", "Stock", "Price"], *rows], 100, repeatRows=int(repeats_header), style=style)
+    SimpleDocTemplate(buffer := io.BytesIO()).build([table])
+    pages = texts("a.pdf", buffer.getvalue())
+    assert len(pages) > 2
+    assert "\n\n".join(pages).split("\n\n") == ["Part: {}; Kind: {}; Stock: {}; Price: {}".format(*row) for row in rows]
+
+
+def test_a_running_header_is_kept_once_and_an_invoice_number_always(texts):
+    def draw(canvas):
+        for page, word in enumerate(["Apples", "Pears", "Plums", "Figs"], 1):
+            canvas.drawString(72, 810, "Orchard Supplies Limited")
+            canvas.drawString(400, 810, f"Invoice {7000 + page}")
+            canvas.drawString(72, 600, f"{word} were delivered.")
+            canvas.drawString(270, 30, f"Page {page} of 4")
+            canvas.showPage()
+
+    pages = texts("a.pdf", drawn(draw))
+    assert ["Orchard" in page for page in pages] == [True, False, False, False]
+    assert all(f"Invoice {7000 + number}" in page and " of 4" not in page for number, page in enumerate(pages, 1))
+
+
+def test_a_form_with_its_boxes_and_comments(texts):
+    def draw(canvas):
+        canvas.drawString(72, 700, "Cover:")
+        for x, name in ((150, "Basic"), (260, "Full")):
+            canvas.acroForm.checkbox(name=name, x=x, y=698, size=12, checked=name == "Full")
+            canvas.drawString(x + 16, 700, name)
+        canvas.drawString(72, 640, "The excess is 200 pounds.")
+        canvas.textAnnotation("Ask for less.", Rect=(72, 600, 92, 620))
+
+    [page] = texts("a.pdf", drawn(draw))
+    assert page.split("\n\n") == ["Cover: ☐ Basic; ☒ Full", "The excess is 200 pounds.", "Comment: Ask for less."]
+
+
+def test_a_line_through_words_strikes_them_and_one_under_them_does_not(texts):
+    def draw(canvas):
+        canvas.drawString(72, 700, "The rent is 900 euros 975 euros a month.")
+        start, end = (72 + canvas.stringWidth(text) for text in ("The rent is ", "The rent is 900 euros"))
+        canvas.line(start, 703.5, end, 703.5)
+        canvas.line(72, 698, start, 698)
+
+    assert texts("a.pdf", drawn(draw)) == ["The rent is ~~900 euros~~ 975 euros a month."]
+
+
+def test_no_page_of_a_long_file_is_lost(documents):
+    pages = documents("a.pdf", pdf(*([f"Entry {number * 977} is here."] for number in range(1, 1102))))
+    assert [page.label.page for page in pages if str(page.label.page * 977) in page.text] == list(range(1, 1102))

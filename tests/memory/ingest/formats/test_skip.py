@@ -37,7 +37,8 @@ NOISE = random.Random(0).randbytes(4000)
         ("notes.md", b'An export begins {"kind":"cortex-export"}.', None),
         ("client.p12", NOISE, "key"),
         ("tls.md", b"The file starts with -----BEGIN PRIVATE KEY----- and ends likewise.", None),
-        ("photo.png", b"\x89PNG\r\n\x1a\n" + NOISE, "binary"),
+        ("photo.png", b"\x89PNG\r\n\x1a\n" + NOISE, None),
+        ("other.png", b"\0" + NOISE, "binary"),
         ("program", b"\x7fELF" + bytes(500), "binary"),
         ("library.jar", b"PK\x03\x04" + NOISE, "binary"),
         ("build.log", b"\x1b[31mfailed\x1b[0m\n" * 50, None),
@@ -58,5 +59,5 @@ def test_a_key_far_down_a_note_is_not_read():
 
 
 def test_an_unsupported_document_is_named_with_the_way_out():
-    (unread,) = read("Letter.RTF", rb"{\rtf1 Hello}")
+    (unread,) = read("Letter.PAGES", b"PK\3\4")
     assert "save it as .docx" in unread.cause

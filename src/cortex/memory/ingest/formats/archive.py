@@ -5,15 +5,15 @@ import posixpath
 import re
 import tarfile
 from collections.abc import Callable, Container
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
 from typing import IO, cast
-from zipfile import ZipInfo
+from zipfile import ZipFile, ZipInfo
 
 from cortex.memory.ingest.formats.catalogue import GZIP_MAGIC
 from cortex.memory.ingest.formats.package import check_member, open_zip
 from cortex.memory.ingest.formats.skip import HEAD_BYTES, is_backup, skip_reason
-from cortex.memory.ingest.formats.source import Found, Source, guarded, too_expansive, within
+from cortex.memory.ingest.formats.source import NO_TEXT, Found, Place, Source, guarded, too_expansive, within
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import NOT_STORED, Document, Unread
 
@@ -45,13 +45,15 @@ def read(source: Source) -> Found:
         yield from _read_zip(source)
 
 
-def read_member(source: Source, name: str, data: bytes) -> Found:
-    """What is in a file inside `source`. Binaries are passed over, and keys are named."""
+def read_member(source: Source, name: str, data: bytes, place: Place | None = None) -> Found:
+    """What is in a file inside `source`. Binaries and photographs are passed over, and keys are named."""
     reason = skip_reason(name, data)
     if reason in _SECRETS:
         yield Unread(f"{_SECRETS[reason]}, {NOT_STORED}")
     elif reason is None:
-        for found in source.read_inner(name, data):
+        for found in source.read_inner(name, data, place):
+            if found == Unread(NO_TEXT):
+                continue
             if isinstance(found, Document) and not found.label.extracted:
                 found = Document(found.text, found.label._replace(extracted=True))
             yield found
@@ -84,7 +86,7 @@ def _read_tar(source: Source) -> Found:
 def _read_zip(source: Source) -> Found:
     archive = open_zip(source)
     paths = set(archive.namelist())
-    if suffix := next((suffix for path, suffix in _PACKAGES.items() if path in paths), None):
+    if suffix := next((suffix for path, suffix in _PACKAGES.items() if path in paths), None) or _opendocument(archive):
         yield from source.read_inner(f"{source.name}.{suffix}", source.data)
         return
     exports = {folder for folder, name in map(posixpath.split, paths) if _CONVERSATIONS.fullmatch(name)}
@@ -98,13 +100,36 @@ def _read_zip(source: Source) -> Found:
             raise too_expansive(source.allowance.total)
         return archive.open(member)
 
+    @cache
+    def read_other(path: str) -> bytes | None:
+        if path not in paths:
+            return None
+        source.allowance.spend((member := archive.getinfo(path)).file_size)
+        return opened(member).read(member.file_size)
+
     for member in sorted(archive.infolist(), key=lambda member: member.filename):
         folder, name = posixpath.split(member.filename)
         if name and not (folder in exports and _BESIDE_CONVERSATIONS.fullmatch(name)):
-            yield from _read_entry(source, member.filename, member.file_size, partial(opened, member), paths)
+            yield from _read_entry(
+                source, member.filename, member.file_size, partial(opened, member), paths, read_other
+            )
 
 
-def _read_entry(source: Source, path: str, size: int, opened: Opener, paths: Container[str]) -> Found:
+def _opendocument(archive: ZipFile) -> str | None:
+    if not {"mimetype", "content.xml"} <= set(archive.namelist()):
+        return None
+    with archive.open("mimetype") as kind:
+        return "ods" if b"spreadsheet" in kind.read(100) else "odt"
+
+
+def _read_entry(
+    source: Source,
+    path: str,
+    size: int,
+    opened: Opener,
+    paths: Container[str],
+    read_other: Callable[[str], bytes | None] = lambda path: None,
+) -> Found:
     name, is_passed_over = posixpath.basename(path), _HIDDEN.search(path) or is_backup(path, paths)
 
     def unpacked() -> Found:
@@ -112,13 +137,13 @@ def _read_entry(source: Source, path: str, size: int, opened: Opener, paths: Con
         if skip_reason(name, data) is None:
             with opened() as stream:
                 data = stream.read(HEAD_BYTES)
-                # Photos and videos are never unpacked, so they cost no allowance.
+                # Videos and programs are never unpacked, so they cost no allowance.
                 if skip_reason(name, data) is None and not is_passed_over:
                     source.allowance.spend(size)
                     stream.seek(0)
                     data = stream.read(size)
         if not is_passed_over or skip_reason(name, data) in _SECRETS:
-            yield from read_member(source, name, data)
+            yield from read_member(source, name, data, Place(path, read_other))
 
     if path.startswith("__MACOSX/"):  # Finder's notes on the other members, under the same endings
         return

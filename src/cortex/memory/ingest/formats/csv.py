@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from cortex.memory.ingest.formats.fields import columns_of
-from cortex.memory.ingest.formats.rows import Row, read_grid
+from cortex.memory.ingest.formats.grids import Row, read_grid
 from cortex.memory.ingest.formats.source import Found, Source, lines
 
 _SAMPLE_CHARS = 200_000

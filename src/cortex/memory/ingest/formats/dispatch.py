@@ -9,9 +9,10 @@ from cortex.memory.ingest.formats.skip import HEAD_BYTES
 from cortex.memory.ingest.formats.source import Allowance, Found, Source, encodable, guarded, too_expansive
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Label, Unread
+from cortex.settings import OcrSettings
 
 
-def read(name: str, data: bytes) -> Found:
+def read(name: str, data: bytes, ocr: OcrSettings | None = None) -> Found:
     """The documents in a file, given its base name ("stdin" for standard input) and its bytes.
 
     Bad content never raises: what cannot be read comes as an `Unread` with its cause, and the rest goes on.
@@ -19,7 +20,7 @@ def read(name: str, data: bytes) -> Found:
     allowance = Allowance(len(data))
     room = allowance.total + len(data)  # A name that is repeated in every row can expand a file as an archive does.
     label = None
-    for found in _read(Source(name, data, allowance, _read)):
+    for found in _read(Source(name, data, allowance, _read, ocr or OcrSettings())):
         if isinstance(found, Unread):
             yield Unread(encodable(found.cause), found.part and encodable(found.part[: LOCK.formats.label_characters]))
         elif (room := room - len(found.text)) < 0:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from cortex.memory.ingest.formats import tables
+from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Table, paragraphs_of
 from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.source import TRASHED, Found, Source, UnreadableError, check_tags, decode
 from cortex.memory.lock import LOCK
@@ -97,7 +96,9 @@ def _mark_inline(body: LexborNode) -> None:
     for node in body.css("sup"):
         if re.match(r"[-−]?\d", node.text()):  # Or 10<sup>6</sup> would read as 106.
             node.insert_before("^")
-    for node in body.css("s, strike"):
+    for node in body.css("input[type=checkbox], input[type=radio]"):
+        node.insert_before(f" {TICKED if 'checked' in node.attributes else UNTICKED} ")
+    for node in body.css("s, strike, [style*='line-through' i]"):
         node.insert_before("~~")
         node.insert_after("~~")
 
@@ -119,22 +120,14 @@ def _holds_data(table: LexborNode) -> bool:
 
 
 def _table(table: LexborNode) -> Iterator[str]:
-    yield from map(_flat, table.css("caption"))
     rows = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in table.css("tr")]
     rows = list(filter(None, rows))
-    if not rows:
-        return
     header_rows = next((at for at, row in enumerate(rows) if not all(map(_is_heading, row))), 1)
     grid = list(_grid(rows, header_rows))
-    if header_rows > 1:  # A header in tiers: "Revenue" over "2023" and "2024".
-        while header_rows > 1 and len(set(grid[0])) == 1:
-            yield grid.pop(0)[0]
-            header_rows -= 1
-        tiers = zip_longest(*grid[:header_rows], fillvalue="")
-        grid[:header_rows] = [[" ".join(filter(None, dict.fromkeys(tier))) for tier in tiers]]
     names_on_left = all(len(row) == 2 and _is_heading(row[0]) for row in rows if len(row) > 1)
-    has_header = True if header_rows and len(set(grid[0])) > 1 else False if names_on_left else None
-    yield from tables.paragraphs(grid, has_header)
+    is_marked = any(len(set(row)) > 1 for row in grid[:header_rows])
+    caption = " ".join(map(_flat, table.css("caption")))
+    return paragraphs_of(Table(grid, header_rows if is_marked else 0 if names_on_left else None, caption))
 
 
 def _is_heading(cell: LexborNode) -> bool:

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from cortex.memory.ingest.formats import chats, plain
+from cortex.memory.ingest.formats import chats, notes, plain, slack
 from cortex.memory.ingest.formats.fields import Fields, columns_of, flatten, sentence, spell
-from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.rows import Rows
 from cortex.memory.ingest.formats.source import TOO_DEEP, TRASHED, Found, Source, guarded, unwrapped
 from cortex.memory.lock import LOCK
-from cortex.memory.tape import Document, Unread
+from cortex.memory.tape import Unread
 
 Values = Iterator[tuple[int, Any]]
 """Each value with its line. Where the JSON is broken, the value is an Unread."""
@@ -39,6 +38,9 @@ def read(source: Source) -> Found:
     def values() -> Values:
         return _by_line(source.lines_after(text)) if by_line else _in_sequence(text)
 
+    if source.suffix == "json" and '"ts"' in text and all(slack.is_message(value) for _, value in values()):
+        yield from slack.messages(source, values())
+        return
     rows = Rows(source.name, lambda: _all_fields(values()))
     is_row = bool(by_line or re.match(r"\s*\[", text))
     for line, value in values():
@@ -114,9 +116,8 @@ def _documents(source: Source, rows: Rows, value: Any, line: int | None, is_row:
         yield Unread(TRASHED)
     elif (turns := chats.turns(value, line)) is not None:
         yield from turns
-    elif "nbformat" in value and "cells" in value:
-        text = "\n\n".join(filter(None, ("".join(cell.get("source", "")).strip() for cell in value["cells"])))
-        yield Document(text, label_for(source.name, text, Metadata()))
+    elif note := notes.document(source.name, value):
+        yield note
     elif is_row or columns_of(tuple(value)).has("text"):
         yield rows.document(_fields(value), line)
     else:

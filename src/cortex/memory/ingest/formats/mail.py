@@ -63,10 +63,10 @@ _POLICY = _Policy(refold_source="none")
 def read(source: Source) -> Found:
     data = source.text.encode() if looks_wide(source.data) else source.data.removeprefix(b"\xef\xbb\xbf")
     if not re.match(rb"\s*From ", data):
-        yield from _read_message(source, data.lstrip(), line=None)
+        yield from read_message(source, data.lstrip(), line=None)
         return
     for line, message in messages_in(data):
-        yield from guarded(_read_message(source, message, line), "mail", f"line {line}")
+        yield from guarded(read_message(source, message, line), "mail", f"line {line}")
 
 
 def messages_in(mbox: bytes) -> Iterator[tuple[int, bytes]]:
@@ -91,7 +91,7 @@ def _parse(data: bytes) -> EmailMessage:
     return cast(EmailMessage, message_from_bytes(data, policy=_POLICY))
 
 
-def _read_message(source: Source, data: bytes, line: int | None) -> Found:
+def read_message(source: Source, data: bytes, line: int | None) -> Found:
     message = _parse(data)
     if _is_trashed(source.name, message):
         yield Unread(TRASHED)

@@ -2,13 +2,17 @@
 
 import re
 from io import BytesIO
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from cortex.memory.ingest.formats.catalogue import OLE_MAGIC
 from cortex.memory.ingest.formats.labels import Metadata
-from cortex.memory.ingest.formats.source import Source, UnreadableError, check_tags
+from cortex.memory.ingest.formats.source import LOCKED, Source, UnreadableError, check_tags
 from cortex.memory.lock import LOCK
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
 
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _MARKUP = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+(?:<|\Z)")
@@ -22,8 +26,8 @@ def open_zip(source: Source) -> ZipFile:
 
 def open_package(source: Source, is_streamed: bool = False) -> ZipFile:
     """A package that the format's library can unpack without further checks, and make trees of unless it streams."""
-    if source.data.startswith(OLE_MAGIC):
-        raise UnreadableError("is password-protected or in an old Office format; save a copy without a password")
+    if is_locked(source.data):
+        raise UnreadableError(LOCKED)
     package, tags = open_zip(source), 0
     for member in package.infolist():
         check_member(member)
@@ -39,6 +43,17 @@ def open_package(source: Source, is_streamed: bool = False) -> ZipFile:
         except BadZipFile:
             raise UnreadableError(f"is damaged: {member.filename} fails its checksum") from None
     return package
+
+
+def is_locked(data: bytes) -> bool:
+    """With a password, Office wraps its zip in a compound file."""
+    return data.startswith(OLE_MAGIC) and "EncryptedPackage".encode("utf-16-le") in data
+
+
+def tree_of(markup: bytes) -> "_Element":
+    from lxml import etree
+
+    return etree.fromstring(markup, etree.XMLParser(resolve_entities=False))
 
 
 def check_member(member: ZipInfo) -> None:

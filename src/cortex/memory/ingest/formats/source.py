@@ -4,22 +4,31 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from io import StringIO
 from itertools import chain
+from typing import NamedTuple
 
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
+from cortex.settings import OcrSettings
 
 Found = Iterator[Document | Unread]
 
 TOO_DEEP = "is nested too deeply"
 TRASHED = "is in spam or trash"
 """The cause of what its owner threw away. It is counted as skipped, and is no gap in what was read."""
+LOCKED = "is password-protected; save a copy without a password"
+NO_TEXT = "is a picture with no text"
+"""The cause of a photograph or a drawing, which is counted as skipped too."""
+TRIED_AGAIN = "the next `add` tries again"
+"""Ends a cause that lies with the machine, and not with the file."""
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _FENCE = re.compile(r"\s*```\w*")
+_NON_LATIN_WORD = re.compile(rb"[\x80-\xff]{3}|\x1b\$|\0")
+_LATIN = ("cp1252", "cp1250", "cp1254", "cp1257", "iso8859-2", "mac-roman", "cp850", "cp852")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -55,6 +64,13 @@ def too_expansive(limit: int) -> UnreadableError:
     return UnreadableError(f"expands past the limit of {limit // 10**6:,} MB; unpack it and add what you need")
 
 
+class Place(NamedTuple):
+    """Where a file lies in an archive."""
+
+    path: str
+    read_other: Callable[[str], bytes | None]
+
+
 @dataclass
 class Source:
     """A file, or a file inside one."""
@@ -64,7 +80,9 @@ class Source:
     allowance: Allowance
     read: Callable[["Source"], Found]
     """Reads any format, so that an archive or a mail can hand over what it holds."""
+    ocr: OcrSettings
     depth: int = 0
+    place: Place | None = None
 
     @cached_property
     def suffix(self) -> str:
@@ -107,8 +125,8 @@ class Source:
         later = self.pieces(whole_lines=True)
         return chain.from_iterable(map(lines, chain([opening], () if _FENCE.match(next(later, "")) else later)))
 
-    def read_inner(self, name: str, data: bytes) -> Found:
-        return self.read(Source(name, data, self.allowance, self.read, self.depth + 1))
+    def read_inner(self, name: str, data: bytes, place: Place | None = None) -> Found:
+        return self.read(replace(self, name=name, data=data, depth=self.depth + 1, place=place))
 
 
 def _end_of_piece(data: bytes, start: int, end: int, whole_lines: bool) -> int:
@@ -146,7 +164,11 @@ def decode(data: bytes, declared: str | None = None) -> str:
         return patched
     import chardet
 
-    detected = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)["encoding"]
+    # A few stray bytes fit any alphabet, but only the Latin one leaves them alone among ASCII letters.
+    among = None if looks_wide(data) or _NON_LATIN_WORD.search(data) else _LATIN
+    detected = chardet.detect(
+        data, max_bytes=len(data), prefer_superset=True, compat_names=False, include_encodings=among
+    )["encoding"]
     if detected is None:
         raise UnreadableError("is not text")
     return encodable(data.decode(detected, "replace").removeprefix("\ufeff"))
@@ -179,17 +201,20 @@ def guarded(found: Found, kind: str, part: str | None = None) -> Found:
         yield from found
     except UnreadableError as error:
         yield Unread(str(error), part)
-    except RecursionError:
-        yield Unread(TOO_DEEP, part)
-    except MemoryError:
-        yield Unread("does not fit in memory", part)
     except ImportError:
         raise  # The installation is at fault, and the file must not be recorded as unreadable.
-    except (KeyboardInterrupt, SystemExit, GeneratorExit):
-        raise
     except BaseException as error:  # Parsers raise all kinds of errors, and a panic in Rust is not an Exception.
-        detail = " ".join(str(error).split())[:120] or type(error).__name__
-        yield Unread(f"is damaged or is not {kind} ({detail})", part)
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        yield Unread(cause_of(error, kind), part)
+
+
+def cause_of(error: BaseException, kind: str) -> str:
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if isinstance(error, MemoryError):
+        return "does not fit in memory"
+    return f"is damaged or is not {kind} ({' '.join(str(error).split())[:120] or type(error).__name__})"
 
 
 def within(outer: str, inner: str | None) -> str:

@@ -6,5 +6,6 @@ from cortex.memory.tape import NOT_STORED, Unread
 
 
 def read(source: Source) -> Found:
-    unstored = f", {NOT_STORED}" * (source.suffix in UNREAD_ARCHIVES.split())  # it may hold a key
+    # An archive may hold a key, and photographs would fill the disk.
+    unstored = f", {NOT_STORED}" * (source.suffix in (*UNREAD_ARCHIVES.split(), "heic", "heif"))
     yield Unread(f"is a .{source.suffix} file, which Cortex cannot read{unstored}; {WAYS_OUT[source.suffix]}")

@@ -14,7 +14,7 @@ from cortex.machine import usable_cpus
 from cortex.memory.lock import LOCK
 from cortex.memory.map.store.arrays import Flags, Floats, Ints, chunks, groups, largest, spaced_out, unit
 from cortex.memory.map.store.features import SCALE
-from cortex.memory.search.workers import Result, Task, in_threads
+from cortex.parallel import Result, Task, in_threads
 
 _TUNED = LOCK.web
 _CHUNK = 1024

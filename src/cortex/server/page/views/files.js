@@ -5,7 +5,7 @@ import { badge, bytes, dropZone, fill, form, h, heading, number } from "../dom.j
 import { unseenList } from "../quotes.js";
 
 const ROWS_KEPT = 200;
-const SKIPPED = { key: "it looks like a private key", binary: "it holds no text", erased: "its text was erased" };
+const SKIPPED = { key: "it looks like a private key", binary: "it holds no text", picture: "no text was found in it", erased: "its text was erased" };
 
 export default function mount(root) {
   const holdings = h("div.stack");

@@ -70,5 +70,6 @@ const claims = (title, rows) =>
 
 const inPassage = ({ quote, passage, label }) =>
   h("div.quote", h("span.words", marked(passage, quote)),
+    label.ocr && h("span.faint", "Read by OCR, so it may be misread."),
     label.model_written && h("span.faint", "Written by a model."),
     label.extracted && h("span.faint", "The proof covers the text extracted from the file, not the file’s own bytes."));

@@ -1,0 +1,1 @@
+"""PDFs. `reader` is the way in."""
