@@ -25,7 +25,7 @@ def recognise(
     from cortex.memory.ingest.formats.ocr.typesetting import typeset
     from cortex.memory.ingest.formats.pdf.layout import laid_out
 
-    picture = _straightened(_evenly_lit(picture_in(data, *arguments)))
+    picture = _straightened(_evenly_lit(_denoised(picture_in(data, *arguments))))
     best = _read(picture, folder, languages)
     for degrees in (90, 180, 270):
         found, sure = _letters(best, 0), _letters(best, _TUNED.sure)
@@ -67,6 +67,14 @@ def _is_sideways(page: ParsedPage) -> bool:
     """Tesseract can read lines that run down the page, but they are then laid out in the wrong order."""
     words = [item for item in page.text_items if len(item.text) > 4]
     return 2 * sum(item.height > item.width or item.rotation % 180 != 0 for item in words) > len(words)
+
+
+def _denoised(picture: Image) -> Image:
+    """Tesseract takes specks for accents, and drops whole lines. A clean picture would only lose by the blur."""
+    from PIL import ImageChops, ImageFilter, ImageStat
+
+    blurred = picture.filter(ImageFilter.GaussianBlur(_TUNED.blur_pixels))
+    return blurred if ImageStat.Stat(ImageChops.difference(picture, blurred)).median[0] > 1 else picture
 
 
 def _evenly_lit(picture: Image) -> Image:

@@ -35,7 +35,7 @@ class _Run:
 def laid_out(pages: Sequence[ParsedPage]) -> Iterator[Page]:
     words = words_in(" ".join(item.text for page in pages for item in page.text_items))
     for page in pages:
-        _claim_cells(page)
+        _claim_items(page)
     for page, (header, footer) in zip(pages, take_margins(pages), strict=True):
         marks.apply(page)
         runs = _with_captions(_with_figures_named(_with_stray_rows(_with_unclaimed(page, list(_runs(page, words))))))
@@ -44,13 +44,15 @@ def laid_out(pages: Sequence[ParsedPage]) -> Iterator[Page]:
         yield Page(page.page_num, blocks, range(_without_footnotes(runs)), header, footer, comments)
 
 
-def _claim_cells(page: ParsedPage) -> None:
-    """liteparse often leaves out which items a table's cells were read from. They are those that lie in them."""
-    for table in (block for block in page.blocks or () if block.kind == "table" and block.bbox):
-        others = {index for block in page.blocks or () if block is not table for index in block.text_item_indices}
-        centres = {index: Box.of(item).centre for index, item in enumerate(page.text_items) if index not in others}
-        table.text_item_indices = _within(table.bbox, centres)
-        for row in filter(None, [table.header, *(table.rows or ())]):
+def _claim_items(page: ParsedPage) -> None:
+    """liteparse often leaves out which items a block or a cell was read from. They are those that lie in it."""
+    claimed = {index for block in page.blocks or () for index in block.text_item_indices}
+    free = {index: Box.of(item).centre for index, item in enumerate(page.text_items) if index not in claimed}
+    for block in (block for block in page.blocks or () if block.kind not in ("figure", "rule")):
+        found = {index: free.pop(index) for index in _within(block.bbox, free)}
+        block.text_item_indices = sorted([*block.text_item_indices, *found])
+        centres = {index: Box.of(page.text_items[index]).centre for index in block.text_item_indices if block.rows}
+        for row in filter(None, [block.header, *(block.rows or ())]):
             boxes = [Box.of(cell.bbox) for cell in row if cell.bbox]
             top, bottom = min((box.top for box in boxes), default=0), max((box.bottom for box in boxes), default=0)
             in_row = {index: centre for index, centre in centres.items() if top <= centre[1] <= bottom}
