@@ -11,7 +11,7 @@ import pytest
 
 from cortex import Memory
 from cortex.errors import InputError, StorageError
-from cortex.memory.tape import write_lock
+from cortex.memory.tape import Label, write_lock
 from cortex.settings import load_settings
 
 
@@ -273,3 +273,10 @@ def test_the_users_own_index_folder_is_never_taken_over(write, tmp_path):
     with pytest.raises(InputError, match="not a memory"):
         Memory(tmp_path / "project")
     assert precious.exists()
+
+
+def test_a_label_is_known_as_it_was_when_released():
+    assert Label(title="a").identity() == (
+        b"Label(id=None, title='a', author=None, time=None, time_origin=None, page=None, part=None, thread=None, "
+        b"model_written=False, extracted=False)"
+    )

@@ -120,6 +120,9 @@ def make_plan(tape: Tape, names: Sequence[str], needle: Needle | None) -> Plan:
         versions = versions_of(tape, key)
         goes_by_name = key in whole or _NAMED_BY_DIGEST.match(key)
         entries.update(each for each in versions if goes_by_name or not records.isdisjoint(tape.records_in(each)))
+        # An earlier reader may have found less in the same bytes, as in a scan before there was OCR.
+        digests = {tape.version(each).sha256 for each in entries.intersection(versions)} - {None}
+        entries.update(each for each in versions if tape.version(each).sha256 in digests)
     originals = {entry for entry in choice.originals if records.isdisjoint(tape.records_in(entry))}
     losing = {entry: tape.version(entry) for entry in sorted(entries)}
     return Plan(records, whole, losing, originals, cuts, dict(trimmed))
@@ -141,7 +144,7 @@ def remainder_digest(texts: Iterable[Document]) -> str:
     digest, label = sha256(), None
     for each in texts:
         if each.label != label:
-            digest.update(repr(label := each.label).encode())
+            digest.update((label := each.label).identity())
         digest.update(each.text.encode())
     return digest.hexdigest()
 

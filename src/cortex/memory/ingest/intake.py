@@ -128,7 +128,7 @@ class Intake:
 
     def add_note(self, note: Document) -> None:
         content = note.text.encode()
-        key = "note-" + sha256(repr(note.label).encode() + content).hexdigest()[:12]
+        key = "note-" + sha256(note.label.identity() + content).hexdigest()[:12]
         version = Version(key, note.label.title or key, scope=self.scope, sha256=sha256(content).hexdigest())
         self._append(version, self._current(version), content, [note])
         self._writer.flush()

@@ -26,6 +26,10 @@ class Label(NamedTuple):
     ocr: bool = False
     """The text was recognised in a picture, so it may be misread."""
 
+    def identity(self) -> bytes:
+        """What notes and partly erased files are known by. A field that is added must not change it while unset."""
+        return repr(self).replace(", ocr=False)", ")").encode()
+
 
 @dataclass(frozen=True, slots=True)
 class Document:

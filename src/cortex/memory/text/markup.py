@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from cortex.memory.text.whitespace import collapse_whitespace
 
 STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
+_BOX = re.compile(r"([☐☒☑]) *([^☐☒☑;]*[^☐☒☑;\s])?")
 _CODE = re.compile(r"(`+)([^`]{1,1000})\1")
 # While the rewrites run, the marks in code are held as noncharacters, which no text has.
 _MASKS = str.maketrans("*[]<~:", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5")
@@ -23,10 +25,6 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
     (re.compile(r"\A(?:> *)+\[!(\w+)][-+]? *"), r"\1: "),
     (re.compile(r" \^[a-z\d]{6}$"), ""),
     (re.compile(r"\[([\w -]{1,40}):: ([^][]{1,200})]"), r"(\1: \2)"),
-    (
-        re.compile(r"([☐☒☑]) *([^☐☒☑;|\s][^☐☒☑;|]{0,200}?)(?= *(?:[☐☒☑;|]|$))"),
-        lambda box: f"{box[2]} ({'not ' * (box[1] == '☐')}ticked)",
-    ),
     (re.compile(r"!?\[([^][]{0,300})]\([^()\s]{1,1000}\)"), r"\1"),
     (re.compile(r"\A[-*+] \[ ] "), "- Not done yet: "),
     (re.compile(r"\A[-*+] \[[xX]] "), "- Done: "),
@@ -39,7 +37,27 @@ def plain_text(text: str) -> str:
     text = _CODE.sub(lambda code: code[2].translate(_MASKS), text).replace("`", "")
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    return collapse_whitespace(text.translate(_UNMASKS))
+    return collapse_whitespace(_with_boxes_spelt(text).translate(_UNMASKS))
+
+
+def _with_boxes_spelt(text: str) -> str:
+    """A question with its options reads as those that are ticked. Any other box says whether it is."""
+    boxes = list(_BOX.finditer(text))
+    asked = text[: boxes[0].start()].rstrip(":; ") if boxes else ""
+    if asked and boxes[1:] and _are_options(boxes) and (ticked := [box[2] for box in boxes if box[1] != "☐"]):
+        return f"{asked}: {', '.join(ticked)}{text[boxes[-1].end() :]}"
+
+    def spelt(box: re.Match[str]) -> str:
+        state = "not ticked" if box[1] == "☐" else "ticked"
+        return f"{box[2]} ({state})" if box[2] else state
+
+    return _BOX.sub(spelt, text)
+
+
+def _are_options(boxes: list[re.Match[str]]) -> bool:
+    """Each has words, and nothing else stands between them."""
+    between = (one.string[one.end() : other.start()] for one, other in pairwise(boxes))
+    return all(box[2] and ":" not in box[2] for box in boxes) and not any(text.strip("; ") for text in between)
 
 
 def as_fields(header: str, row: str) -> str:

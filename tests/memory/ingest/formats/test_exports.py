@@ -111,3 +111,16 @@ def test_obsidian(written, shown):
 @pytest.mark.parametrize("text", ["Fee: £40", "Gebühr: 40 €", "Prix: 3 € à payer"])
 def test_a_short_text_from_windows(texts, text):
     assert texts("a.txt", text.encode("cp1252")) == [text]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Cover: ☐ Basic; ☒ Full ☑ Glass", "Cover: Full, Glass"),
+        ("Cover: ☐ Basic; ☐ Full", "Cover: Basic (not ticked); Full (not ticked)"),
+        ("Name: Ada; Paid: ☒; Late: ☐", "Name: Ada; Paid: ticked; Late: not ticked"),
+        ("Smoker: ☐ Yes ☒ No; Driver: ☒ Yes", "Smoker: Yes (not ticked) No (ticked); Driver: Yes (ticked)"),
+    ],
+)
+def test_tick_boxes(written, shown):
+    assert plain_text(written) == shown

@@ -103,3 +103,15 @@ def test_a_language_is_downloaded_once_and_the_library_asks_nobody(httpserver, p
     formats.close_idle()
     assert [request.path for request, _ in httpserver.log] == ["/data/copy.traineddata", "/data/absent.traineddata"]
     assert "Downloading Tesseract's copy.traineddata" in capsys.readouterr().err
+
+
+def test_forgetting_recognised_text_takes_the_original_of_the_unread_version_too(tmp_path, write, picture):
+    note = write("note.pdf", b"")
+    pages = [Image.open(io.BytesIO(picture(text))) for text in (DEPOSIT, "The keys are returned on the last day.")]
+    pages[0].save(note, save_all=True, append_images=pages[1:])
+    with Memory(tmp_path / "m", settings=load_settings(overrides={"memory.ocr.enabled": False})) as memory:
+        memory.add(note)
+    with Memory(tmp_path / "m") as memory:
+        memory.add(note)
+        [file] = memory.forget(containing="950 euros").files
+        assert (file.whole, file.versions, bool(memory.search("keys"))) == (False, 2, True)

@@ -2,80 +2,35 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
 from statistics import median
 
-from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage
+from liteparse.types import LayoutBlock, LayoutCell, ParsedPage
 
 from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Block, Field, Heading, Item, Paragraph, Table
 from cortex.memory.ingest.formats.pdf import marks
+from cortex.memory.ingest.formats.pdf.grouping import Run, regrouped
+from cortex.memory.ingest.formats.pdf.items import link_items, without_markdown
 from cortex.memory.ingest.formats.pdf.lines import SENTENCE_END, Line, joined, lines_of, words_in, wraps
 from cortex.memory.ingest.formats.pdf.margins import take_margins
-from cortex.memory.ingest.formats.pdf.page import Box, Page
+from cortex.memory.ingest.formats.pdf.page import Page
 
-_FIGURE = re.compile(r"[-+−(]?(?:[A-Z]{3} ?|[A-Z]{0,2}[$€£¥₹] ?)?[-−]?\d[\d.,]* ?[%€+x×)]?(?: ?(?:[a-z]+|[KMB]n?))?")
-_AMOUNT = re.compile(r"\d[.,]\d\d$|^\W*\d")
-_CAPTION = re.compile(r"Tab\w*\.? [A-Z]?\d[\d.-]*[.:]? +[^a-z]")
 _RAISED = re.compile(r"([^\s*>]{1,8})\**<sup>([-−]?\d+)</sup>")
-_MARKDOWN = re.compile(r"\\([^\w\s]|_)|\*+|`|</?su[bp]>")
-
-
-@dataclass
-class _Run:
-    """Lines that read as one: a heading, a paragraph, an item of a list, or else a table."""
-
-    kind: str
-    lines: list[Line]
-    level: int = 0
-    marker: str = ""
-    table: Table | None = None
-    figures: list[str] = field(default_factory=list)
 
 
 def laid_out(pages: Sequence[ParsedPage]) -> Iterator[Page]:
     words = words_in(" ".join(item.text for page in pages for item in page.text_items))
     for page in pages:
-        _claim_items(page)
+        link_items(page)
     for page, (header, footer) in zip(pages, take_margins(pages), strict=True):
         marks.apply(page)
-        runs = _with_captions(_with_figures_named(_with_stray_rows(_with_unclaimed(page, list(_runs(page, words))))))
+        runs = regrouped(_with_unclaimed(page, list(_runs(page, words))))
         comments = marks.comments(page)
         blocks = [*(_block(run, words) for run in runs), *marks.entries(page), *comments]
         yield Page(page.page_num, blocks, range(_without_footnotes(runs)), header, footer, comments)
 
 
-def _claim_items(page: ParsedPage) -> None:
-    """liteparse often leaves out which items a block or a cell was read from. They are those that lie in it."""
-    claimed = {index for block in page.blocks or () for index in block.text_item_indices}
-    free = {index: Box.of(item).centre for index, item in enumerate(page.text_items) if index not in claimed}
-    for block in (block for block in page.blocks or () if block.kind not in ("figure", "rule")):
-        found = {index: free.pop(index) for index in _within(block.bbox, free)}
-        block.text_item_indices = sorted([*block.text_item_indices, *found])
-        centres = {index: Box.of(page.text_items[index]).centre for index in block.text_item_indices if block.rows}
-        for row in filter(None, [block.header, *(block.rows or ())]):
-            boxes = [Box.of(cell.bbox) for cell in row if cell.bbox]
-            top, bottom = min((box.top for box in boxes), default=0), max((box.bottom for box in boxes), default=0)
-            in_row = {index: centre for index, centre in centres.items() if top <= centre[1] <= bottom}
-            for cell in row:
-                found = _within(cell.bbox, in_row)
-                is_same = _letters(_MARKDOWN.sub(r"\1", cell.text)) == _letters(
-                    *(page.text_items[at].text for at in found)
-                )
-                cell.text_item_indices = found * is_same  # or an item was cut between two cells
-
-
-def _within(rect: AnnotationRect | None, centres: dict[int, tuple[float, float]]) -> list[int]:
-    return [
-        index for box in map(Box.of, filter(None, [rect])) for index, centre in centres.items() if box.holds(*centre)
-    ]
-
-
-def _letters(*texts: str) -> list[str]:
-    return sorted(filter(str.isalnum, "".join(texts)))
-
-
-def _runs(page: ParsedPage, words: Container[str]) -> Iterator[_Run]:
-    run: _Run | None = None
+def _runs(page: ParsedPage, words: Container[str]) -> Iterator[Run]:
+    run: Run | None = None
     for block in page.blocks or ():
         items = [page.text_items[index] for index in block.text_item_indices]
         for before, raised in _RAISED.findall(block.text or ""):  # or 10⁶ would read as 106
@@ -90,22 +45,22 @@ def _runs(page: ParsedPage, words: Container[str]) -> Iterator[_Run]:
             run.kind = "paragraph" if run.kind == "code" else run.kind
         else:
             yield from filter(None, [run])
-            run = _Run(block.kind, [lines.pop(0)], block.level or 0, block.marker or "")
+            run = Run(block.kind, [lines.pop(0)], block.level or 0, block.marker or "")
         if block.kind == "table":
             run.lines, run.table = [*run.lines, *lines], _table(page, block, words)
         elif any(item.rotation for item in items) and block.text:
-            run.lines = [run.lines[0]._replace(cells=[_MARKDOWN.sub(r"\1", block.text)])]
+            run.lines = [run.lines[0]._replace(cells=[without_markdown(block.text)])]
         else:
             for line in lines:
                 if run.kind in ("heading", "code") or wraps(run.lines[-1], line, column, is_prose):
                     run.lines.append(line)
                 else:
                     yield run
-                    run = _Run("paragraph", [line])
+                    run = Run("paragraph", [line])
     yield from filter(None, [run])
 
 
-def _goes_on(run: _Run, line: Line, column: float) -> bool:
+def _goes_on(run: Run, line: Line, column: float) -> bool:
     """liteparse ends a block in mid-sentence where the typeface changes, and at the foot of a column."""
     last = run.lines[-1]
     column = max(column, *(other.width for other in run.lines))
@@ -121,7 +76,7 @@ def _table(page: ParsedPage, block: LayoutBlock, words: Container[str]) -> Table
 
     def text_in(cell: LayoutCell) -> str:
         if not cell.text_item_indices:
-            return _MARKDOWN.sub(r"\1", cell.text)
+            return without_markdown(cell.text)
         lines = lines_of(page.text_items[index] for index in cell.text_item_indices)
         return joined([line.text for line in lines], words).removesuffix(" ...")
 
@@ -130,50 +85,7 @@ def _table(page: ParsedPage, block: LayoutBlock, words: Container[str]) -> Table
     return Table(rows, 0 if not block.header and max(map(len, rows), default=0) == 2 else None)
 
 
-def _with_stray_rows(runs: list[_Run]) -> list[_Run]:
-    """A header or a total that stands apart from its table, with a cell for each column, is a row of it."""
-    kept: list[_Run] = []
-    for run in runs:
-        above = kept[-1] if kept else None
-        if above:
-            upper, lower = _rows(above), _rows(run)
-            is_near = run.lines[0].box.top - above.lines[-1].box.bottom < 1.5 * run.lines[0].size
-            if is_near and upper and lower and len(upper[-1]) == len(lower[0]) > 2 and not (above.table and run.table):
-                above.kind, above.table, above.lines = "table", Table(upper + lower), above.lines + run.lines
-                continue
-        kept.append(run)
-    return kept
-
-
-def _rows(run: _Run) -> list[list[str]]:
-    return run.table.rows if run.table else [run.lines[0].cells] * (len(run.lines) == 1)
-
-
-def _with_figures_named(runs: list[_Run]) -> list[_Run]:
-    """A figure on a line of its own, large or on a receipt, belongs to the nearer of the short lines around it."""
-    kept = []
-    for at, run in enumerate(runs):
-        if run.table or run.lines[1:] or not _FIGURE.fullmatch((line := run.lines[0]).text) or line.text.isdecimal():
-            kept.append(run)
-            continue
-        # In even spacing, the line above is the nearer.
-        above = [(line.box.top - other.lines[-1].box.bottom, other) for other in runs[at - 1 : at] if at]
-        below = [(other.lines[0].box.top - line.box.bottom + line.size / 4, other) for other in runs[at + 1 : at + 2]]
-        gap, nearest = min(above + below, key=lambda pair: abs(pair[0]), default=(0, run))
-        if abs(gap) < 1.5 * line.size and nearest is not run and _is_label(nearest):
-            nearest.figures.append(line.text)
-        else:
-            kept.append(_Run("paragraph", run.lines))
-    return kept
-
-
-def _is_label(run: _Run) -> bool:
-    text = run.lines[0].text
-    is_short = len(run.lines) == len(run.lines[0].cells) == 1 and len(text) < 60 and not text.endswith(".")
-    return is_short and not (run.table or run.figures or _AMOUNT.search(text)) and any(map(str.isalpha, text))
-
-
-def _block(run: _Run, words: Container[str]) -> Block:
+def _block(run: Run, words: Container[str]) -> Block:
     if run.table:
         return run.table
     if run.kind == "code" and run.lines[1:]:
@@ -197,30 +109,17 @@ def _apart(cells: list[str]) -> str:
     return text
 
 
-def _without_footnotes(runs: list[_Run]) -> int:
+def _without_footnotes(runs: list[Run]) -> int:
     """How many runs come before those in smaller type at the foot of the page."""
     usual = median([line.size for run in runs for line in run.lines] or [0])
     small = (at for at in range(len(runs), 0, -1) if runs[at - 1].table or runs[at - 1].lines[0].size > 0.93 * usual)
     return next(small, 0)
 
 
-def _with_unclaimed(page: ParsedPage, runs: list[_Run]) -> list[_Run]:
+def _with_unclaimed(page: ParsedPage, runs: list[Run]) -> list[Run]:
     """Text that liteparse put in no block, each line where it stands."""
     used = {index for block in page.blocks or () for index in block.text_item_indices}
     for line in lines_of(item for index, item in enumerate(page.text_items) if index not in used):
         place = next((at for at, run in enumerate(runs) if run.lines[0].box.top > line.box.top), len(runs))
-        runs.insert(place, _Run("paragraph", [line]))
+        runs.insert(place, Run("paragraph", [line]))
     return runs
-
-
-def _with_captions(runs: list[_Run]) -> list[_Run]:
-    """A line such as "Table 2.1: Prices", above a table or else below it, is its caption."""
-    for at, run in enumerate(runs):
-        beside = (other for other in runs[max(at - 1, 0) : at + 2] if other.kind in ("paragraph", "heading"))
-        captions = (other for other in beside if len(other.lines) < 3 and _CAPTION.match(other.lines[0].text))
-        if run.table and (caption := next(captions, None)):
-            run.table, caption.kind = (
-                run.table._replace(caption=joined([line.text for line in caption.lines])),
-                "caption",
-            )
-    return [run for run in runs if run.kind != "caption"]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from cortex.memory.ingest.formats.blocks import Block
 
-
 _UNNUMBERED_PAGES = 60  # at the front of a book
 
 
