@@ -11,27 +11,29 @@ from cortex.inference.llama_config import Architecture
 from cortex.inference.weights import Checkpoint
 
 
-def as_q4_k_m(model: str) -> Path:
-    """Ollama's default."""
+def quantised(model: str, *kinds: str) -> list[Path]:
+    """By llama.cpp's own quantiser, with no importance matrix. Q4_K_M is Ollama's default."""
     import llama_cpp
 
-    if not (path := _path(model, "Q4_K_M")).exists():
-        source, partial = as_gguf(model, "F16"), path.with_suffix(".partial")
+    missing = [kind for kind in kinds if not cached_path(model, kind).exists()]
+    for kind in missing:
+        source, partial = as_gguf(model, "F16"), cached_path(model, kind).with_suffix(".partial")
         options = llama_cpp.llama_model_quantize_default_params()
-        options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+        options.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
         if llama_cpp.llama_model_quantize(bytes(source), bytes(partial), ctypes.byref(options)):
             raise RuntimeError("llama.cpp could not quantise the model")
-        partial.replace(path)
+        partial.replace(cached_path(model, kind))
+    if missing:
         source.unlink()
-    return path
+    return [cached_path(model, kind) for kind in kinds]
 
 
-def _path(model: str, quantisation: str) -> Path:
+def cached_path(model: str, quantisation: str) -> Path:
     return make_private(user_folder("cache") / "benchmarks") / f"{Path(model).name}.{quantisation}.gguf"
 
 
 def as_gguf(model: str, quantisation: str = "Q8_0") -> Path:
-    if (path := _path(model, quantisation)).exists():
+    if (path := cached_path(model, quantisation)).exists():
         return path
     files = ModelFiles(model)
     config, tokenizer = map(read_json, files.fetch(["config.json", "tokenizer.json"]))

@@ -2,8 +2,10 @@
 
 import random
 import tracemalloc
+import zlib
 
 import numpy as np
+from gguf_files import cached_path
 from harness import Scoreboard, arguments, read_jsonl
 
 from cortex.inference import Completion, Decoder, Feed, load_decoder
@@ -32,24 +34,34 @@ def divergence(truth: np.ndarray, logits: np.ndarray) -> float:
     return float((np.exp(p) * (p - q)).sum(axis=1, dtype=np.float64).mean())
 
 
-class Study:
-    def __init__(self, decoder: Decoder, passages: list[str], samples: int) -> None:
-        self.decoder, self.board = decoder, Scoreboard(f"{decoder.name}, {samples} texts")
-        starts = random.Random(2).sample(range(0, len(passages) - 100, 100), samples)
-        self.texts = [decoder.tokenizer.encode("\n\n".join(passages[start : start + 100])) for start in starts]
-        self._exact: list[np.ndarray] = []
+def sample_texts(decoder: Decoder, passages: list[str], samples: int) -> list[list[int]]:
+    starts = random.Random(2).sample(range(0, len(passages) - 100, 100), samples)
+    return [decoder.tokenizer.encode("\n\n".join(passages[start : start + 100])) for start in starts]
 
-    def weights(self) -> None:
+
+def float32_logits(model: str, texts: list[list[int]]) -> np.ndarray:
+    """transformers' logits for the start of each text. They are kept on disk."""
+    starts = [text[:SCORED] for text in texts]
+    if not (path := cached_path(model, f"{zlib.crc32(np.array(starts)):x}").with_suffix(".npy")).exists():
         import torch
         import transformers
 
         transformers.logging.disable_progress_bar()
-        model = transformers.AutoModelForCausalLM.from_pretrained(self.decoder.name, dtype=torch.float32)
-        found = []
-        for text in self.texts:
-            with torch.no_grad():
-                truth = model(torch.tensor([text[:SCORED]])).logits[0].numpy()
-            found.append(divergence(truth, self.decoder.start(EXACT).append(text[:SCORED], SCORED).logits))
+        network = transformers.AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+        with torch.no_grad():
+            np.save(path, network(torch.tensor(starts)).logits.numpy())
+    return np.load(path)
+
+
+class Study:
+    def __init__(self, decoder: Decoder, passages: list[str], samples: int) -> None:
+        self.decoder, self.board = decoder, Scoreboard(f"{decoder.name}, {samples} texts")
+        self.texts = sample_texts(decoder, passages, samples)
+        self._exact: list[np.ndarray] = []
+
+    def weights(self) -> None:
+        found = [self.decoder.start(EXACT).append(text[:SCORED], SCORED).logits for text in self.texts]
+        found = list(map(divergence, float32_logits(self.decoder.name, self.texts), found))
         self.board.add("KL of int8 against float32", np.mean(found), at_most=0.01)
 
     def _at_depth(self, settings: TurboQuantSettings) -> float:

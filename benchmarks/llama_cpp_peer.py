@@ -1,10 +1,11 @@
-"""llama.cpp as a peer: the same checkpoint as Q8_0, driven through its C API so that Python costs it nothing."""
+"""llama.cpp as a peer: the same checkpoint as GGUF, driven through its C API so that Python costs it nothing."""
 
+import functools
 import itertools
+from pathlib import Path
 
 import llama_cpp
 import numpy as np
-from gguf_files import as_gguf
 from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
 
 from cortex.inference.kernels.crew import THREADS
@@ -12,15 +13,29 @@ from cortex.inference.kernels.crew import THREADS
 _BATCH = 512
 
 
-class LlamaCpp:
-    """One context with an f16 KV cache, and room for `sequences` of `length` tokens."""
+# Whether flash attention is on, and the type of the KV cache. A quantised one needs flash attention.
+CACHES = {
+    "flash": (True, llama_cpp.GGML_TYPE_F16),
+    "plain": (False, llama_cpp.GGML_TYPE_F16),
+    "q8_0 cache": (True, llama_cpp.GGML_TYPE_Q8_0),
+}
 
-    def __init__(self, model: str, flash: bool, length: int, sequences: int = 1) -> None:
-        self._owner = llama_cpp.Llama(str(as_gguf(model)), n_ctx=32, verbose=False)
+
+@functools.cache
+def _load(path: Path) -> llama_cpp.Llama:
+    return llama_cpp.Llama(str(path), n_ctx=32, verbose=False)
+
+
+class LlamaCpp:
+    """One context with one of the CACHES, and room for `sequences` of `length` tokens."""
+
+    def __init__(self, path: Path, cache: str, length: int, sequences: int = 1) -> None:
+        self._owner, (flash, cache_type) = _load(path), CACHES[cache]
         options = llama_cpp.llama_context_default_params()
         options.n_ctx, options.n_seq_max, options.n_batch = length * sequences, sequences, _BATCH
         options.n_threads = options.n_threads_batch = THREADS
         options.flash_attn_type, options.kv_unified = int(flash), True
+        options.type_k = options.type_v = cache_type
         self._context = llama_cpp.llama_init_from_model(self._owner.model, options)
         self._memory = llama_cpp.llama_get_memory(self._context)
         self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
@@ -29,8 +44,16 @@ class LlamaCpp:
     def __del__(self) -> None:
         llama_cpp.llama_free(self._context)
 
+    def logits(self, prompt: list[int]) -> np.ndarray:
+        """After each token of a prompt that fits one batch."""
+        self._forget(0)
+        return np.array(self._run([(token, position, 0) for position, token in enumerate(prompt)], len(prompt)))
+
     def _decode(self, rows: list[tuple[int, int, int]], outputs: int) -> list[int]:
-        """Rows are (token, position, sequence). Gives the likeliest token after each of the last few."""
+        return [int(logits.argmax()) for logits in self._run(rows, outputs)]
+
+    def _run(self, rows: list[tuple[int, int, int]], outputs: int) -> list[np.ndarray]:
+        """Rows are (token, position, sequence). Gives the logits after each of the last few."""
         batch, first = self._batch, len(rows) - outputs
         batch.n_tokens = len(rows)
         for n, (token, position, sequence) in enumerate(rows):
@@ -39,7 +62,7 @@ class LlamaCpp:
         if llama_cpp.llama_decode(self._context, batch):
             raise RuntimeError("llama.cpp could not decode")
         logits = (llama_cpp.llama_get_logits_ith(self._context, n) for n in range(first, len(rows)))
-        return [int(np.ctypeslib.as_array(row, [self._owner.n_vocab()]).argmax()) for row in logits]
+        return [np.ctypeslib.as_array(row, [self._owner.n_vocab()]) for row in logits]
 
     def _forget(self, length: int) -> None:
         llama_cpp.llama_memory_seq_rm(self._memory, -1, length, -1)

@@ -161,12 +161,13 @@ class Bench:
 
     def chats(self) -> None:
         """Eight different prompts, new in each round, streamed. Both sides read them and write as many tokens."""
+        from gguf_files import as_gguf
         from llama_cpp_peer import LlamaCpp
 
         from cortex.inference import load_decoder
 
         tokens, tokenizer = 32 if self.quick else 128, load_decoder(self.model).tokenizer
-        peers = [LlamaCpp(self.model, flash, 64 + tokens, 8) for flash in (True, False)]
+        peers = [LlamaCpp(as_gguf(self.model), cache, 64 + tokens, 8) for cache in ("flash", "plain")]
         seconds: list[dict[str, float]] = []
         # A reply that began to loop would flatter speculation.
         with self.serving("--set", "adaptive_engine.speculate=false") as served, ThreadPoolExecutor(8) as clients:

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 import torch
-from gguf_files import as_q4_k_m
+from gguf_files import quantised
 from llama_cpp import Llama
 from samples import Row
 from transformers import AutoModel, AutoTokenizer
@@ -19,7 +19,7 @@ _INSTRUCTIONS = "Answer the question from the context, as briefly as you can. If
 class StockRag:
     def __init__(self, model: str) -> None:
         threads = {"n_threads": THREADS, "n_threads_batch": THREADS}
-        self._model = Llama(str(as_q4_k_m(model)), n_ctx=4096, flash_attn=True, verbose=False, **threads)
+        self._model = Llama(str(quantised(model, "Q4_K_M")[0]), n_ctx=4096, flash_attn=True, verbose=False, **threads)
         self._chat = AutoTokenizer.from_pretrained(model)
         self._words, self._embedder = AutoTokenizer.from_pretrained(_EMBEDDER), AutoModel.from_pretrained(_EMBEDDER)
 

@@ -17,7 +17,7 @@ def backend_for(model: str | None = None, settings: Settings | None = None) -> B
             "Name a model: a Hugging Face id, a folder, a GGUF file, ollama:NAME, openai:NAME or anthropic:NAME."
         )
     if not remote:
-        return LocalBackend(model, settings.adaptive_engine, settings.gpu)
+        return LocalBackend(model, settings.adaptive_engine, settings.gpu, settings.cpu)
     if service == "openai":
         from cortex.backends.openai import OpenAIBackend
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cortex.backends.protocol import Backend, FinishReason, Pieces, Reply, Request, Usage
-from cortex.settings import AdaptiveEngineSettings, GpuSettings
+from cortex.settings import AdaptiveEngineSettings, CpuSettings, GpuSettings
 
 if TYPE_CHECKING:
     from cortex.inference import Completion, Decoder, PrefixCache
@@ -13,17 +13,21 @@ if TYPE_CHECKING:
 
 class LocalBackend(Backend):
     def __init__(
-        self, model: "str | Decoder", settings: AdaptiveEngineSettings | None = None, gpu: GpuSettings | None = None
+        self,
+        model: "str | Decoder",
+        settings: AdaptiveEngineSettings | None = None,
+        gpu: GpuSettings | None = None,
+        cpu: CpuSettings | None = None,
     ) -> None:
         """A model given by name is loaded when it is first needed."""
         self.name = model if isinstance(model, str) else model.name
-        self._model, self._settings, self._gpu = model, settings or AdaptiveEngineSettings(), gpu
+        self._model, self._settings, self._gpu, self._cpu = model, settings or AdaptiveEngineSettings(), gpu, cpu
 
     @cached_property
     def decoder(self) -> "Decoder":
         from cortex.inference import load_decoder
 
-        return load_decoder(self._model, gpu=self._gpu) if isinstance(self._model, str) else self._model
+        return load_decoder(self._model, gpu=self._gpu, cpu=self._cpu) if isinstance(self._model, str) else self._model
 
     @cached_property
     def _prefixes(self) -> "PrefixCache":

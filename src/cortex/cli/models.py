@@ -42,11 +42,11 @@ def list_(as_json: AsJson = False) -> None:
         return print_json({"models": list(map(_plain, models))})
     if not models:
         return stdout.print("No model is on this machine yet. `cortex models fetch NAME` gets one.")
-    sizes = (Column(title, justify="right", no_wrap=True) for title in ("In Cortex", "Original"))
+    sizes = (Column(title, justify="right", no_wrap=True) for title in ("In Cortex", "As 4 bits", "Original"))
     table = Table(Column("Model", overflow="fold"), *sizes, "Original is in", box=None, pad_edge=False)
     for model in models:
-        own, original = (decimal(size) if size else "" for size in (_own_bytes(model), model.original_bytes))
-        table.add_row(printable(model.name), own, original, _PLACES.get(model.original_in or "", ""))
+        cells = (decimal(x) if x else "" for x in (_own_bytes(model), model.four_bit_bytes, model.original_bytes))
+        table.add_row(printable(model.name), *cells, _PLACES.get(model.original_in or "", ""))
     stdout.print(table)
     return stdout.print(f"\nCortex's own copies take {decimal(sum(map(_own_bytes, models)))}.")
 
@@ -60,7 +60,8 @@ def fetch(name: Name, as_json: AsJson = False, config: Config = None, overrides:
 
     if name.startswith(("openai:", "anthropic:")):
         raise InputError(f"{name} runs on a server, so there is nothing to fetch.")
-    load_decoder(name, gpu=settings_from(config, overrides).gpu)
+    settings = settings_from(config, overrides)
+    load_decoder(name, gpu=settings.gpu, cpu=settings.cpu)
     try:
         model = find_model(name)
     except InputError:  # a folder that runs on PyTorch leaves nothing in any cache
@@ -82,7 +83,9 @@ def remove(name: Name, as_json: AsJson = False) -> None:
     remove_model(model := find_model(name))
     freed = _own_bytes(model)
     if as_json:
-        return print_json(_plain(replace(model, packed_bytes=0, download_bytes=0)) | {"freed_bytes": freed})
+        return print_json(
+            _plain(replace(model, packed_bytes=0, four_bit_bytes=0, download_bytes=0)) | {"freed_bytes": freed}
+        )
     message = (
         f"Removed {model.name}, which frees {decimal(freed)}." if freed else f"Cortex has no copy of {model.name}."
     )

@@ -227,7 +227,8 @@ def _author(model: Any, tokenizer: Any, settings: Settings, own: AdaptiveEngineS
         model = model.decoder
     if isinstance(model, Backend):
         return RemoteAuthor(model)
-    return LocalAuthor(model if isinstance(model, Decoder) else decoder_for(model, tokenizer, settings.gpu), own)
+    decoder = model if isinstance(model, Decoder) else decoder_for(model, tokenizer, settings.gpu, settings.cpu)
+    return LocalAuthor(decoder, own)
 
 
 def _changed(section: Section, **changes: Any) -> Section:

@@ -55,9 +55,12 @@ class ChatTokenizer:
         configs = [config, read_json(generation) if generation else {}]
         return cls(spec, options, [each.get("eos_token_id") for each in configs])
 
-    def encode(self, text: str) -> list[int]:
-        """The tokens of plain text. What spells a special token stays text."""
-        return self._encode(self._defuse(text), wrap=False)
+    def encode(self, text: str, opening: bool = False) -> list[int]:
+        """The tokens of plain text. What spells a special token stays text.
+
+        With `opening`, they start with the token that the model expects first, if it has one.
+        """
+        return self._encode(self._defuse(text), wrap=opening)
 
     def encode_chat(self, messages: Iterable[Message], context: int | None = None, **options: object) -> list[int]:
         """The prompt for the next reply. Only the template can write special tokens, and no message can.

@@ -16,6 +16,7 @@ from cortex.inference.gguf.names import HubName, is_gguf, models_among, parts_of
 class StoredModel:
     name: str  # as --model takes it
     packed_bytes: int = 0
+    four_bit_bytes: int = 0  # the part of those that is packed with cpu.weight_bits=4
     download_bytes: int = 0  # fetched by Cortex, and not yet packed
     original_bytes: int = 0  # of weights that other programs may use too
     original_in: str | None = None  # "huggingface", "ollama" or "path"
@@ -31,6 +32,7 @@ def stored_models() -> list[StoredModel]:
         name = _name_of(entry.place) if entry.place else entry.key
         model = models.setdefault(name, StoredModel(name))
         model.packed_bytes += _size(entry.packs)
+        model.four_bit_bytes += _size(filter(packs.is_int4, entry.packs))
         model.download_bytes += _size(entry.downloads)
         model.keys.append(entry.key)
         if (path := Path(name)).is_absolute() and os.access(path, os.R_OK):

@@ -15,7 +15,7 @@ from cortex.inference.kernels.compiling import entry_point, kernel
 from cortex.inference.kernels.crew import THREADS, Seat, tasks
 from cortex.inference.kernels.halves import store_column, store_halves
 from cortex.inference.kernels.int8 import PANEL, Floats, Packed, Quantised, aligned_floats, quantise, quantised_shape
-from cortex.inference.kernels.matmul import matmul
+from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul
 from cortex.inference.kernels.pages import BLOCK, PAGE, Addresses, Layout
 from cortex.inference.kernels.tiles import ROWS
 from cortex.inference.kernels.vectors import WIDTH, exp2, load, maximum, splat, store, total
@@ -27,19 +27,30 @@ _GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715 * _GELU_LINEAR
 
 
+class Stack(NamedTuple):
+    """One kind of matrix, for every layer."""
+
+    int8: Packed
+    int4: Packed
+    places: Longs  # each layer's index in `int8`, or the complement of its index in `int4`
+
+
+MATRICES = "qkv", "merge", "up", "down"
+
+
 class Weights(NamedTuple):
     """The first axis is the layer. Widths are padded with zeros: a head's to 16, and all others to a panel."""
 
     norms: Floats  # two rows a layer, for attention and the feed-forward layer, then the last norm
     head_norms: Floats  # two rows a layer, for queries and keys; no rows if the model has no such norms
     post_norms: Floats  # two rows a layer, for what attention and the feed-forward layer add; or no rows
-    qkv: Packed
+    qkv: Stack
     qkv_bias: Floats
-    merge: Packed
+    merge: Stack
     merge_bias: Floats
-    up: Packed  # a block of the gate's outputs, then the same block of the other half's, and so on
+    up: Stack  # a block of the gate's outputs, then the same block of the other half's, and so on
     up_bias: Floats
-    down: Packed
+    down: Stack
     down_bias: Floats
     unembed: Packed  # has no layer axis
     unembed_bias: Floats
@@ -91,11 +102,20 @@ class Scratch(NamedTuple):
     scores: Floats
     work: Floats
     ends: Longs
+    unpacked: Packed
+
+
+def layers_of(weights: Weights, start: int, stop: int) -> Weights:
+    """A network of only these layers. Its last norm is the model's only if they are the last."""
+    fields = weights._asdict()
+    fields |= {name: fields[name][2 * start :] for name in ("norms", "head_norms", "post_norms")}
+    fields |= {name: fields[name][start:stop] for name in ("windows", "rotary", *(f"{x}_bias" for x in MATRICES))}
+    return Weights(**fields | {x: fields[x]._replace(places=fields[x].places[start:stop]) for x in MATRICES})
 
 
 def make_scratch(weights: Weights, sizes: Sizes, rows: int, context: int) -> Scratch:
-    def codes(matrix: Packed, *shape: int) -> Quantised:
-        blocks, block = matrix.shape[2], matrix.shape[3] // PANEL - 2
+    def codes(stack: Stack, *shape: int) -> Quantised:
+        blocks, block = stack.int8.shape[2], stack.int8.shape[3] // PANEL - 2
         return np.zeros((*shape, *quantised_shape(blocks * block, block)), np.int8)
 
     # Rows get a spare cache line, because a stride with a large power of two in it crowds a few cache sets.
@@ -112,7 +132,15 @@ def make_scratch(weights: Weights, sizes: Sizes, rows: int, context: int) -> Scr
         scores=aligned_floats(THREADS, ROWS, (max(context, sizes.words) // PAGE + 3) * PAGE + WIDTH),
         work=aligned_floats(THREADS, 4, ROWS, head),
         ends=np.zeros((THREADS, 16), np.int64),
+        unpacked=aligned_floats(THREADS, UNPACKED_BYTES // 4).view(np.uint8),
     )
+
+
+@kernel
+def _matrix(stack: Stack, layer: int) -> Packed:
+    place = stack.places[layer]
+    matrix: Packed = stack.int8[place] if place >= 0 else stack.int4[~place]
+    return matrix
 
 
 @kernel
@@ -134,10 +162,12 @@ def _prepare(state: Floats, gains: Floats, sizes: Sizes, normal: Floats, codes: 
 
 
 @kernel
-def _project(matrix: Packed, bias: Floats, codes: Quantised, task: int, count: int, out: Floats) -> tuple[int, int]:
+def _project(
+    matrix: Packed, bias: Floats, codes: Quantised, task: int, count: int, out: Floats, unpacked: Packed
+) -> tuple[int, int]:
     """One of `count` shares of a product. Gives the columns that it wrote."""
     first, last = len(matrix) * task // count, len(matrix) * (task + 1) // count
-    matmul(matrix[first:last], codes, bias[first * PANEL :], out[:, first * PANEL :])
+    matmul(matrix[first:last], codes, bias[first * PANEL :], out[:, first * PANEL :], unpacked)
     return first * PANEL, last * PANEL
 
 
@@ -210,14 +240,22 @@ def _attend_tile(
 
 @kernel
 def _widen(
-    matrix: Packed, bias: Floats, codes: Quantised, task: int, count: int, gelu: bool, strip: Floats, wide: Quantised
+    matrix: Packed,
+    bias: Floats,
+    codes: Quantised,
+    task: int,
+    count: int,
+    gelu: bool,
+    strip: Floats,
+    wide: Quantised,
+    unpacked: Packed,
 ) -> None:
     """One share of the feed-forward layer's first half. A block is gated and quantised while it is in cache."""
     blocks = wide.shape[1]
     panels = len(matrix) // blocks
     block = panels * PANEL // 2
     for index in range(blocks * task // count, blocks * (task + 1) // count):
-        matmul(matrix[index * panels : (index + 1) * panels], codes, bias[2 * index * block :], strip[:, 0:])
+        matmul(matrix[index * panels : (index + 1) * panels], codes, bias[2 * index * block :], strip[:, 0:], unpacked)
         for row in range(len(codes)):
             for column in range(0, block, WIDTH):
                 gate = load(strip, row, column)
@@ -233,15 +271,17 @@ def forward(
     seat: Seat, weights: Weights, sizes: Sizes, layout: Layout, batch: Batch, out: Outputs, scratch: Scratch
 ) -> None:
     thread, shares, state = seat.number, len(scratch.normal), batch.state
-    rows, wanted, layers = len(state), len(batch.wanted), len(weights.qkv)
+    rows, wanted, layers = len(state), len(batch.wanted), len(weights.windows)
     normal, narrow, mixed = scratch.normal[thread], scratch.narrow[thread, :rows], scratch.mixed[thread, :rows]
-    wide, update = scratch.wide[:rows], scratch.update
+    wide, update, strip, unpacked = scratch.wide[:rows], scratch.update, scratch.strip[thread], scratch.unpacked[thread]
     # A norm needs whole rows, so it waits for every share of the product.
     post_rows = rows if len(weights.post_norms) else 0
     for layer in range(layers):
+        qkv, merge = _matrix(weights.qkv, layer), _matrix(weights.merge, layer)
+        up, down = _matrix(weights.up, layer), _matrix(weights.down, layer)
         for task in tasks(seat, shares):
             _prepare(state, weights.norms[2 * layer :], sizes, normal, narrow)
-            _project(weights.qkv[layer], weights.qkv_bias[layer], narrow, task, shares, scratch.qkv)
+            _project(qkv, weights.qkv_bias[layer], narrow, task, shares, scratch.qkv, unpacked)
         for task in tasks(seat, sizes.kv_heads):
             _place(weights, sizes, layout.size, layer, task, batch, scratch.qkv)
         for task in tasks(seat, sizes.kv_heads * len(batch.tiles)):
@@ -250,18 +290,16 @@ def forward(
             )
         for task in tasks(seat, shares):
             quantise(scratch.context, mixed)
-            columns = _project(weights.merge[layer], weights.merge_bias[layer], mixed, task, shares, update)
+            columns = _project(merge, weights.merge_bias[layer], mixed, task, shares, update, unpacked)
             if not post_rows:
                 _add(state, update, columns)
         for task in tasks(seat, post_rows):
             _add_normalised(state, update, task, weights.post_norms[2 * layer :], sizes)
         for task in tasks(seat, shares):
             _prepare(state, weights.norms[2 * layer + 1 :], sizes, normal, narrow)
-            _widen(
-                weights.up[layer], weights.up_bias[layer], narrow, task, shares, sizes.gelu, scratch.strip[thread], wide
-            )
+            _widen(up, weights.up_bias[layer], narrow, task, shares, sizes.gelu, strip, wide, unpacked)
         for task in tasks(seat, shares):
-            columns = _project(weights.down[layer], weights.down_bias[layer], wide, task, shares, update)
+            columns = _project(down, weights.down_bias[layer], wide, task, shares, update, unpacked)
             if not post_rows:
                 _add(state, update, columns)
         for task in tasks(seat, post_rows):
@@ -270,7 +308,7 @@ def forward(
         row = batch.wanted[task]
         _prepare(state[row:], weights.norms[2 * layers :], sizes, out.hidden[task:], scratch.narrow[0, task : task + 1])
     for task in tasks(seat, shares if wanted else 0):
-        _project(weights.unembed, weights.unembed_bias, scratch.narrow[0, :wanted], task, shares, out.logits)
+        _project(weights.unembed, weights.unembed_bias, scratch.narrow[0, :wanted], task, shares, out.logits, unpacked)
     for task in tasks(seat, wanted):
         _, out.logit_entropy[task] = soften(out.logits[task:], 0, 0, sizes.words, _LOG2_E, scratch.scores[thread])
     for _task in tasks(seat, 0):

@@ -1,47 +1,16 @@
 """Reads a checkpoint of the Llama family into the arrays that the compiled network takes."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from cortex import progress
-from cortex.inference.capacity import check_fits_in_memory
-from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.kernels.int8 import BLOCKS, PANEL, Floats, pack, pack_table
-from cortex.inference.kernels.target import TARGET
 from cortex.inference.kernels.vectors import WIDTH
 from cortex.inference.llama_config import Architecture
 from cortex.inference.llama_tensors import LlamaTensors, Tensors
-from cortex.inference.packs import Arrays, Origin, Parts, open_or_build
-from cortex.inference.weights import Checkpoint
+from cortex.inference.packs import Parts
 
-_PACKING_CODE = [
-    Path(__file__).parent / name
-    for name in ("kernels/int8.py", "llama_config.py", "llama_tensors.py", "llama_weights.py")
-]
 _WORDS_AT_ONCE = 4096
-
-
-def language_pack(origin: Origin, build: Callable[[Path], Parts], converters: Sequence[Path] = ()) -> Arrays:
-    """Packing again may mean downloading again, so only a change in the code that packs calls for it."""
-    code = b"".join(file.read_bytes() for file in (*_PACKING_CODE, *converters))
-    return open_or_build(origin, build, TARGET.name, hashlib.sha256(code).hexdigest())
-
-
-def load_pack(files: ModelFiles, shape: Architecture) -> Arrays:
-    def build(downloads: Path) -> Parts:
-        check_fits_in_memory(files.name, shape.parameters)
-        weights = (files if files.has_weights() else files.downloading_to(downloads)).weights()
-        return Packer(Checkpoint(*weights), shape).parts(files.name)
-
-    [config] = files.fetch(["config.json"])
-    if files.is_local:
-        return language_pack(Origin.of([config, *files.weights()]), build)
-    # The folder is named after a commit, whose weights never change, so the pack is good without them.
-    return language_pack(Origin(str(files.folder), read_json(config)), build)
 
 
 def _pad(values: Floats, axis: int, multiple: int) -> Floats:

@@ -12,25 +12,27 @@ from cortex.inference.devices import GpuMemoryError, choose_device, has_torch_ex
 from cortex.inference.gguf.names import is_gguf
 from cortex.inference.hub import ModelFiles, read_json
 from cortex.inference.llama_config import FAMILY, Architecture, UnsupportedModelError
-from cortex.settings import GpuSettings, load_settings
+from cortex.settings import CpuSettings, GpuSettings, load_settings
 
 if TYPE_CHECKING:
     from cortex.inference.decoder import Decoder
 
-_loaded: dict[tuple[str, str | None, GpuSettings], "Decoder"] = {}
+_loaded: dict[tuple[str, str | None, GpuSettings, CpuSettings], "Decoder"] = {}
 _wrapped: weakref.WeakKeyDictionary[Any, tuple[object, "Decoder"]] = weakref.WeakKeyDictionary()
 _loading = threading.Lock()
 
 
-def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSettings | None = None) -> "Decoder":
+def load_decoder(
+    model: str | Path, revision: str | None = None, gpu: GpuSettings | None = None, cpu: CpuSettings | None = None
+) -> "Decoder":
     """A Hugging Face id, a folder, a GGUF file or ollama:NAME, on the device that `gpu` or the settings choose."""
-    folder, gpu = Path(model).expanduser(), gpu or load_settings().gpu
+    folder, gpu, cpu = Path(model).expanduser(), gpu or load_settings().gpu, cpu or load_settings().cpu
     if is_gguf(str(model)):
-        return _load_gguf(str(model), revision, gpu)
+        return _load_gguf(str(model), revision, gpu, cpu)
     device = choose_device(gpu.device)
     where = gpu.model_copy(update={"device": device})
-    key = str(folder.resolve() if model and folder.is_dir() else model), revision, where
-    fallback = *key[:2], gpu  # what `auto` put on the CPU for want of room must not answer for a named GPU
+    key = str(folder.resolve() if model and folder.is_dir() else model), revision, where, cpu
+    fallback = *key[:2], gpu, cpu  # what `auto` put on the CPU for want of room must not answer for a named GPU
     with _loading:
         if found := _loaded.get(key) or _loaded.get(fallback):
             return found
@@ -45,21 +47,21 @@ def load_decoder(model: str | Path, revision: str | None = None, gpu: GpuSetting
                     raise
                 progress.note(f"{error} Using the processor.")
                 key = fallback
-        return _loaded.setdefault(key, _load_on_cpu(files))
+        return _loaded.setdefault(key, _load_on_cpu(files, cpu))
 
 
-def _load_gguf(model: str, revision: str | None, gpu: GpuSettings) -> "Decoder":
+def _load_gguf(model: str, revision: str | None, gpu: GpuSettings, cpu: CpuSettings) -> "Decoder":
     if gpu.device not in ("auto", "cpu"):
         raise ModelError(f"GGUF models run only on the processor. Choose the device cpu or auto for {model}.")
     from cortex.inference.gguf.loading import load_gguf
 
     path = Path(model).expanduser()
-    key = str(path.resolve()) if path.is_file() else model, revision, GpuSettings(device="cpu")
+    key = str(path.resolve()) if path.is_file() else model, revision, GpuSettings(device="cpu"), cpu
     with _loading:
-        return _loaded.get(key) or _loaded.setdefault(key, load_gguf(model, revision))
+        return _loaded.get(key) or _loaded.setdefault(key, load_gguf(model, revision, cpu.weight_bits))
 
 
-def _load_on_cpu(files: ModelFiles) -> "Decoder":
+def _load_on_cpu(files: ModelFiles, cpu: CpuSettings) -> "Decoder":
     """On Cortex's kernels if they can run it, else on transformers."""
     # The config comes first, so that an unsuitable model is refused before its weights are downloaded.
     config = read_json(*files.fetch(["config.json"]))
@@ -79,14 +81,14 @@ def _load_on_cpu(files: ModelFiles) -> "Decoder":
 
         return load_with_transformers(files, GpuSettings(), "cpu")
     from cortex.inference.chat import ChatTokenizer
-    from cortex.inference.llama_weights import load_pack
-    from cortex.inference.native import NativeDecoder
+    from cortex.inference.llama_packs import load_safetensors
 
-    tokenizer = ChatTokenizer.read(files, config)
-    return NativeDecoder(files.name, shape, load_pack(files, shape), tokenizer)
+    return load_safetensors(files, shape, ChatTokenizer.read(files, config), cpu.weight_bits)
 
 
-def decoder_for(model: Any, tokenizer: Any, gpu: GpuSettings | None = None) -> "Decoder":
+def decoder_for(
+    model: Any, tokenizer: Any, gpu: GpuSettings | None = None, cpu: CpuSettings | None = None
+) -> "Decoder":
     """A transformers model, which is left as it is and runs where it is, on Cortex's kernels if they can run it."""
     if not hasattr(model, "named_parameters") or not hasattr(tokenizer, "backend_tokenizer"):
         raise ModelError(
@@ -95,9 +97,9 @@ def decoder_for(model: Any, tokenizer: Any, gpu: GpuSettings | None = None) -> "
         )
     from cortex.inference import pretrained
 
-    gpu = gpu or load_settings().gpu
+    gpu, cpu = gpu or load_settings().gpu, cpu or load_settings().cpu
     with _loading:
-        state = pretrained.state_of(model, tokenizer), gpu
+        state = pretrained.state_of(model, tokenizer), gpu, cpu
         if model not in _wrapped or _wrapped[model][0] != state:
-            _wrapped[model] = state, pretrained.wrap(model, tokenizer, gpu)
+            _wrapped[model] = state, pretrained.wrap(model, tokenizer, gpu, cpu_bits=cpu.weight_bits)
         return _wrapped[model][1]

@@ -1,6 +1,8 @@
-"""The decoder that runs the Llama family on Cortex's own int8 kernels."""
+"""The decoder that runs the Llama family on Cortex's own kernels, with int8 or 4-bit weights."""
 
+from collections.abc import Iterable
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +12,20 @@ from cortex.inference.chat import ChatTokenizer
 from cortex.inference.decoder import PASS_ROWS, Decoder, Feed, Floats, Step
 from cortex.inference.kernels.cached_attention import SPARE_BLOCKS
 from cortex.inference.kernels.crew import CREW, THREADS
-from cortex.inference.kernels.int8 import aligned_floats
-from cortex.inference.kernels.pages import BLOCK
+from cortex.inference.kernels.int8 import Packed, aligned_floats
+from cortex.inference.kernels.pages import BLOCK, Layout
 from cortex.inference.kernels.tiles import ROWS
 from cortex.inference.kernels.vectors import WIDTH
 from cortex.inference.llama_config import Architecture
 from cortex.inference.packs import Arrays
+
+
+def stack_of(int8: Packed, int4: Packed, bits: Iterable[int]) -> llama.Stack:
+    """`bits` says for each layer which of the two holds its matrix."""
+    is_int8 = np.array([*bits]) == 8
+    places = np.where(is_int8, np.cumsum(is_int8) - 1, -np.cumsum(~is_int8)).astype(np.int64)
+    int4.flags.writeable = places.flags.writeable = False
+    return llama.Stack(int8, int4, places)
 
 
 class NativeDecoder(Decoder):
@@ -26,32 +36,37 @@ class NativeDecoder(Decoder):
         self.fingerprint = arrays["fingerprint"].tobytes().decode()
         self.rope = shape.rope
         self.store = Store(shape.layers, shape.kv_heads, shape.head + -shape.head % WIDTH)
-        self._shape = shape
-        self._arrays: Arrays = arrays | {
+        self._shape, self.arrays = shape, arrays
+        fields: dict[str, Any] = arrays | {
             "windows": np.array(shape.windows, np.int64),
             "rotary": np.array(shape.rotary, np.int64),
         }
-        for array in self._arrays.values():
+        for array in fields.values():
             array.flags.writeable = False  # as those from a file are, so that one compiled network serves both
-        self._weights = llama.Weights(*(self._arrays[field] for field in llama.Weights._fields))
+        for kind in llama.MATRICES:
+            int4, bits = arrays.get(f"{kind}_int4", arrays[kind][:0]), arrays.get(f"{kind}_bits", [8] * shape.layers)
+            fields[kind] = stack_of(arrays[kind], int4, bits)
+        self.weights = llama.Weights(*(fields[name] for name in llama.Weights._fields))
         self._sizes = llama.Sizes(
             shape.hidden, shape.heads, shape.kv_heads, shape.head, shape.words, shape.epsilon, shape.gelu
         )
-        self._scratch = llama.make_scratch(self._weights, self._sizes, PASS_ROWS, shape.context)
+        self.scratch = llama.make_scratch(self.weights, self._sizes, PASS_ROWS, shape.context)
 
     @property
     def nbytes(self) -> int:
         """The bytes of weights that each pass reads."""
-        return sum(array.nbytes for array in self._weights)
+        return sum(
+            array.nbytes for part in self.weights for array in (part if isinstance(part, llama.Stack) else [part])
+        )
 
     def _run(self, feeds: list[Feed]) -> list[Step]:
-        return self._pass(feeds, self._weights, self._scratch)
+        return self._pass(feeds, self.weights, self.scratch)
 
     def _attention(self, feed: Feed, layer: int) -> Floats:
         shape, rows, cache = self._shape, len(feed.tokens), feed.sequence.cache
         # A pass that ends with this layer leaves its queries in the scratch.
-        scratch = self._scratch._replace(qkv=aligned_floats(*self._scratch.qkv.shape))
-        self._pass([feed], self._weights._replace(qkv=self._weights.qkv[: layer + 1]), scratch)
+        scratch = self.scratch._replace(qkv=aligned_floats(*self.scratch.qkv.shape))
+        self._pass([feed], llama.layers_of(self.weights, 0, layer + 1), scratch)
         queries = scratch.qkv[:rows, : shape.heads * self.store.size].reshape(rows, shape.kv_heads, -1, self.store.size)
         queries = queries.swapaxes(0, 1).reshape(shape.kv_heads, -1, self.store.size) / shape.head**0.5
         total = np.zeros(cache.length, np.float32)
@@ -61,18 +76,24 @@ class NativeDecoder(Decoder):
             total += (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
         return total / np.float32(shape.kv_heads)
 
-    def _pass(self, feeds: list[Feed], weights: llama.Weights, scratch: llama.Scratch) -> list[Step]:
-        shape, batch = self._shape, self._batch(feeds)
-        wanted = len(batch.wanted)
+    def forward(
+        self, batch: llama.Batch, layout: Layout, weights: llama.Weights, scratch: llama.Scratch
+    ) -> llama.Outputs:
+        """One call of the compiled network, which leaves the last layer's output in the batch's state."""
+        shape, wanted = self._shape, len(batch.wanted)
         out = llama.Outputs(
-            np.empty((wanted, len(self._weights.unembed_bias) + WIDTH), np.float32),
+            np.empty((wanted, len(self.weights.unembed_bias) + WIDTH), np.float32),
             np.empty(wanted, np.float32),
             np.empty((len(batch.state), shape.layers, shape.heads), np.float32),
             np.empty((wanted, batch.state.shape[1]), np.float32),
         )
-        layout = feeds[0].sequence.cache.layout
         # The crew takes one call at a time, so threads can share the scratch.
         CREW.run(THREADS, llama.forward, weights, self._sizes, layout, batch, out, scratch)
+        return out
+
+    def _pass(self, feeds: list[Feed], weights: llama.Weights, scratch: llama.Scratch) -> list[Step]:
+        shape, batch = self._shape, self.batch(feeds)
+        out = self.forward(batch, feeds[0].sequence.cache.layout, weights, scratch)
         attention = out.attention_entropy[batch.wanted].mean(axis=2)
         whole = out.logits[:, : shape.words], out.logit_entropy, attention, out.hidden[:, : shape.hidden]
         ends = accumulate(feed.outputs for feed in feeds)
@@ -80,7 +101,7 @@ class NativeDecoder(Decoder):
             Step(*(part[end - feed.outputs : end] for part in whole)) for feed, end in zip(feeds, ends, strict=True)
         ]
 
-    def _batch(self, feeds: list[Feed]) -> llama.Batch:
+    def batch(self, feeds: list[Feed]) -> llama.Batch:
         shape, group = self._shape, self._shape.heads // self._shape.kv_heads
         tokens, positions, slots, homes, addresses, wanted = (list[int]() for _ in range(6))
         tiles = []
@@ -97,8 +118,8 @@ class NativeDecoder(Decoder):
             addresses += [page.address for page in cache.pages] + blocks + blocks[-1:] * SPARE_BLOCKS
             bounds, end = (start, start + len(cache.pages), len(addresses)), bottom * group
             tiles += [(first, min(ROWS, end - first), *bounds) for first in range(top * group, end, ROWS)]
-        state = aligned_floats(len(tokens), self._weights.norms.shape[1])
-        state[:, : shape.hidden] = self._arrays["words"][tokens] * self._arrays["word_scales"][tokens, None]
+        state = aligned_floats(len(tokens), self.weights.norms.shape[1])
+        state[:, : shape.hidden] = self.arrays["words"][tokens] * self.arrays["word_scales"][tokens, None]
         angles, amplitudes = np.multiply.outer(positions, shape.frequencies), np.reshape(shape.amplitudes, (-1, 1, 1))
         turns = (np.stack([np.cos(angles), np.sin(angles)], axis=2) * amplitudes).astype(np.float32)
         return llama.Batch(state, turns, *(np.array(x, np.int64) for x in (slots, homes, tiles, addresses, wanted)))

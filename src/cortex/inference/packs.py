@@ -21,6 +21,7 @@ Arrays = dict[str, NDArray[Any]]
 Parts = Iterable[tuple[str, NDArray[Any]]]
 Builder = Callable[[], Parts]
 
+INT4_PREFIX = "int4-"  # of the kind of a pack with 4-bit weights
 _ENDING = b"cortex pack"
 _LAYOUT = 2  # part of a pack's name, so that one in an older layout is not taken for a damaged one
 _SUMMED_AT_ONCE = 2**24  # bytes
@@ -61,8 +62,8 @@ def open_or_build(origin: Origin, build: Callable[[Path], Parts], kind: str, ver
     A place has one pack of each `kind`, which is replaced when `version` or the origin's stamp changes.
     `build` is given a folder for its downloads, which is deleted once the pack is whole.
     """
-    family = f"{(key := _digest(origin.place))}-{kind}"
-    path = _folder() / f"{family}-{_digest([origin.stamp, version, _LAYOUT])}.pack"
+    path = _path(origin, kind, version)
+    key, family = path.name.partition("-")[0], path.name.rpartition("-")[0]
     downloads = path.with_name(f"{family}.downloads")
     if not downloads.is_dir() and (arrays := _open(path)):
         return arrays
@@ -88,6 +89,23 @@ def open_or_build(origin: Origin, build: Callable[[Path], Parts], kind: str, ver
         ) from error
 
 
+def open_or_build_in(
+    downloads: Path, origin: Origin, build: Callable[[Path], Parts], kind: str, version: str
+) -> Arrays:
+    """A pack that another is made from: the cache's if it has one, or else one that is deleted with the `downloads`."""
+    cached = _path(origin, kind, version)
+    temporary = downloads / cached.name
+    if arrays := _open(cached) or _open(temporary):
+        return arrays
+    make_private(downloads)
+    _write(temporary, build(downloads))
+    return _open(temporary)
+
+
+def is_int4(pack: Path) -> bool:
+    return pack.name.partition("-")[2].startswith(INT4_PREFIX)
+
+
 def entries(likely_places: Iterable[str] = ()) -> Iterator[Entry]:
     """`likely_places` are tried for the packs that have no record of theirs."""
     folder = _folder()
@@ -96,6 +114,7 @@ def entries(likely_places: Iterable[str] = ()) -> Iterator[Entry]:
     for key in sorted({path.name.partition("-")[0] for path in folder.glob("*-*")}):
         packs = [path for path in folder.glob(f"{key}-*") if path.suffix in (".pack", ".partial")]
         downloads = [path for path in folder.glob(f"{key}-*.downloads/models--*/**/*") if path.is_file()]
+        downloads += folder.glob(f"{key}-*.downloads/{key}-*")
         if packs or downloads:
             yield Entry(key, places.get(key), packs, downloads)
 
@@ -125,6 +144,10 @@ def remove(key: str, name: str) -> None:
 
 def _folder() -> Path:
     return user_folder("cache") / "packs"
+
+
+def _path(origin: Origin, kind: str, version: str) -> Path:
+    return _folder() / f"{_digest(origin.place)}-{kind}-{_digest([origin.stamp, version, _LAYOUT])}.pack"
 
 
 def _digest(value: object) -> str:

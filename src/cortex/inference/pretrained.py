@@ -17,6 +17,7 @@ from cortex.inference.chat import ChatTokenizer
 from cortex.inference.decoder import Decoder, Floats
 from cortex.inference.devices import GpuMemoryError, interprets_kernels
 from cortex.inference.hub import ModelFiles
+from cortex.inference.int4_weights import int4_parts
 from cortex.inference.llama_config import Architecture, UnsupportedModelError
 from cortex.inference.llama_weights import Packer
 from cortex.inference.native import NativeDecoder
@@ -50,7 +51,7 @@ def state_of(model: Any, tokenizer: Any) -> object:
     return sums, model.config.to_json_string(), id(tokenizer), len(tokenizer), tokenizer.chat_template
 
 
-def wrap(model: Any, tokenizer: Any, gpu: GpuSettings, device: str | None = None) -> Decoder:
+def wrap(model: Any, tokenizer: Any, gpu: GpuSettings, device: str | None = None, cpu_bits: int = 8) -> Decoder:
     """The model runs where it is. Given a `device`, it is ours to move there."""
     name = model.config.name_or_path or type(model).__name__
     options = tokenizer.special_tokens_map | {"chat_template": tokenizer.chat_template}
@@ -61,7 +62,8 @@ def wrap(model: Any, tokenizer: Any, gpu: GpuSettings, device: str | None = None
     if target.type == "cpu" and not interprets_kernels(gpu):
         with suppress(UnsupportedModelError):
             native = _shape_of(name, model)
-            return NativeDecoder(name, native, joined(Packer(_Parameters(model), native).parts(name)), chat)
+            int8 = NativeDecoder(name, native, joined(Packer(_Parameters(model), native).parts(name)), chat)
+            return int8 if cpu_bits == 8 else NativeDecoder(name, native, joined(int4_parts(int8)), chat)
         return TorchDecoder(name, model, chat)
     try:
         shape = _shape_for_kernels(name, model, target) if gpu.kernels else None

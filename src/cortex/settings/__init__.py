@@ -1,6 +1,7 @@
 """Settings for all three parts. Each is declared once, with its default and its description."""
 
 from cortex.settings.backends import BackendSettings, LlmSettings
+from cortex.settings.cpu import CpuSettings
 from cortex.settings.documents import read_yaml
 from cortex.settings.engine import (
     DEFAULT_MODEL,
@@ -22,6 +23,7 @@ __all__ = [
     "AdaptiveEngineSettings",
     "BackendSettings",
     "CodeSettings",
+    "CpuSettings",
     "EvalSettings",
     "FocusSettings",
     "GpuSettings",

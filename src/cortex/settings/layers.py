@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from cortex.errors import SettingsError
 from cortex.folders import user_folder
 from cortex.settings.backends import BackendSettings, LlmSettings
+from cortex.settings.cpu import CpuSettings
 from cortex.settings.documents import read_yaml
 from cortex.settings.engine import AdaptiveEngineSettings
 from cortex.settings.focus import FocusSettings
@@ -41,6 +42,7 @@ class Settings(Section):
     focus: FocusSettings = FocusSettings()
     eval: EvalSettings = EvalSettings()
     server: ServerSettings = ServerSettings()
+    cpu: CpuSettings = CpuSettings()
     gpu: GpuSettings = GpuSettings()
 
     @classmethod

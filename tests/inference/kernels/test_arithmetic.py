@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex.inference.kernels import attention, int8, vectors
+from cortex.inference.gptq import round_to_int4
+from cortex.inference.kernels import attention, int4, int8, vectors
 from cortex.inference.kernels.compiling import entry_point
-from cortex.inference.kernels.matmul import matmul
+from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul
 from cortex.inference.kernels.target import TARGET
 
 TARGETS = "avx512-vnni avx-vnni avx2 neon-i8mm neon-dotprod portable"
@@ -18,9 +19,9 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 @entry_point
-def quantise_and_multiply(weights, inputs, codes, bias, out):
+def quantise_and_multiply(weights, inputs, codes, bias, out, unpacked):
     int8.quantise(inputs, codes)
-    matmul(weights, codes, bias, out)
+    matmul(weights, codes, bias, out, unpacked)
 
 
 @entry_point
@@ -35,15 +36,17 @@ def curves(rows):
         vectors.store(rows, 1, column, vectors.exp2(vectors.load(rows, 1, column)))
 
 
-def product(inputs, weights, block, bias=None):
+def product(inputs, weights, block, bias=None, packed=None):
     """The product, after checking that nothing around it was written to."""
-    packed = int8.pack(weights, block)
+    packed = int8.pack(weights, block) if packed is None else packed
+    unpacked = np.full(UNPACKED_BYTES + 64, 77, np.uint8)
     columns = len(packed) * int8.PANEL
     codes = np.empty((len(inputs), *int8.quantised_shape(inputs.shape[1], block)), np.int8)
     out = np.full((len(inputs) + 1, columns + 1), np.nan, np.float32)
     padded_bias = np.zeros(columns, np.float32)
     padded_bias[: len(weights)] = 0 if bias is None else bias
-    quantise_and_multiply(packed, inputs, codes, padded_bias, out)
+    quantise_and_multiply(packed, inputs, codes, padded_bias, out, unpacked)
+    assert (unpacked[UNPACKED_BYTES:] == 77).all()
     assert np.isnan(out[-1]).all() and np.isnan(out[:, -1]).all()
     return out[:-1, : len(weights)]
 
@@ -92,6 +95,48 @@ def test_an_outlier_does_not_round_its_neighbours_away(coarseness):
     exact = inputs @ weights.T
     # Rounding the inputs as they stand, in steps of 60 / 127, would leave an error of 0.14.
     assert np.linalg.norm(product(inputs, weights, int8.BLOCKS[0]) - exact) < 0.06 * coarseness * np.linalg.norm(exact)
+
+
+@given(seeds, st.integers(1, 20) | st.integers(185, 210), st.integers(1, 11), st.sampled_from(int8.BLOCKS))
+def test_four_bits_multiply_as_their_levels_do_with_any_number_of_rows(coarseness, seed, rows, blocks, block):
+    random = np.random.default_rng(seed)
+    codes = random.integers(0, 16, (2, blocks * block, int8.PANEL), np.uint8)
+    scales = np.exp2(random.integers(-3, 3, (2, blocks, int8.PANEL))).astype(np.float32)
+    turned = (int4.LEVELS[codes] * scales.repeat(block, axis=1)).swapaxes(1, 2)
+    weights = (turned.reshape(-1, block) @ int8.hadamard(block)).reshape(-1, blocks * block)
+    inputs, packed = random.standard_normal((rows, blocks * block), np.float32), int4.pack(codes, scales)
+    result = product(inputs, weights, block, packed=packed)
+    assert (np.abs(result - inputs @ weights.T) < 0.06 * coarseness * np.linalg.norm(weights, axis=1)).all()
+    row = random.integers(rows)  # alone it is unpacked in registers, and among many in memory
+    assert (product(inputs[row : row + 1], weights, block, packed=packed) == result[row]).all()
+
+
+@pytest.mark.parametrize("block", int8.BLOCKS)
+@pytest.mark.parametrize("code", [0, 15])
+def test_the_largest_levels_do_not_overflow(block, code):
+    packed = int4.pack(np.full((1, block, int8.PANEL), code, np.uint8), np.ones((1, 1, int8.PANEL), np.float32))
+    spike = np.eye(1, block, dtype=np.float32)  # it turns into a block of ones
+    assert product(spike, spike, block, packed=packed) == pytest.approx(block * int4.LEVELS[code], rel=0.02)
+
+
+@pytest.mark.parametrize("block", int8.BLOCKS)
+def test_rounding_to_four_bits_gains_from_correlated_inputs(block):
+    random, width = np.random.default_rng(0), 1024 + 128
+    weights = random.standard_normal((100, width), np.float32)
+    weights[0], weights[1] = 0, 1  # the rotation makes a spike of the second
+    white = random.standard_normal((1500, width), np.float32)
+    correlated = white[:, :40] @ random.standard_normal((40, width), np.float32) + white
+
+    def errors(sample, inputs):
+        turned = (sample.reshape(-1, block) @ int8.hadamard(block)).reshape(sample.shape)
+        result = product(inputs, weights, block, packed=round_to_int4(int8.pack(weights, block), turned))
+        assert np.abs(result[:, 0]).max() < 1e-9
+        return np.square(result - inputs @ weights.T)[:, 1:].mean(axis=0) / np.square(inputs).sum(axis=1).mean()
+
+    # With nothing to go by it rounds to the nearest level. Lloyd-Max's leave 0.0095, and even ones 0.0115.
+    plain = errors(np.zeros_like(white), white[:200])
+    assert plain[1:].mean() < 0.012 and plain[0] < 0.5
+    assert errors(correlated[200:], correlated[:200])[1:].mean() < plain[1:].mean() / 4
 
 
 def test_zeros_stay_zeros():

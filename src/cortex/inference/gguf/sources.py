@@ -21,21 +21,22 @@ class Source(NamedTuple):
     ollama_template: Path | None = None
 
 
-def locate(model: str, revision: str | None = None) -> Source:
+def locate(model: str, revision: str | None, bits: int) -> Source:
+    """`bits` are those that it will be packed with, which decide whether a download would fit in memory."""
     path = Path(model).expanduser()
     if model.startswith(ollama.PREFIX):
         name, weights, template = ollama.find(model)
         origin = Origin.of([weights, *([template] if template else [])], name)
         return Source(origin, lambda downloads: [weights], template)
     if not path.is_file() and (on_hub := HubName.parse(model)) and not Path(on_hub.repository).is_dir():
-        return _on_hub(on_hub, revision)
+        return _on_hub(on_hub, revision, bits)
     paths = [path.absolute().with_name(part) for part in parts_of(path.name)]
     if missing := [part for part in paths if not part.is_file()]:
         raise ModelError(f"There is no file {missing[0]}.")
     return Source(Origin.of(paths, str(paths[0].resolve())), lambda downloads: paths)
 
 
-def _on_hub(name: HubName, revision: str | None) -> Source:
+def _on_hub(name: HubName, revision: str | None, bits: int) -> Source:
     """A file that is already packed or downloaded is taken with no network call."""
     files, at = ModelFiles(name.repository, revision), f"@{revision}" if revision else ""
     prefix = f"{name.repository}/"
@@ -47,7 +48,7 @@ def _on_hub(name: HubName, revision: str | None) -> Source:
         parts = parts_of(file)
         if files.has(parts):
             return files.fetch(parts)
-        check_fits_in_memory(prefix + file, sum(map(files.size, parts)) * 8 / _most_bits(file))
+        check_fits_in_memory(prefix + file, sum(map(files.size, parts)) * 8 / _most_bits(file), bits)
         return files.downloading_to(downloads).fetch(parts)
 
     return Source(Origin(prefix + file + at, None), fetch)

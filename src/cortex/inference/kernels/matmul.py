@@ -1,9 +1,14 @@
-"""The int8 matrix product: tiles generated for each instruction set, and the loops that keep it fed."""
+"""The product with int8 or 4-bit weights: tiles generated for each instruction set, and the loops that feed them."""
 
+from collections.abc import Callable
 from itertools import product
 
+from numba import types
+
+from cortex.inference.kernels import int4
 from cortex.inference.kernels.compiling import kernel
 from cortex.inference.kernels.emit import F32, I8, I16, I32, I64, LINE, Array, Emitter, Value, emitted, vector
+from cortex.inference.kernels.int4 import REGISTER, RUN, SCALE_BYTES
 from cortex.inference.kernels.int8 import PANEL, TRAILER, Floats, Packed, Quantised
 from cortex.inference.kernels.target import TARGET
 
@@ -12,6 +17,8 @@ _INTS, _FLOATS, _BYTES = vector(I32, LANES), vector(F32, LANES), vector(I8, 4 * 
 _SHORTS = vector(I16, 2 * LANES)
 _STRETCH = 256  # inputs of a panel taken at once: their 16 KB of weights stay in L1 while the rows pass
 _BAND = 192  # rows taken at once: their codes stay in L2 while the panels pass
+_FEW_ROWS = 2 * TILE_ROWS  # for more, 4-bit weights are unpacked once into L1, and not by each tile in its registers
+UNPACKED_BYTES = (PANEL + 4) * _STRETCH  # a stretch as int8, with the scales of the shortest blocks
 
 
 def _dot(e: Emitter, sums: Value, weights: Value, inputs: Value) -> Value:
@@ -43,12 +50,19 @@ def _halves(e: Emitter, values: Value, wider: Value) -> tuple[Value, Value]:
 class _Tile:
     """Generates the sums of a few rows by a few registers of outputs, over one block."""
 
-    run = 4  # inputs of one output that lie together in the weights
-
-    def __init__(self, e: Emitter, rows: int, block: Value) -> None:
-        self.e, self.rows, self.block = e, rows, block
+    def __init__(self, e: Emitter, rows: int, block: Value, bits: int) -> None:
+        self.e, self.rows, self.block, self.bits = e, rows, block, bits
         self.registers = min(PANEL // LANES, 1 << (TARGET.accumulators // rows).bit_length() - 1)
         self.columns = self.registers * LANES
+
+    def skip(self, weights: Value, count: Value, size: int) -> Value:
+        """The address `count * size` weights on."""
+        return self.e.step(weights, count, size * self.bits // 8)
+
+    def _load(self, weights: Value, register: int) -> Value:
+        if self.bits == 4:
+            return int4.load_register(self.e, weights, register)
+        return self.e.load(self.e.step(weights, register, REGISTER), _BYTES)
 
     def sums(self, weights: Value, inputs: list[Value], ahead: Value, pace: Value) -> dict[tuple[int, int], Value]:
         e = self.e
@@ -56,8 +70,8 @@ class _Tile:
         slots = {cell: e.variable(starts[cell[0]]) for cell in product(range(self.rows), range(self.registers))}
         with e.loop(0, self.block, 4) as first:
             self._prefetch(ahead, pace)
-            quad = e.step(weights, first, PANEL)
-            loaded = [e.load(e.step(quad, register, 4 * LANES), _BYTES) for register in range(self.registers)]
+            quad = self.skip(weights, first, PANEL)
+            loaded = [self._load(quad, register) for register in range(self.registers)]
             for row, codes in enumerate(inputs):
                 four = e.ir.bitcast(e.splat(e.load(e.step(codes, first), I32), LANES), _BYTES)
                 for register, part in enumerate(loaded):
@@ -67,14 +81,14 @@ class _Tile:
 
     def _prefetch(self, ahead: Value, pace: Value) -> None:
         e, address = self.e, self.e.ir.load(ahead)
-        for line in range(0, 4 * self.columns, LINE):
+        for line in range(0, self.columns * self.bits // 2, LINE):
             e.prefetch(e.step(address, line))
         e.ir.store(e.step(address, pace), ahead)
 
     def scales(self, weights: Value, inputs: list[Value], column: Value) -> tuple[list[Value], list[Value]]:
         """The scales of each row, and of each register of outputs."""
         e = self.e
-        first = e.step(e.step(weights, self.block, PANEL), column, 2)
+        first = e.step(self.skip(weights, self.block, PANEL), column, 2)
         shorts = [e.load(e.step(first, register, 2 * LANES), vector(I16, LANES)) for register in range(self.registers)]
         of_outputs = [e.ir.bitcast(e.ir.shl(e.ir.zext(short, _INTS), _INTS(16)), _FLOATS) for short in shorts]
         return [e.splat(e.load(e.step(row, self.block), F32), LANES) for row in inputs], of_outputs
@@ -90,10 +104,10 @@ class _SdotTile(_Tile):
             rows = [e.load(e.step(codes, first), _INTS) for codes in inputs]
             for lane in range(4):
                 self._prefetch(ahead, pace)
-                quad = e.step(e.step(weights, first, PANEL), lane, 4 * PANEL)
+                quad = self.skip(self.skip(weights, first, PANEL), lane, 4 * PANEL)
                 fours = [e.ir.bitcast(e.shuffle(row, row, [lane] * 4), _BYTES) for row in rows]
                 for register in range(self.registers):
-                    part = e.load(e.step(quad, register, 16), _BYTES)
+                    part = self._load(quad, register)
                     for row, four in enumerate(fours):
                         _accumulate(e, slots[row, register], part, four)
         return {cell: e.ir.load(slot) for cell, slot in slots.items()}
@@ -102,10 +116,8 @@ class _SdotTile(_Tile):
 class _SmmlaTile(_Tile):
     """smmla multiplies 8 inputs of two rows by those of two outputs. An odd row is paired with itself."""
 
-    run = 8
-
-    def __init__(self, e: Emitter, rows: int, block: Value) -> None:
-        super().__init__(e, rows + rows % 2, block)
+    def __init__(self, e: Emitter, rows: int, block: Value, bits: int) -> None:
+        super().__init__(e, rows + rows % 2, block, bits)
         self.rows = rows
 
     def sums(self, weights: Value, inputs: list[Value], ahead: Value, pace: Value) -> dict[tuple[int, int], Value]:
@@ -116,12 +128,12 @@ class _SmmlaTile(_Tile):
             for half in range(2):
                 self._prefetch(ahead, pace)
                 self._prefetch(ahead, pace)
-                eights = e.step(e.step(weights, first, PANEL), half, 8 * PANEL)
+                eights = self.skip(self.skip(weights, first, PANEL), half, 8 * PANEL)
                 paired = {
                     top: e.shuffle(rows[top], rows[min(top + 1, self.rows - 1)], [half, 2 + half]) for top in pairs
                 }
                 for register in range(2 * self.registers):
-                    part = e.load(e.step(eights, register, 16), _BYTES)
+                    part = self._load(eights, register)
                     for top, both in paired.items():
                         _accumulate(e, slots[top, register], e.ir.bitcast(both, _BYTES), part)
         sums = {}
@@ -139,60 +151,93 @@ def _accumulate(e: Emitter, slot: Value, left: Value, right: Value) -> None:
 _TILE = {None: _Tile, "sdot": _SdotTile, "smmla": _SmmlaTile}[TARGET.neon]
 
 
+def _block_multiplier(bits: int) -> Callable[..., None]:
+    @emitted()
+    def multiply_block(
+        e: Emitter,
+        weights: Value,
+        inputs: Array,
+        bias: Array,
+        out: Array,
+        panel: Value,
+        index: Value,
+        top: Value,
+        rows: Value,
+        next_weights: Value,
+        pace: Value,
+    ) -> None:
+        """Add block `index` of a panel to `rows` rows of `out`, prefetching from `next_weights` on, `pace` a step."""
+        packed, left = e.pointer(weights), e.ir.mul(panel, I64(PANEL))
+        ahead = e.variable(e.pointer(next_weights))
+        # Running totals live in `out`, which leaves every register to the integer sums. They start from the bias.
+        fresh = e.ir.icmp_signed("==", index, I64(0))
+        before = e.ir.select(fresh, e.at(bias, left), e.at(out, top, left))
+        before_stride = e.ir.select(fresh, I64(0), out.strides[0])
+        for height in e.cases(rows, range(TILE_ROWS, 0, -1)):
+            tile = _TILE(e, height, e.ir.sub(inputs.shape[2], I64(TRAILER)), bits)
+            codes = [e.step(e.at(inputs, top, index), row, inputs.strides[0]) for row in range(height)]
+            with e.loop(0, PANEL, tile.columns) as column:
+                tile_pace = e.ir.udiv(pace, I64(PANEL // tile.columns))
+                sums = tile.sums(tile.skip(packed, column, RUN), codes, ahead, tile_pace)
+                row_scales, output_scales = tile.scales(packed, codes, column)
+                for (row, register), dots in sums.items():
+                    offset = e.ir.add(column, I64(register * LANES))
+                    so_far = e.load(e.step(e.step(before, row, before_stride), offset, 4), _FLOATS)
+                    scaled = e.ir.fmul(e.ir.sitofp(dots, _FLOATS), row_scales[row])
+                    total = e.call(f"llvm.fmuladd.v{LANES}f32", _FLOATS, scaled, output_scales[register], so_far)
+                    e.store(e.step(e.step(e.at(out, top, left), row, out.strides[0]), offset, 4), total)
+
+    return multiply_block
+
+
+_multiply_int8, _multiply_int4 = _block_multiplier(8), _block_multiplier(4)
+
+
+@emitted(types.int64)
+def _address(e: Emitter, array: Array, index: Value) -> Value:
+    return e.ir.ptrtoint(e.at(array, index), I64)
+
+
 @emitted()
-def _multiply_block(
-    e: Emitter,
-    weights: Array,
-    inputs: Array,
-    bias: Array,
-    out: Array,
-    panel: Value,
-    index: Value,
-    top: Value,
-    rows: Value,
-    lead: Value,
-    pace: Value,
-) -> None:
-    """Add block `index` of a panel to `rows` rows of `out`, prefetching from `lead` bytes on, `pace` a step."""
-    packed, left = e.at(weights, panel, index), e.ir.mul(panel, I64(PANEL))
-    ahead = e.variable(e.step(packed, lead))
-    # Running totals live in `out`, which leaves every register to the integer sums. They start from the bias.
-    fresh = e.ir.icmp_signed("==", index, I64(0))
-    before = e.ir.select(fresh, e.at(bias, left), e.at(out, top, left))
-    before_stride = e.ir.select(fresh, I64(0), out.strides[0])
-    for height in e.cases(rows, range(TILE_ROWS, 0, -1)):
-        tile = _TILE(e, height, e.ir.sub(inputs.shape[2], I64(TRAILER)))
-        codes = [e.step(e.at(inputs, top, index), row, inputs.strides[0]) for row in range(height)]
-        with e.loop(0, PANEL, tile.columns) as column:
-            sums = tile.sums(
-                e.step(packed, column, tile.run), codes, ahead, e.ir.udiv(pace, I64(PANEL // tile.columns))
-            )
-            row_scales, output_scales = tile.scales(packed, codes, column)
-            for (row, register), dots in sums.items():
-                offset = e.ir.add(column, I64(register * LANES))
-                so_far = e.load(e.step(e.step(before, row, before_stride), offset, 4), _FLOATS)
-                scaled = e.ir.fmul(e.ir.sitofp(dots, _FLOATS), row_scales[row])
-                target = e.step(e.step(e.at(out, top, left), row, out.strides[0]), offset, 4)
-                e.store(target, e.call(f"llvm.fmuladd.v{LANES}f32", _FLOATS, scaled, output_scales[register], so_far))
+def _unpack(e: Emitter, source: Value, block: Value, target: Value) -> None:
+    """Write a block of 4-bit weights as int8."""
+    source, target, size = e.pointer(source), e.pointer(target), e.ir.mul(block, I64(PANEL // 2))
+    with e.loop(0, size, 2 * REGISTER) as offset:
+        for register in range(4):
+            weights = int4.load_register(e, e.step(source, offset), register)
+            e.store(e.step(e.step(target, offset, 2), register, REGISTER), weights)
+    e.store(e.step(target, size, 2), e.load(e.step(source, size), vector(I8, SCALE_BYTES)))
 
 
 @kernel
-def matmul(weights: Packed, inputs: Quantised, bias: Floats, out: Floats) -> None:
+def matmul(weights: Packed, inputs: Quantised, bias: Floats, out: Floats, unpacked: Packed | None = None) -> None:
     """Write inputs @ weights.T + bias to the top left corner of `out`. No row's result depends on another row.
 
     It runs on the calling thread. Threads share a product by taking slices of the rows or of the panels.
+    The weights may have 4 bits if `unpacked` is given, as scratch of UNPACKED_BYTES.
     """
     panels, blocks, block_bytes = weights.shape
-    stretch = _STRETCH // (inputs.shape[2] - TRAILER)
+    block = inputs.shape[2] - TRAILER
+    stretch, int8_bytes = _STRETCH // block, PANEL * block + SCALE_BYTES
+    is_int4 = block_bytes < int8_bytes
     for band in range(0, len(inputs), _BAND):
         rows = min(_BAND, len(inputs) - band)
         tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
-        # Each tile prefetches its share of the next stretch, so that memory is kept evenly busy.
-        share, pace = block_bytes // tiles, 4 * PANEL // tiles
+        # Each tile prefetches its share of a later stretch, so that memory is kept evenly busy.
+        share, pace = block_bytes // tiles, (2 if is_int4 else 4) * PANEL // tiles
         for panel in range(panels):
             for first in range(0, blocks, stretch):
+                count, stored = min(stretch, blocks - first), _address(weights, panel) + first * block_bytes
+                source, stride = stored, block_bytes
+                if unpacked is not None and is_int4 and rows > _FEW_ROWS:
+                    source, stride = _address(unpacked, 0), int8_bytes
+                    for n in range(count):
+                        _unpack(stored + n * block_bytes, block, source + n * stride)
                 for tile in range(tiles):
-                    top, lead = tile * TILE_ROWS, stretch * block_bytes + tile * share
-                    height = min(TILE_ROWS, rows - top)
-                    for index in range(first, min(first + stretch, blocks)):
-                        _multiply_block(weights, inputs, bias, out, panel, index, band + top, height, lead, pace)
+                    top, height = band + tile * TILE_ROWS, min(TILE_ROWS, rows - tile * TILE_ROWS)
+                    for n in range(count):
+                        at, ahead = source + n * stride, stored + stretch * int8_bytes + n * block_bytes + tile * share
+                        if unpacked is not None and stride < int8_bytes:
+                            _multiply_int4(at, inputs, bias, out, panel, first + n, top, height, ahead, pace)
+                        else:
+                            _multiply_int8(at, inputs, bias, out, panel, first + n, top, height, ahead, pace)
