@@ -99,6 +99,7 @@ def test_a_download_is_kept_only_as_its_pack(shard, cortex, hub, publish, cache,
     fetched = cortex("models", "fetch", "owner/model", "--json")
     [pack] = cache.glob("*.pack")
     sizes = {"packed_bytes": pack.stat().st_size, "download_bytes": 0, "original_bytes": 0, "original_in": None}
+    sizes["four_bit_bytes"] = 0
     assert fetched == {"name": "owner/model"} | sizes and cortex.models() == {"owner/model": sizes}
     kept = sum(map(len, (contents(tmp_path / "hub") | contents(cache)).values()))
     assert kept < pack.stat().st_size + 100_000
@@ -106,6 +107,33 @@ def test_a_download_is_kept_only_as_its_pack(shard, cortex, hub, publish, cache,
     assert cortex.reply("owner/model") == cortex.reply(folder) and hub.log == []
     assert cortex("models", "--json", "remove", "owner/model")["freed_bytes"] == sizes["packed_bytes"]
     assert list(cortex.models()) == [str(folder)] and cortex.reply("owner/model") == cortex.reply(folder)
+
+
+@pytest.mark.parametrize("model", ["owner/model", "owner/model:F16"])
+def test_four_bits_are_one_pack_that_lives_beside_int8s(model, cortex, hub, publish, as_gguf, cache, monkeypatch):
+    if ":" in model:
+        hub.files = {"model-F16.gguf": as_gguf().read_bytes()}
+    else:
+        publish()
+    fetched = cortex("models", "fetch", model, "--set", "cpu.weight_bits=4", "--json")
+    [pack] = cache.rglob("*.pack")
+    assert fetched["packed_bytes"] == fetched["four_bit_bytes"] == len(content := pack.read_bytes())
+    assert fetched["download_bytes"] == 0 and re.search(r"As 4 bits.*\d kB +[\d.]+ kB", cortex("models"), re.DOTALL)
+    assert cortex("models", "fetch", model, "--json")["packed_bytes"] > 2 * len(content) and pack.exists()
+    pack.unlink()
+    hub.clear_log()
+    monkeypatch.setenv("CORTEX_CPU__WEIGHT_BITS", "4")
+    cortex.reply(model)
+    assert pack.read_bytes() == content and hub.log == [], "it is made again from the int8 pack, with no download"
+    cortex("models", "remove", model)
+    assert not list(cache.rglob("*.pack"))
+
+
+def test_a_model_that_fits_only_with_four_bits_says_so(cortex, publish, monkeypatch):
+    publish()
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 250_000)
+    assert "cpu.weight_bits=4" in cortex("models", "fetch", "owner/model", status=2)
+    assert "is ready" in cortex("models", "fetch", "owner/model", "--set", "cpu.weight_bits=4")
 
 
 def test_what_others_downloaded_and_a_users_folder_are_used_and_left(cortex, hub, publish, cache, tmp_path):

@@ -1,0 +1,64 @@
+"""The decoder with 4-bit weights, on small random models."""
+
+import numpy as np
+import pytest
+import torch
+
+from cortex.errors import SettingsError, StorageError
+from cortex.inference import decoder_for, int4_weights
+from cortex.inference.llama import MATRICES
+from cortex.settings import CpuSettings, TurboQuantSettings, load_settings
+
+EXACT, FOUR = TurboQuantSettings(enabled=False), CpuSettings(weight_bits=4)
+MODELS = {
+    "odd sizes": ("llama", {"hidden_size": 200, "head_dim": 100, "intermediate_size": 77, "mlp_bias": True}),
+    "norms after": ("gemma3_text", {"head_dim": 48, "sliding_window": 21}),
+    "short context": ("llama", {"max_position_embeddings": 100}),
+}
+
+
+@pytest.fixture(scope="module")
+def four(tiny_language_model, chat_tokenizer):
+    return decoder_for(tiny_language_model(), chat_tokenizer, cpu=FOUR)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_agrees_with_transformers(name, tiny_language_model, chat_tokenizer, tokens):
+    model = tiny_language_model(MODELS[name][0], **MODELS[name][1])
+    found = decoder_for(model, chat_tokenizer, cpu=FOUR).start(EXACT).append(tokens[:100], 100).logits
+    truth = model(torch.tensor([tokens[:100]])).logits[0].numpy()
+    assert 0.05 < np.linalg.norm(found - truth) / np.linalg.norm(truth) < 0.3
+
+
+def test_a_token_has_one_result_however_it_is_batched(four, tokens):
+    whole, sequence = four.start().append(tokens[:60], 60).logits, four.start()
+    parts = [sequence.append(part, len(part)).logits for part in (tokens[:1], tokens[1:9], tokens[9:60])]
+    assert (np.concatenate(parts) == whole).all()
+
+
+def test_it_is_smaller_and_refuses_the_caches_of_int8(four, native, tokens, tmp_path):
+    assert four.nbytes < 0.66 * native.nbytes
+    sequence = native.start()
+    sequence.append(tokens[:20])
+    sequence.save(tmp_path / "cache")
+    with pytest.raises(StorageError):
+        four.load(tmp_path / "cache")
+
+
+def test_the_matrix_that_rounding_harms_most_stays_int8(tiny_language_model, chat_tokenizer):
+    model = tiny_language_model(num_hidden_layers=4)
+    model.model.layers[2].mlp.down_proj.weight *= 30
+    arrays = decoder_for(model, chat_tokenizer, cpu=FOUR).arrays
+    assert arrays["down_bits"].tolist() == [4, 4, 8, 4]
+    assert all(len(arrays[kind]) + len(arrays[f"{kind}_int4"]) == 4 for kind in MATRICES)
+
+
+def test_layers_that_all_stay_int8_give_int8s_logits(native, tiny_language_model, chat_tokenizer, tokens, monkeypatch):
+    monkeypatch.setattr(int4_weights, "_INT8_SHARE", 1)
+    kept = decoder_for(tiny_language_model(), chat_tokenizer, cpu=FOUR)
+    assert (kept.start().append(tokens[:50]).logits == native.start().append(tokens[:50]).logits).all()
+
+
+def test_other_widths_are_refused():
+    with pytest.raises(SettingsError, match=r"cpu\.weight_bits"):
+        load_settings(overrides={"cpu.weight_bits": "6"})
