@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cortex.inference.kernels.cached_attention import Head, attend, soften
-from cortex.inference.kernels.compiling import entry_point, kernel
+from cortex.inference.kernels.compiling import entry_point, inlined, kernel
 from cortex.inference.kernels.crew import THREADS, Seat, tasks
 from cortex.inference.kernels.halves import store_column, store_halves
 from cortex.inference.kernels.int8 import PANEL, Floats, Packed, Quantised, aligned_floats, quantise, quantised_shape
@@ -136,7 +136,7 @@ def make_scratch(weights: Weights, sizes: Sizes, rows: int, context: int) -> Scr
     )
 
 
-@kernel
+@inlined
 def _matrix(stack: Stack, layer: int) -> Packed:
     place = stack.places[layer]
     matrix: Packed = stack.int8[place] if place >= 0 else stack.int4[~place]

@@ -19,6 +19,11 @@ from cortex.inference.weights import Checkpoint
 # Packing again may mean downloading again, so only a change in these files calls for it.
 _INT8_CODE = "kernels/int8.py", "llama_config.py", "llama_tensors.py", "llama_weights.py"
 _INT4_CODE = "kernels/int4.py", "calibration.py", "calibration.txt", "gptq.py", "int4_weights.py"
+# Code that was edited but packs the same bytes keeps its earlier version, so that users' packs still open.
+_EARLIER_VERSIONS = {
+    "d7bffd912a7a1363": "2ecf87bd2149e94af57e55aae09539097e275cebc3424d7320ded99664e13f21",
+    "9d12ea3ce595ee7c": "b6e7448c5c54e67fb18303fe7b08597cf34321aabac8ea5768854933f6d1eed9",  # with GGUF's converters
+}
 
 
 def load_packed(
@@ -30,6 +35,7 @@ def load_packed(
 ) -> NativeDecoder:
     """`build` makes the int8 pack. `converters` are any more files of this package that it depends on."""
     version = _digest(*_INT8_CODE, *converters)
+    version = _EARLIER_VERSIONS.get(version[:16], version)
     if bits == 8:
         return decoder_of(packs.open_or_build(origin, build, TARGET.name, version))
 

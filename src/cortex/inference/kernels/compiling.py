@@ -36,6 +36,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def inlined(function: Function) -> Function:
+    """Copy a function into each kernel that calls it. Only such a one can give back a view of an array."""
+    return cast(Function, njit(inline="always", **_OPTIONS)(function))
+
+
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk with all that it calls."""
     dispatcher: Any = njit(nogil=True, **_OPTIONS)(function)
