@@ -56,12 +56,12 @@ def list_(as_json: AsJson = False) -> None:
 def fetch(name: Name, as_json: AsJson = False, config: Config = None, overrides: Overrides = None) -> None:
     """Download and prepare a language model now, so that it runs later with no network."""
     from cortex.cli.terminal import printable, stdout
-    from cortex.inference import StoredModel, find_model, load_decoder
+    from cortex.inference import StoredModel, draft_model_for, find_model, load_decoder
 
     if name.startswith(("openai:", "anthropic:")):
         raise InputError(f"{name} runs on a server, so there is nothing to fetch.")
     settings = settings_from(config, overrides)
-    load_decoder(name, gpu=settings.gpu, cpu=settings.cpu)
+    draft_model_for(load_decoder(name, gpu=settings.gpu, cpu=settings.cpu), settings.adaptive_engine)
     try:
         model = find_model(name)
     except InputError:  # a folder that runs on PyTorch leaves nothing in any cache

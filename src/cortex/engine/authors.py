@@ -11,7 +11,7 @@ from cortex.engine.lesson import Lesson
 from cortex.engine.synapse import Synapse
 from cortex.errors import InputError, StorageError
 from cortex.folders import make_private, user_folder
-from cortex.inference import Completion, Decoder, Message, PrefixCache, Sequence
+from cortex.inference import Completion, Decoder, Message, PrefixCache, Sequence, draft_model_for
 from cortex.settings import AdaptiveEngineSettings
 
 _LEAST_ROOM = 256  # tokens that Cortex's own additions to a prompt must leave for the reply
@@ -40,7 +40,7 @@ class LocalAuthor:
     def __init__(self, decoder: Decoder, settings: AdaptiveEngineSettings) -> None:
         self.decoder, self.backend = decoder, LocalBackend(decoder, settings)
         self.prefixes = PrefixCache(decoder, settings.turbo_quant)
-        self._compression = settings.turbo_quant
+        self._compression, self._draft_model = settings.turbo_quant, draft_model_for(decoder, settings)
         self._lesson = decoder.start(self._compression)
         self._lock = threading.Lock()
 
@@ -76,7 +76,7 @@ class LocalAuthor:
             sequence.append(pending[:-1], outputs=0)
             self.prefixes.remember(sequence)
             pending = pending[-1:]
-        return [LocalDraft(sequence.fork(), pending, each, reused) for each in rules]
+        return [LocalDraft(sequence.fork(), pending, each, reused, self._draft_model) for each in rules]
 
     def length_of(self, lesson: Lesson | None) -> int:
         """The tokens that every prompt behind this lesson begins with."""

@@ -12,7 +12,7 @@ from cortex import inference
 from cortex.backends import Backend, Stream
 from cortex.engine.blocks import as_turns
 from cortex.engine.results import EntropySignal
-from cortex.inference import Completion, Constraint, Message, Sequence, Token
+from cortex.inference import Completion, Constraint, Decoder, Message, Sequence, Token
 from cortex.settings import SamplingSettings
 
 _CHECKPOINT = 32  # tokens between the forks from which a deep cut is rebuilt
@@ -67,10 +67,12 @@ class Draft(ABC):
 
 
 class LocalDraft(Draft):
-    def __init__(self, sequence: Sequence, pending: list[int], rules: Rules, reused: int = 0) -> None:
+    def __init__(
+        self, sequence: Sequence, pending: list[int], rules: Rules, reused: int = 0, draft_model: Decoder | None = None
+    ) -> None:
         super().__init__(rules)
         self.sequence, self.fresh = sequence, list[Token]()  # `fresh` is the tokens of the last step
-        self._tokenizer = sequence.decoder.tokenizer
+        self._tokenizer, self._draft_model = sequence.decoder.tokenizer, draft_model
         self._tokens = sequence.tokens + pending
         self.prompt_tokens, self.reused_tokens = len(self._tokens), reused
         self._checkpoints = deque[Sequence](maxlen=3)
@@ -89,6 +91,7 @@ class LocalDraft(Draft):
                 stop=rules.stop,
                 constraint=rules.constraint,
                 speculate=rules.speculate,
+                draft_model=self._draft_model,
             )
         return self._completion
 

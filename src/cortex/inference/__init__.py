@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cortex.inference.completion import Completion, FinishReason, Token, advance
     from cortex.inference.constraints import Constraint
     from cortex.inference.decoder import Decoder, Feed, Sequence, Step
+    from cortex.inference.draft_models import draft_model_for
     from cortex.inference.inventory import StoredModel, find_model, remove_model, stored_models
     from cortex.inference.kernels.compiling import entry_point
     from cortex.inference.kernels.hamming import nearest_codes
@@ -40,6 +41,7 @@ __all__ = [
     "Token",
     "advance",
     "decoder_for",
+    "draft_model_for",
     "entry_point",
     "find_model",
     "load_decoder",
@@ -52,6 +54,7 @@ _LAZY = {
     "completion": ["Completion", "FinishReason", "Token", "advance"],
     "constraints": ["Constraint"],
     "decoder": ["Decoder", "Feed", "Sequence", "Step"],
+    "draft_models": ["draft_model_for"],
     "inventory": ["StoredModel", "find_model", "remove_model", "stored_models"],
     "kernels.compiling": ["entry_point"],
     "kernels.hamming": ["nearest_codes"],

@@ -23,7 +23,7 @@ class Calibration:
         self._sequence.cache.reserve(longest := min(PASS_ROWS, decoder.context))
         passages = [decoder.tokenizer.encode(text, opening=True) for text in TEXT.read_text("utf-8").split("\n---\n")]
         passages = [[token for token in tokens if token < decoder.words][:longest] for tokens in passages]
-        self._held_out, *self._batches = (decoder.batch([Feed(self._sequence, tokens, 0)]) for tokens in passages)
+        self._held_out, *self._batches = (decoder.batch([Feed(self._sequence, tokens)]) for tokens in passages)
 
     def activations(self) -> dict[str, Floats]:
         """The rotated inputs of each matrix of this layer, up to a factor a row. Call it once a layer."""
@@ -37,7 +37,9 @@ class Calibration:
             attended = batch.state - scratch.update[:rows, :width]
             found["up"].append(_rotated(attended * weights.norms[1], scratch.narrow))
             wide = scratch.wide[:rows]
-            found["down"].append((wide[..., :-TRAILER] * wide[..., -TRAILER:-4].view(np.float32)).reshape(rows, -1))
+            found["down"].append(
+                (wide[..., :-TRAILER] * wide[..., -TRAILER : 4 - TRAILER].view(np.float32)).reshape(rows, -1)
+            )
         return {kind: np.concatenate(parts) for kind, parts in found.items()}
 
     def errors(self, rounded: dict[str, Packed]) -> dict[str, float]:

@@ -90,8 +90,19 @@ class ChatTokenizer:
 
     def decode(self, tokens: list[int]) -> str:
         """The text, without special tokens."""
-        # A model may have more rows of embeddings than its tokenizer has tokens.
-        return str(self._library.decode([token for token in tokens if self._library.id_to_token(token) is not None]))
+        return str(self._library.decode(self._known(tokens)))
+
+    def decode_raw(self, tokens: list[int]) -> str:
+        """The text, with special tokens spelt out."""
+        return str(self._library.decode(self._known(tokens), skip_special_tokens=False))
+
+    def encode_raw(self, text: str) -> list[int]:
+        """What spells a special token becomes that token, so this is not for a prompt."""
+        return list(self._library.encode(text, add_special_tokens=False).ids)
+
+    def _known(self, tokens: list[int]) -> list[int]:
+        """A model may have more rows of embeddings than its tokenizer has tokens."""
+        return [token for token in tokens if self._library.id_to_token(token) is not None]
 
     def _check_opening(self, text: str, context: int) -> None:
         """Refuse a text whose opening alone is too long, by more than the few tokens that the cut can add."""

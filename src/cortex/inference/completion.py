@@ -1,26 +1,27 @@
 """Writes replies on any decoder: sampling, stopping, constraints and speculation.
 
-A draft is what followed the last time that the newest tokens appeared. It is fed with them, and each of its tokens
-stands only if it is the very one that is sampled there. So speculation changes no reply, greedy or seeded.
+A draft is fed with the newest token, and each of its tokens stands only if it is the very one that is sampled there.
+So speculation changes no reply, greedy or seeded.
 """
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from cortex.errors import InputError
 from cortex.inference.cache import UNDO
 from cortex.inference.chat import TextStream
 from cortex.inference.constraints import Constraint, Guide
-from cortex.inference.decoder import Drawn, Feed, Floats, Sequence, Step, token_ids
+from cortex.inference.decoder import Decoder, Drawn, Feed, Floats, Sequence, Step, token_ids
 from cortex.inference.sampling import Sampler
+from cortex.inference.speculation import ModelDrafter, PromptLookup
 from cortex.settings import SamplingSettings
 
 FinishReason = Literal["stop", "length", "context"]
 
-# How long a draft may be, by how many of the newest tokens match. Up to six rows cost about as much as one.
-_DRAFTS = {8: UNDO - 1, 4: 5, 2: 2}
+_QUOTING = 4  # when this many of the newest tokens have appeared before, what followed them beats a draft model
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,12 @@ class Completion:
         stop: Iterable[str] = (),
         constraint: Constraint | None = None,
         speculate: bool = True,
+        draft_model: Decoder | None = None,
     ) -> None:
-        """`prompt` is the tokens that `sequence` does not hold yet, of which there must be at least one."""
+        """`prompt` is the tokens that `sequence` does not hold yet, of which there must be at least one.
+
+        Drafts come from repeated text, and from the `draft_model` while the reply is not part of a batch.
+        """
         decoder, tokenizer = sequence.decoder, sequence.decoder.tokenizer
         self.sequence = sequence
         self.pending = token_ids(prompt)  # fed by the next step; extend it to put text before the model in mid-reply
@@ -64,7 +69,8 @@ class Completion:
         self._sample = Sampler(sampling or SamplingSettings())
         self._text = TextStream(tokenizer, [stop] if isinstance(stop, str) else stop)
         self._guide = constraint and Guide(constraint, tokenizer.spec, decoder.words, tokenizer.stop_tokens)
-        self._history = ""  # the sequence with a character for each token, which str.rfind searches quickly
+        self._lookup, self._drafter = PromptLookup(), draft_model and ModelDrafter(draft_model, tokenizer)
+        self._has_begun = False
         self._unread = deque[Token]()  # a step may write several, and a loop may be left between them
 
     def __iter__(self) -> Iterator[Token]:
@@ -73,22 +79,24 @@ class Completion:
                 self._unread += advance([self])[0]
             yield self._unread.popleft()
 
-    def _feed(self, longest: int) -> Feed:
+    def _feed(self, batch: int) -> Feed:
         sequence = self.sequence
         room = sequence.decoder.context - sequence.position - len(self.pending)
-        draft = self._draft(min(longest, room, self._left - 1)) if self._speculate and longest > 0 else []
+        # A full batch already keeps the processor busy, so its drafts are shorter.
+        longest = min(UNDO // batch - 1, room, self._left - 1)
+        draft = self._draft(longest, is_alone=batch == 1) if self._speculate and longest > 0 else []
         draws = None
         if sequence.decoder.can_draw:
             draws = self._sample.draws(1 + len(draft), self._guide.allowed() if self._guide else None)
         return Feed(sequence, self.pending + draft, 1 + len(draft), draws)
 
-    def _draft(self, longest: int) -> list[int]:
-        self._history += "".join(map(chr, self.sequence.tokens[len(self._history) :]))
-        history = self._history + "".join(map(chr, self.pending))
-        for matched, length in _DRAFTS.items():
-            if len(history) > matched and (found := history.rfind(history[-matched:], 0, -1)) >= 0:
-                return list(map(ord, history[found + matched :][: max(min(length, longest), 0)]))
-        return []
+    def _draft(self, longest: int, is_alone: bool) -> list[int]:
+        tokens = self.sequence.tokens + self.pending
+        # The first token is not kept waiting while the draft model reads the prompt.
+        if not (self._drafter and is_alone and self._has_begun):
+            return self._lookup.draft(tokens, longest)
+        draft = self._lookup.draft(tokens, longest, _QUOTING) or self._drafter.draft(tokens, longest)
+        return list(takewhile(lambda token: token < self.sequence.decoder.words, draft))
 
     def _take(self, feed: Feed, step: Step | Drawn) -> list[Token]:
         draft, tokens = feed.tokens[len(self.pending) :], []
@@ -106,7 +114,7 @@ class Completion:
                 break
         if wrong := len(draft) + 1 - len(tokens):
             self.sequence.roll_back(len(self.sequence) - wrong)
-        self.pending = [tokens[-1].id]
+        self.pending, self._has_begun = [tokens[-1].id], True
         return tokens
 
     def _write(self, token: int, position: int) -> str:
@@ -129,8 +137,7 @@ def advance(completions: list[Completion]) -> list[list[Token]]:
     if not live:
         return [[] for _ in completions]
     decoder = live[0].sequence.decoder
-    # A full batch already keeps the processor busy, so its drafts are shorter.
-    feeds = [completion._feed(longest=UNDO // max(len(live), decoder.shared.width) - 1) for completion in live]
+    feeds = [completion._feed(batch=max(len(live), decoder.shared.width)) for completion in live]
     steps: Iterable[Step | Drawn] = decoder.draw(feeds) if decoder.can_draw else decoder.step(feeds)
     taken = {each: each._take(feed, step) for each, feed, step in zip(live, feeds, steps, strict=True)}
     return [taken.get(completion, []) for completion in completions]

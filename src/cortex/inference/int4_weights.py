@@ -20,7 +20,7 @@ Place = tuple[str, int]  # a kind of matrix, and a layer
 def int4_parts(decoder: NativeDecoder) -> Parts:
     arrays, layers = decoder.arrays, range(decoder.store.layers)
     rounded, errors = _round_layers(decoder)
-    kept = most_harmed(errors, {(kind, layer): arrays[kind][layer].nbytes for kind, layer in errors})
+    kept = _most_harmed(errors, {(kind, layer): arrays[kind][layer].nbytes for kind, layer in errors})
     # Caches of keys and values go by the fingerprint, and those of the int8 model must not serve this one.
     fingerprint = hashlib.sha256(f"{decoder.fingerprint} {sorted(kept)}".encode())
     for kind in MATRICES:
@@ -35,7 +35,7 @@ def int4_parts(decoder: NativeDecoder) -> Parts:
     yield from ((name, array) for name, array in arrays.items() if name not in (*MATRICES, "fingerprint"))
 
 
-def most_harmed(errors: dict[Place, float], sizes: dict[Place, int]) -> set[Place]:
+def _most_harmed(errors: dict[Place, float], sizes: dict[Place, int]) -> set[Place]:
     """Those with the most error for their size, as many as the share allows."""
     kept, room = set(), _INT8_SHARE * sum(sizes.values())
     for place in sorted(errors, key=lambda place: -errors[place] / sizes[place]):

@@ -14,8 +14,8 @@ from cortex.inference.kernels.cached_attention import Head, attend, soften
 from cortex.inference.kernels.compiling import entry_point, inlined, kernel
 from cortex.inference.kernels.crew import THREADS, Seat, tasks
 from cortex.inference.kernels.halves import store_column, store_halves
-from cortex.inference.kernels.int8 import PANEL, Floats, Packed, Quantised, aligned_floats, quantise, quantised_shape
-from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul
+from cortex.inference.kernels.int8 import PANEL, Floats, Packed, Quantised, aligned_floats, quantised_shape
+from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul, quantise_for
 from cortex.inference.kernels.pages import BLOCK, PAGE, Addresses, Layout
 from cortex.inference.kernels.tiles import ROWS
 from cortex.inference.kernels.vectors import WIDTH, exp2, load, maximum, splat, store, total
@@ -155,10 +155,10 @@ def _norm(values: Floats, row: int, left: int, gains: Floats, size: int, epsilon
 
 
 @kernel
-def _prepare(state: Floats, gains: Floats, sizes: Sizes, normal: Floats, codes: Quantised) -> None:
+def _prepare(matrix: Packed, state: Floats, gains: Floats, sizes: Sizes, normal: Floats, codes: Quantised) -> None:
     for row in range(len(codes)):
         _norm(state, row, 0, gains, sizes.hidden, sizes.epsilon, normal)
-    quantise(normal, codes)
+    quantise_for(matrix, normal, codes)
 
 
 @kernel
@@ -247,6 +247,7 @@ def _widen(
     count: int,
     gelu: bool,
     strip: Floats,
+    down: Packed,
     wide: Quantised,
     unpacked: Packed,
 ) -> None:
@@ -263,7 +264,7 @@ def _widen(
                 logit = gate * (splat(_GELU_LINEAR) + gate * gate * splat(_GELU_CUBIC)) if gelu else gate
                 active = gate / (splat(1.0) + exp2(maximum(logit, splat(-40.0)) * splat(-_LOG2_E)))
                 store(strip, row, column, active * load(strip, row, block + column))
-        quantise(strip, wide[:, index : index + 1])
+        quantise_for(down, strip, wide[:, index : index + 1])
 
 
 @entry_point
@@ -280,24 +281,26 @@ def forward(
         qkv, merge = _matrix(weights.qkv, layer), _matrix(weights.merge, layer)
         up, down = _matrix(weights.up, layer), _matrix(weights.down, layer)
         for task in tasks(seat, shares):
-            _prepare(state, weights.norms[2 * layer :], sizes, normal, narrow)
+            _prepare(qkv, state, weights.norms[2 * layer :], sizes, normal, narrow)
             _project(qkv, weights.qkv_bias[layer], narrow, task, shares, scratch.qkv, unpacked)
         for task in tasks(seat, sizes.kv_heads):
             _place(weights, sizes, layout.size, layer, task, batch, scratch.qkv)
+        if layer == layers - 1 and not wanted:  # only its keys and values are needed
+            break
         for task in tasks(seat, sizes.kv_heads * len(batch.tiles)):
             _attend_tile(
                 task, layer, weights.windows[layer], sizes, layout, batch, out.attention_entropy, scratch, thread
             )
         for task in tasks(seat, shares):
-            quantise(scratch.context, mixed)
+            quantise_for(merge, scratch.context, mixed)
             columns = _project(merge, weights.merge_bias[layer], mixed, task, shares, update, unpacked)
             if not post_rows:
                 _add(state, update, columns)
         for task in tasks(seat, post_rows):
             _add_normalised(state, update, task, weights.post_norms[2 * layer :], sizes)
         for task in tasks(seat, shares):
-            _prepare(state, weights.norms[2 * layer + 1 :], sizes, normal, narrow)
-            _widen(up, weights.up_bias[layer], narrow, task, shares, sizes.gelu, strip, wide, unpacked)
+            _prepare(up, state, weights.norms[2 * layer + 1 :], sizes, normal, narrow)
+            _widen(up, weights.up_bias[layer], narrow, task, shares, sizes.gelu, strip, down, wide, unpacked)
         for task in tasks(seat, shares):
             columns = _project(down, weights.down_bias[layer], wide, task, shares, update, unpacked)
             if not post_rows:
@@ -306,7 +309,14 @@ def forward(
             _add_normalised(state, update, task, weights.post_norms[2 * layer + 1 :], sizes)
     for task in tasks(seat, wanted):
         row = batch.wanted[task]
-        _prepare(state[row:], weights.norms[2 * layers :], sizes, out.hidden[task:], scratch.narrow[0, task : task + 1])
+        _prepare(
+            weights.unembed,
+            state[row:],
+            weights.norms[2 * layers :],
+            sizes,
+            out.hidden[task:],
+            scratch.narrow[0, task : task + 1],
+        )
     for task in tasks(seat, shares if wanted else 0):
         _project(weights.unembed, weights.unembed_bias, scratch.narrow[0, :wanted], task, shares, out.logits, unpacked)
     for task in tasks(seat, wanted):

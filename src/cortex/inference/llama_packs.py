@@ -21,8 +21,8 @@ _INT8_CODE = "kernels/int8.py", "llama_config.py", "llama_tensors.py", "llama_we
 _INT4_CODE = "kernels/int4.py", "calibration.py", "calibration.txt", "gptq.py", "int4_weights.py"
 # Code that was edited but packs the same bytes keeps its earlier version, so that users' packs still open.
 _EARLIER_VERSIONS = {
-    "d7bffd912a7a1363": "2ecf87bd2149e94af57e55aae09539097e275cebc3424d7320ded99664e13f21",
-    "9d12ea3ce595ee7c": "b6e7448c5c54e67fb18303fe7b08597cf34321aabac8ea5768854933f6d1eed9",  # with GGUF's converters
+    "19224125b7e602a6": "2ecf87bd2149e94af57e55aae09539097e275cebc3424d7320ded99664e13f21",
+    "d71e1eda0782124e": "b6e7448c5c54e67fb18303fe7b08597cf34321aabac8ea5768854933f6d1eed9",  # with GGUF's converters
 }
 
 

@@ -79,7 +79,7 @@ class NativeDecoder(Decoder):
     def forward(
         self, batch: llama.Batch, layout: Layout, weights: llama.Weights, scratch: llama.Scratch
     ) -> llama.Outputs:
-        """One call of the compiled network, which leaves the last layer's output in the batch's state."""
+        """One call of the compiled network. If any row is wanted, the last layer's output is left in the state."""
         shape, wanted = self._shape, len(batch.wanted)
         out = llama.Outputs(
             np.empty((wanted, len(self.weights.unembed_bias) + WIDTH), np.float32),

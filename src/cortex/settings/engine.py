@@ -63,7 +63,9 @@ class AdaptiveEngineSettings(Section):
     max_tokens: PositiveInt = 1024
     """The longest reply, in tokens."""
     speculate: bool = True
-    """Check several tokens a step when a reply repeats earlier text. The reply stays the same."""
+    """Check several guessed tokens a step. The reply stays the same."""
+    draft_model: str = Field(default="auto", min_length=1)
+    """A small local model that guesses tokens for one on the processor, or none. auto has one for large models."""
     router: RouterSettings = RouterSettings()
     sampling: SamplingSettings = SamplingSettings()
     turbo_quant: TurboQuantSettings = TurboQuantSettings()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cortex.inference.gptq import round_to_int4
 from cortex.inference.kernels import attention, int4, int8, vectors
 from cortex.inference.kernels.compiling import entry_point
-from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul
+from cortex.inference.kernels.matmul import UNPACKED_BYTES, matmul, quantise_for
 from cortex.inference.kernels.target import TARGET
 
 TARGETS = "avx512-vnni avx-vnni avx2 neon-i8mm neon-dotprod portable"
@@ -20,7 +20,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 @entry_point
 def quantise_and_multiply(weights, inputs, codes, bias, out, unpacked):
-    int8.quantise(inputs, codes)
+    quantise_for(weights, inputs, codes)
     matmul(weights, codes, bias, out, unpacked)
 
 

@@ -21,7 +21,8 @@ _BYTES = vector(I8, REGISTER)
 _SHUFFLES = bool(TARGET.vnni or TARGET.short_sums or TARGET.neon)
 _LLOYD_MAX = np.array([0.1284, 0.3881, 0.6568, 0.9424, 1.2562, 1.6180, 2.0690, 2.7326])
 # On AVX2, half a block of the largest level must stay within the length that int8.py allows: 26 * sqrt(32) < 149.
-_LARGEST = 26 if TARGET.short_sums else 127
+# It also leaves most of a byte to the activations in winograd.py.
+_LARGEST = 26
 # With no byte shuffle the levels are even, so that a shift finds them.
 _POSITIVE = np.rint(_LLOYD_MAX * _LARGEST / _LLOYD_MAX[-1]) if _SHUFFLES else np.arange(8, 128, 16)
 LEVELS = np.concatenate([-_POSITIVE[::-1], _POSITIVE]).astype(np.float32)
@@ -47,12 +48,12 @@ def pack(codes: NDArray[np.uint8], scales: Floats) -> Packed:
     return np.concatenate([nibbles, (scales.view(np.uint32) >> 16).astype(np.uint16).view(np.uint8)], axis=-1)
 
 
-def load_register(e: Emitter, pointer: Value, register: int) -> Value:
+def load_register(e: Emitter, pointer: Value, register: int, offset: int = WEIGHT_OFFSET) -> Value:
     """The int8 weights of the nth register from `pointer` on."""
     both = e.load(e.step(pointer, register // 2, REGISTER), _BYTES)
     codes = e.ir.lshr(both, _BYTES(4)) if register % 2 else e.ir.and_(both, _BYTES(15))
     if not _SHUFFLES:
         return e.ir.add(e.ir.shl(codes, _BYTES(4)), _BYTES(int(LEVELS[0])))
-    table = _BYTES([int(level) + WEIGHT_OFFSET for level in LEVELS] * (REGISTER // 16))
+    table = _BYTES([int(level) + offset for level in LEVELS] * (REGISTER // 16))
     shuffle = {16: "aarch64.neon.tbl1.v16i8", 32: "x86.avx2.pshuf.b", 64: "x86.avx512.pshuf.b.512"}[REGISTER]
     return e.call(f"llvm.{shuffle}", _BYTES, table, codes)

@@ -9,7 +9,8 @@ one output. A dot-product instruction against 4 broadcast activations then advan
 and no horizontal sum is needed. For ARM's smmla, 8 inputs of an output lie together. A block ends with its 64
 scales, as bfloat16.
 
-Activations, (rows, blocks, bytes): a block's codes, then its float32 scale, then the int32 that sums start from.
+Activations, (rows, blocks, bytes): a block's codes, then its float32 scale, the int32 that sums start from, and
+room for winograd.py's.
 
 AVX2 can only sum pairs of bytes into 16 bits, and widening those costs a second multiplication. So there a lane keeps
 two 16-bit sums, each over half of a block's inputs. By Cauchy-Schwarz a sum is at most the product of the lengths of
@@ -32,7 +33,7 @@ Quantised = NDArray[np.int8]
 
 BLOCKS = (64, 32) if TARGET.short_sums else (128, 64, 32)  # a longer 16-bit sum would need coarser codes
 PANEL = 64
-TRAILER = 8  # the bytes after a block of activations
+TRAILER = 12  # the bytes after a block of activations
 # x86 wants one side unsigned. Sums start from -offset * sum(activations), which cancels this.
 WEIGHT_OFFSET = 128 if TARGET.vnni else 64 if TARGET.short_sums else 0
 _LARGEST_WEIGHT = 63 if TARGET.short_sums else 127  # so that AVX2's sum of a pair cannot saturate
@@ -96,7 +97,7 @@ def _two_halves(e: Emitter, values: Value) -> list[Value]:
 
 
 def _peak(e: Emitter, parts: list[Value]) -> Value:
-    """The size that the code 127 stands for."""
+    """The size that the largest code stands for."""
     peaks, squares = FLOATS(1e-20), FLOATS(0.0)
     for part in parts:
         peaks = e.floats("maxnum", peaks, e.floats("fabs", part))
@@ -108,17 +109,17 @@ def _peak(e: Emitter, parts: list[Value]) -> Value:
     return peak
 
 
-def _quantise_block(e: Emitter, source: Value, out: Value, block: int) -> None:
+def _quantise_block(e: Emitter, source: Value, out: Value, block: int, largest: Value) -> None:
     parts = _turn(e, [e.load(e.step(source, first, 4), FLOATS) for first in range(0, block, WIDTH)])
     peak = _peak(e, parts)
-    factor = e.splat(e.ir.fdiv(F32(127), peak), WIDTH)
+    factor = e.splat(e.ir.fdiv(largest, peak), WIDTH)
     # The rounder's own bits would add up along with the codes, so the sums start from minus that much.
     sums = INTS(int(np.float32(ROUNDER).view(np.int32)) * -len(parts) % 2**32)
     for index, part in enumerate(parts):
         codes = e.ir.bitcast(e.call("llvm.fmuladd.v16f32", FLOATS, part, factor, FLOATS(ROUNDER)), INTS)
         e.store(e.step(out, index, WIDTH), e.ir.trunc(codes, vector(I8, WIDTH)))
         sums = e.ir.add(sums, codes)
-    e.store(e.step(out, block), e.ir.fmul(peak, F32(1 / 127)))
+    e.store(e.step(out, block), e.ir.fmul(peak, e.ir.fdiv(F32(1), largest)))
     if TARGET.short_sums:
         for place, half in zip((block + 4, block + 6), _two_halves(e, sums), strict=True):
             e.store(e.step(out, place), e.ir.trunc(e.ir.mul(e.reduce("add", half), I32(-WEIGHT_OFFSET)), I16))
@@ -127,14 +128,15 @@ def _quantise_block(e: Emitter, source: Value, out: Value, block: int) -> None:
 
 
 @emitted()
-def _quantise_row(e: Emitter, values: Array, out: Array, row: Value) -> None:
+def _quantise_row(e: Emitter, values: Array, out: Array, row: Value, largest: Value) -> None:
     for block in e.cases(e.ir.sub(out.shape[2], I64(TRAILER)), BLOCKS):
         with e.loop(0, out.shape[1]) as index:
-            _quantise_block(e, e.at(values, row, e.ir.mul(index, I64(block))), e.at(out, row, index), block)
+            source = e.at(values, row, e.ir.mul(index, I64(block)))
+            _quantise_block(e, source, e.at(out, row, index), block, e.ir.sitofp(largest, F32))
 
 
 @kernel
-def quantise(values: Floats, out: Quantised) -> None:
+def quantise(values: Floats, out: Quantised, largest: int = 127) -> None:
     """Fill every row and block of `out` from the top left corner of `values`."""
     for row in range(len(out)):
-        _quantise_row(values, out, row)
+        _quantise_row(values, out, row, largest)

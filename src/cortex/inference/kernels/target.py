@@ -3,9 +3,10 @@
 import ctypes
 import platform
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from llvmlite.binding import get_host_cpu_name
 from numba.core import config
 from numba.core.codegen import get_host_cpu_features
 from numba.core.registry import cpu_target
@@ -24,13 +25,14 @@ class Target:
     vnni: bool = False  # one instruction multiplies and sums bytes, if one side is unsigned
     short_sums: bool = False  # a block is summed in 16 bits, which halves the multiplications
     neon: Literal["sdot", "smmla"] | None = None  # ARM's instruction that multiplies and sums signed bytes
+    winograd: bool = False  # twice as many vector pipes add as multiply
     native_halves: bool = True  # an instruction converts float16
 
 
 _BY_FEATURE = {
     "+avx512vnni": Target("avx512-vnni", lanes=16, accumulators=24, tile_rows=6, vnni=True),
     "+avxvnni": Target("avx-vnni", lanes=8, accumulators=12, tile_rows=6, vnni=True),
-    "+avx2": Target("avx2", lanes=8, accumulators=12, tile_rows=6, short_sums=True),
+    "+avx2": Target("avx2", lanes=8, accumulators=12, tile_rows=4, short_sums=True),
     "+i8mm": Target("neon-i8mm", lanes=4, accumulators=16, tile_rows=4, neon="smmla"),
     "+dotprod": Target("neon-dotprod", lanes=4, accumulators=16, tile_rows=4, neon="sdot"),
 }
@@ -61,7 +63,9 @@ def _features() -> str:
 
 def _choose() -> Target:
     features = _features().split(",")
-    return next((target for feature, target in _BY_FEATURE.items() if feature in features), _PORTABLE)
+    target = next((target for feature, target in _BY_FEATURE.items() if feature in features), _PORTABLE)
+    settings: Any = config
+    return replace(target, winograd=target.lanes == 16 and (settings.CPU_NAME or get_host_cpu_name()) == "znver5")
 
 
 TARGET = _choose()
