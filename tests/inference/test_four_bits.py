@@ -23,11 +23,14 @@ def four(tiny_language_model, chat_tokenizer):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_it_agrees_with_transformers(name, tiny_language_model, chat_tokenizer, tokens):
+def test_it_strays_from_transformers_no_more_than_the_rounding_explains(name, tiny_language_model, chat_tokenizer, tokens):
     model = tiny_language_model(MODELS[name][0], **MODELS[name][1])
     found = decoder_for(model, chat_tokenizer, cpu=FOUR).start(EXACT).append(tokens[:100], 100).logits
     truth = model(torch.tensor([tokens[:100]])).logits[0].numpy()
-    assert 0.05 < np.linalg.norm(found - truth) / np.linalg.norm(truth) < 0.3
+    for matrix in (weights for weights in model.model.layers.parameters() if weights.ndim == 2):
+        matrix += torch.randn_like(matrix) * matrix.std() * 0.0115**0.5  # the error of 16 even levels
+    noisy = model(torch.tensor([tokens[:100]])).logits[0].numpy()
+    assert 0.5 < np.linalg.norm(found - truth) / np.linalg.norm(noisy - truth) < 1.1
 
 
 def test_a_token_has_one_result_however_it_is_batched(four, tokens):
@@ -47,7 +50,9 @@ def test_it_is_smaller_and_refuses_the_caches_of_int8(four, native, tokens, tmp_
 
 def test_the_matrix_that_rounding_harms_most_stays_int8(tiny_language_model, chat_tokenizer):
     model = tiny_language_model(num_hidden_layers=4)
-    model.model.layers[2].mlp.down_proj.weight *= 30
+    for number, layer in enumerate(model.model.layers):
+        layer.self_attn.o_proj.weight *= 0.01
+        layer.mlp.down_proj.weight *= 1 if number == 2 else 0.01
     arrays = decoder_for(model, chat_tokenizer, cpu=FOUR).arrays
     assert arrays["down_bits"].tolist() == [4, 4, 8, 4]
     assert all(len(arrays[kind]) + len(arrays[f"{kind}_int4"]) == 4 for kind in MATRICES)

@@ -37,9 +37,8 @@ class Calibration:
             attended = batch.state - scratch.update[:rows, :width]
             found["up"].append(_rotated(attended * weights.norms[1], scratch.narrow))
             wide = scratch.wide[:rows]
-            found["down"].append(
-                (wide[..., :-TRAILER] * wide[..., -TRAILER : 4 - TRAILER].view(np.float32)).reshape(rows, -1)
-            )
+            scales = wide[..., -TRAILER : 4 - TRAILER].view(np.float32)
+            found["down"].append(np.multiply(wide[..., :-TRAILER], scales, dtype=np.float32).reshape(rows, -1))
         return {kind: np.concatenate(parts) for kind, parts in found.items()}
 
     def errors(self, rounded: dict[str, Packed]) -> dict[str, float]:
@@ -55,9 +54,8 @@ class Calibration:
 
     def _weights(self, rounded: dict[str, Packed]) -> llama.Weights:
         weights = llama.layers_of(self._decoder.weights, self._layer, self._layer + 1)
-        for kind, matrix in rounded.items():
-            weights = weights._replace(**{kind: stack_of(getattr(weights, kind).int8, matrix[None], [4])})
-        return weights
+        stacks = {kind: stack_of(getattr(weights, kind).int8, matrix[None], [4]) for kind, matrix in rounded.items()}
+        return llama.Weights(**weights._asdict() | stacks)
 
     def _run(self, batch: llama.Batch, weights: llama.Weights) -> None:
         self._decoder.forward(batch, self._sequence.cache.layout, weights, self._decoder.scratch)

@@ -15,8 +15,8 @@ _LONGEST = 5  # tokens of a draft model's draft
 _LEAST_CHANCE = 0.4  # that the draft so far stands, by the draft model's own odds, for it to guess another token
 _READ, _HELD = PASS_ROWS, 4 * PASS_ROWS  # it starts on this many of the newest tokens, and again once it holds more
 _UNSETTLED = 3  # tokens at the end of a text, which may be split otherwise once more of it has come
-_PATIENCE, _REST = 16, 32  # after this many more wasted passes than tokens gained can pay for, it rests for some steps
-_PASSES_A_TOKEN = 5  # of the draft model, that cost about as much as one of the model
+# A pass of the draft model spends one credit, and a token gained earns several. With none left, it rests for a while.
+_MOST_CREDIT, _CREDIT_A_TOKEN, _STEPS_OF_REST = 32, 5, 32
 
 
 class PromptLookup:
@@ -45,32 +45,29 @@ class ModelDrafter:
         self._tokens: list[int] = []  # the text so far, as the small model's
         self._seen = 0  # how many of the large model's tokens that is
         self._last: list[int] = []
-        self._credit, self._resting = _PATIENCE, 0
+        self._credit, self._resting = _MOST_CREDIT, 0
 
     def draft(self, tokens: list[int], longest: int) -> list[int]:
         """`tokens` go on from those of the last call."""
         gained = PrefixCache.common_length(self._last, tokens[self._seen :])
-        self._credit, self._last = min(self._credit + gained * _PASSES_A_TOKEN, _PATIENCE), []
+        self._credit, self._last = min(self._credit + gained * _CREDIT_A_TOKEN, _MOST_CREDIT), []
         if self._credit < 0:
-            self._credit, self._resting = _PATIENCE // 2, _REST
+            self._credit, self._resting = _MOST_CREDIT // 4, _STEPS_OF_REST
         if self._resting:
             self._resting -= 1
             return []
         self._catch_up(tokens)
         if self._tokens:
-            text = _continuation(self._small, self._tokens[-1:], self._guess(min(longest, _LONGEST)))
-            # Some tokenizers put a space before a text, so the draft is encoded behind the last token if it can be.
-            joined = self._large.encode_raw(self._large.decode_raw(tokens[-1:]) + text)
-            self._last = (joined[1:] if joined[:1] == tokens[-1:] else self._large.encode_raw(text))[:_LONGEST]
+            text = _decode_after(self._small, self._tokens, self._guess(min(longest, _LONGEST)))
+            self._last = _encode_after(self._large, tokens, text)[:_LONGEST]
         return self._last[:longest]
 
     def _catch_up(self, tokens: list[int]) -> None:
-        fresh = tokens[self._seen :]
-        if self._seen and len(fresh) < _READ and len(self._tokens) < self._held:
-            text = _continuation(self._large, tokens[self._seen - 1 : self._seen], fresh)
-            self._tokens[-_UNSETTLED:] = self._small.encode_raw(
-                self._small.decode_raw(self._tokens[-_UNSETTLED:]) + text
-            )
+        seen, fresh = tokens[: self._seen], tokens[self._seen :]
+        if seen and len(fresh) < _READ and len(self._tokens) < self._held:
+            settled, ending = self._tokens[:-_UNSETTLED], self._tokens[-_UNSETTLED:]
+            text = _decode_after(self._small, settled, ending) + _decode_after(self._large, seen, fresh)
+            self._tokens = settled + _encode_after(self._small, settled, text)
         else:
             self._tokens = self._small.encode_raw(self._large.decode_raw(tokens[-_READ:]))[-_READ:]
         self._tokens, self._seen = self._tokens[-self._held :], len(tokens)
@@ -86,6 +83,13 @@ class ModelDrafter:
         return guesses
 
 
-def _continuation(tokenizer: ChatTokenizer, before: list[int], tokens: list[int]) -> str:
-    """The text that `tokens` add. Some tokenizers would drop a space from its start, if they were decoded alone."""
-    return tokenizer.decode_raw(before + tokens)[len(tokenizer.decode_raw(before)) :]
+def _decode_after(tokenizer: ChatTokenizer, before: list[int], tokens: list[int]) -> str:
+    """The text that `tokens` add. Decoded alone, they would lose an opening space with some tokenizers."""
+    return tokenizer.decode_raw(before[-2:] + tokens)[len(tokenizer.decode_raw(before[-2:])) :]
+
+
+def _encode_after(tokenizer: ChatTokenizer, before: list[int], text: str) -> list[int]:
+    """The tokens that `text` adds. Encoded alone, it would gain an opening space with some tokenizers."""
+    ending = tokenizer.decode_raw(before[-2:])
+    alone, joined = tokenizer.encode_raw(ending), tokenizer.encode_raw(ending + text)
+    return joined[len(alone) :] if joined[: len(alone)] == alone else tokenizer.encode_raw(text)

@@ -77,7 +77,7 @@ def joined(parts: Iterable[tuple[str, NDArray[Any]]]) -> Arrays:
     arrays = {}
     for name, group in groupby(parts, key=lambda part: part[0]):
         pieces = [array for _, array in group]
-        space = aligned_floats(sum(piece.nbytes for piece in pieces) // 4 + 1).view(pieces[0].dtype)
+        space = aligned_floats(sum(piece.nbytes for piece in pieces) // 8 * 2 + 2).view(pieces[0].dtype)
         shape = sum(map(len, pieces)), *pieces[0].shape[1:]
         arrays[name] = np.concatenate(pieces, out=space[: math.prod(shape)].reshape(shape))
     return arrays

@@ -13,7 +13,7 @@ from werkzeug import Response
 
 from cortex import machine
 from cortex.cli.app import app
-from cortex.inference import llama_weights, load_decoder, loading
+from cortex.inference import draft_models, llama_weights, load_decoder, loading
 from cortex.inference.gguf.names import HubName
 
 COMMIT = "a" * 40
@@ -127,6 +127,31 @@ def test_four_bits_are_one_pack_that_lives_beside_int8s(model, cortex, hub, publ
     assert pack.read_bytes() == content and hub.log == [], "it is made again from the int8 pack, with no download"
     cortex("models", "remove", model)
     assert not list(cache.rglob("*.pack"))
+
+
+@pytest.fixture
+def drafting(publish, monkeypatch):
+    """Every model counts as large, and the stand-in has the draft model."""
+    monkeypatch.setattr(draft_models, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(draft_models, "DRAFT_MODEL", "owner/draft")
+    return publish()
+
+
+def test_the_draft_model_comes_with_a_download_and_stays_away_once_removed(cortex, drafting):
+    cortex.reply(drafting)
+    assert list(cortex.models()) == [str(drafting)], "a model of the user's own causes no download"
+    cortex("models", "fetch", "owner/model")
+    assert cortex.models()["owner/draft"]["packed_bytes"]
+    cortex("models", "remove", "owner/draft")
+    cortex.reply("owner/model")
+    assert "owner/draft" not in cortex.models()
+
+
+def test_a_draft_model_that_cannot_be_had_stops_a_reply_only_if_it_was_named(cortex, hub, drafting):
+    cortex("models", "fetch", "owner/model", "--set", "adaptive_engine.draft_model=none")
+    hub.files, run = {}, ("run", "Hi", "--model", "owner/model", "--mode", "direct", "--max-tokens", 5)
+    assert "more slowly" in cortex(*run) and "more slowly" not in cortex(*run)
+    assert "owner/draft" in cortex(*run, "--set", "adaptive_engine.draft_model=owner/draft", status=2)
 
 
 def test_a_model_that_fits_only_with_four_bits_says_so(cortex, publish, monkeypatch):
