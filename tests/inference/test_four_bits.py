@@ -23,7 +23,9 @@ def four(tiny_language_model, chat_tokenizer):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_it_strays_from_transformers_no_more_than_the_rounding_explains(name, tiny_language_model, chat_tokenizer, tokens):
+def test_it_strays_from_transformers_no_more_than_the_rounding_explains(
+    name, tiny_language_model, chat_tokenizer, tokens
+):
     model = tiny_language_model(MODELS[name][0], **MODELS[name][1])
     found = decoder_for(model, chat_tokenizer, cpu=FOUR).start(EXACT).append(tokens[:100], 100).logits
     truth = model(torch.tensor([tokens[:100]])).logits[0].numpy()

@@ -1,6 +1,7 @@
 """Runs a sample of text through an int8 model one layer at a time, so that the whole need not fit in memory."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,8 +55,8 @@ class Calibration:
 
     def _weights(self, rounded: dict[str, Packed]) -> llama.Weights:
         weights = llama.layers_of(self._decoder.weights, self._layer, self._layer + 1)
-        stacks = {kind: stack_of(getattr(weights, kind).int8, matrix[None], [4]) for kind, matrix in rounded.items()}
-        return llama.Weights(**weights._asdict() | stacks)
+        stacks: dict[str, Any] = {x: stack_of(getattr(weights, x).int8, rounded[x][None], [4]) for x in rounded}
+        return weights._replace(**stacks)
 
     def _run(self, batch: llama.Batch, weights: llama.Weights) -> None:
         self._decoder.forward(batch, self._sequence.cache.layout, weights, self._decoder.scratch)
