@@ -36,6 +36,7 @@ QUESTIONS = [
     "How do I get a red wine stain out of a cotton shirt?",
     "Write a Python function that checks whether a string is a palindrome.",
     "Draft a short email asking my landlord to repair the boiler.",
+    "Explain how vaccines work.",
 ]
 ROWS = ("free", "replies", "prefill", "long", "documents", "batch", "accuracy", "start")
 FURTHER_ROWS = ("transformers", "chats", "depth", "quote")
@@ -126,19 +127,21 @@ class Race:
         read: float = 0,
         int8: Run | None = None,
     ) -> None:
-        """One trial picks the peer for the rounds. `read` is the bytes that a run of ours must fetch from memory."""
+        """A trial picks the peer for the rounds, or two if it is close. `read` is the bytes that our run must fetch."""
         trial = interleaved(peers, 1)
-        best, *_ = self.ranked[measure] = sorted(trial, key=trial.__getitem__)
-        contenders = {"ours": ours, "peer": peers[best]} | ({"int8": int8} if int8 and self.bits != 8 else {})
+        ranked = self.ranked[measure] = sorted(trial, key=trial.__getitem__)
+        finalists = {name: peers[name] for name in ranked[:2] if trial[name] < 1.1 * trial[ranked[0]]}
+        contenders = {"ours": ours} | finalists | ({"int8": int8} if int8 and self.bits != 8 else {})
         seconds = interleaved(contenders, self.rounds)
-        mine, theirs = seconds["ours"], seconds["peer"]
+        best = min(finalists, key=seconds.__getitem__)
+        mine, theirs = seconds["ours"], seconds[best]
         figures = f"{tokens / theirs:,.1f} tokens/s ({best}), to our {tokens / mine:,.1f}"
         if read:
             limit = bandwidth(self.gigabyte)  # beside each figure, since it drifts
             figures += f", {read / mine / limit:.0%} of {limit / 1e9:.0f} GB/s"
         self.board.add(measure, theirs / mine, "×", peer=figures, at_least=target)
         if "int8" in seconds:
-            figures = f"{tokens / seconds['int8']:,.1f} tokens/s"
+            figures = f"{tokens / seconds['int8']:,.1f} tokens/s, {theirs / seconds['int8']:.2f}× the peer"
             self.board.add("The same, against our int8", seconds["int8"] / mine, "×", peer=figures, at_least=1)
 
     def _reply(self, measure: str, prompt: str, target: float, q8_0: bool = False, int8: Run | None = None) -> None:
@@ -158,12 +161,14 @@ class Race:
 
     def replies(self) -> None:
         """Each side has read the prompts. The peer writes as many tokens as we do, with no drafts."""
-        engine = AdaptiveGenerator(self.decoder, mode="direct")
-        ours = [partial(engine.generate, question, self.tokens) for question in QUESTIONS]
+        engines = (AdaptiveGenerator(decoder, mode="direct") for decoder in (self.decoder, self.int8))
+        ours, int8 = ([partial(engine.generate, x, self.tokens) for x in QUESTIONS] for engine in engines)
         counts = [reply().total_tokens for reply in ours]
+        is_as_long = counts == [reply().total_tokens for reply in int8]
         writers = [self._writers(self._encode(x), n, best_at=FREE) for x, n in zip(QUESTIONS, counts, strict=True)]
         peers = {name: partial(run_all, [writer[name] for writer in writers]) for name in writers[0]}
-        self._compare("Chat replies, with drafts", sum(counts), partial(run_all, ours), peers, 2)
+        with_int8 = partial(run_all, int8) if is_as_long else None
+        self._compare("Chat replies, with drafts", sum(counts), partial(run_all, ours), peers, 2, int8=with_int8)
 
     def prefill(self) -> None:
         self._prefill(512, int8=lambda: self.int8.start().append(self.text[:512]))

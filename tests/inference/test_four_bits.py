@@ -5,8 +5,10 @@ import pytest
 import torch
 
 from cortex.errors import SettingsError, StorageError
-from cortex.inference import decoder_for, int4_weights
+from cortex.inference import decoder_for, int4_weights, packs
+from cortex.inference.gguf.loading import _CONVERTERS
 from cortex.inference.llama import MATRICES
+from cortex.inference.llama_packs import load_packed
 from cortex.settings import CpuSettings, TurboQuantSettings, load_settings
 
 EXACT, FOUR = TurboQuantSettings(enabled=False), CpuSettings(weight_bits=4)
@@ -64,6 +66,13 @@ def test_layers_that_all_stay_int8_give_int8s_logits(native, tiny_language_model
     monkeypatch.setattr(int4_weights, "_INT8_SHARE", 1)
     kept = decoder_for(tiny_language_model(), chat_tokenizer, cpu=FOUR)
     assert (kept.start().append(tokens[:50]).logits == native.start().append(tokens[:50]).logits).all()
+
+
+def test_the_int8_packs_that_users_have_still_open(monkeypatch):
+    """After an edit to the packing code, add to _EARLIER_VERSIONS if it packs the same bytes, or else change these."""
+    monkeypatch.setattr(packs, "open_or_build", lambda origin, build, kind, version: version[:8])
+    found = [load_packed(None, None, str, 8, converters) for converters in ((), _CONVERTERS)]
+    assert found == ["2ecf87bd", "b6e7448c"]
 
 
 def test_other_widths_are_refused():

@@ -135,7 +135,8 @@ def test_rounding_to_four_bits_gains_from_correlated_inputs(block):
 
     # With nothing to go by it rounds to the nearest level. Lloyd-Max's leave 0.0095, and even ones 0.0115.
     plain = errors(np.zeros_like(white), white[:200])
-    assert plain[1:].mean() < 0.012 and plain[0] < 0.5
+    assert plain[1:].mean() < 0.012
+    assert plain[0] < 1.3 * block * (int4.LEVELS[8] / int4.LEVELS[-1]) ** 2, "its zeros take the smallest level"
     assert errors(correlated[200:], correlated[:200])[1:].mean() < plain[1:].mean() / 4
 
 
