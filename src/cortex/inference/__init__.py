@@ -1,4 +1,4 @@
-"""Neural networks from safetensors or GGUF files: on Cortex's own int8 kernels for the CPU, or on a GPU."""
+"""Neural networks from safetensors or GGUF files: on Cortex's own kernels for the CPU, or on a GPU."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -5,6 +5,7 @@ import json
 import mmap
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -175,6 +176,8 @@ def _write(path: Path, arrays: Parts) -> None:
             file.write(checksum + _ENDING)
             file.flush()
             os.fsync(file.fileno())
+            if sys.platform == "linux":  # written pages are small, and are read back as huge ones
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -196,6 +199,9 @@ def _open(path: Path) -> Arrays:
     try:
         with path.open("rb") as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if sys.platform == "linux":
+            with suppress(OSError):  # where the kernel has huge pages, they save page faults and TLB misses
+                content.madvise(mmap.MADV_HUGEPAGE)
         end = len(content) - len(_ENDING) - 8
         if content[end:] != _checksum(content, end) + _ENDING:
             return {}
