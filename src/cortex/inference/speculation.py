@@ -70,7 +70,8 @@ class ModelDrafter:
             self._tokens = settled + _encode_after(self._small, settled, text)
         else:
             self._tokens = self._small.encode_raw(self._large.decode_raw(tokens[-_READ:]))[-_READ:]
-        self._tokens, self._seen = self._tokens[-self._held :], len(tokens)
+        words, self._seen = self._sequence.decoder.words, len(tokens)
+        self._tokens = [token for token in self._tokens[-self._held :] if token < words]
 
     def _guess(self, longest: int) -> list[int]:
         sequence, guesses, chance = self._sequence, list[int](), 1.0
