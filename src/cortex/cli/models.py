@@ -17,6 +17,7 @@ commands = typer.Typer(name="models", help="List, fetch and remove the models on
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A Hugging Face id, a folder, a GGUF file or ollama:NAME.")]
 _PLACES = {"huggingface": "the Hugging Face cache", "ollama": "Ollama's store", "path": "your files"}
+_SHORT_PLACES = {"huggingface": "HF cache", "ollama": "Ollama", "path": "your files"}  # so that names fit on a line
 
 
 @commands.callback(invoke_without_command=True)
@@ -42,13 +43,15 @@ def list_(as_json: AsJson = False) -> None:
         return print_json({"models": list(map(_plain, models))})
     if not models:
         return stdout.print("No model is on this machine yet. `cortex models fetch NAME` gets one.")
-    sizes = (Column(title, justify="right", no_wrap=True) for title in ("In Cortex", "As 4 bits", "Original"))
-    table = Table(Column("Model", overflow="fold"), *sizes, "Original is in", box=None, pad_edge=False)
+    sizes = (Column(title, justify="right", no_wrap=True) for title in ("In Cortex", "Original"))
+    table = Table(Column("Model", overflow="fold"), *sizes, "Kept in", box=None, pad_edge=False)
     for model in models:
-        cells = (decimal(x) if x else "" for x in (_own_bytes(model), model.four_bit_bytes, model.original_bytes))
-        table.add_row(printable(model.name), *cells, _PLACES.get(model.original_in or "", ""))
+        cells = (decimal(size) if size else "" for size in (_own_bytes(model), model.original_bytes))
+        table.add_row(printable(model.name), *cells, _SHORT_PLACES.get(model.original_in or "", ""))
     stdout.print(table)
-    return stdout.print(f"\nCortex's own copies take {decimal(sum(map(_own_bytes, models)))}.")
+    four_bits = sum(model.four_bit_bytes for model in models)
+    part = f", of which {decimal(four_bits)} have 4-bit weights" if four_bits else ""
+    return stdout.print(f"\nCortex's own copies take {decimal(sum(map(_own_bytes, models)))}{part}.")
 
 
 @commands.command()

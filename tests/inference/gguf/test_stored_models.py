@@ -118,7 +118,7 @@ def test_four_bits_are_one_pack_that_lives_beside_int8s(model, cortex, hub, publ
     fetched = cortex("models", "fetch", model, "--set", "cpu.weight_bits=4", "--json")
     [pack] = cache.rglob("*.pack")
     assert fetched["packed_bytes"] == fetched["four_bit_bytes"] == len(content := pack.read_bytes())
-    assert fetched["download_bytes"] == 0 and re.search(r"As 4 bits.*\d kB +[\d.]+ kB", cortex("models"), re.DOTALL)
+    assert fetched["download_bytes"] == 0 and re.search(r"of which [\d.]+ kB have 4-bit", cortex("models"))
     assert cortex("models", "fetch", model, "--json")["packed_bytes"] > 2 * len(content) and pack.exists()
     pack.unlink()
     hub.clear_log()
@@ -171,7 +171,7 @@ def test_what_others_downloaded_and_a_users_folder_are_used_and_left(cortex, hub
         assert "is ready" in cortex("models", "fetch", model)
         listed = cortex.models()[model]
         assert (listed["original_in"], listed["original_bytes"]) == (where, len(hub.files["model.safetensors"]))
-        assert re.search(r"owner/model .* 1\.\d MB +the Hugging Face cache", cortex("models"))
+        assert re.search(r"owner/model .* 1\.\d MB +HF cache", cortex("models"))
         assert re.search("frees .* stays in", cortex("models", "remove", model))
     assert contents(tmp_path / "hub") | contents(folder) == before
     assert hub.downloads() == [] and not list(cache.glob("*.pack"))
