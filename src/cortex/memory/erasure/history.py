@@ -14,6 +14,9 @@ _TUNED = LOCK.erasure
 _WORD = re.compile(r"\w+")
 _SAME_BYTES = """SELECT DISTINCT other.path FROM versions this JOIN versions other USING (sha256)
                  WHERE this.path = :key AND EXISTS (SELECT 1 FROM placements WHERE version = this.entry)"""
+_READ_BEFORE = """SELECT DISTINCT this.entry, other.entry FROM versions this JOIN versions other USING (path, sha256)
+                  WHERE other.entry < this.entry AND this.entry IN (
+                  SELECT version FROM placements WHERE record IN (SELECT value FROM json_each(:records)))"""
 _RETIRED = """SELECT DISTINCT record FROM placements WHERE version IN (SELECT entry FROM versions v WHERE EXISTS (
               SELECT 1 FROM versions later WHERE later.path = v.path AND later.entry > v.entry))"""
 
@@ -50,6 +53,20 @@ def readable(tape: Tape, records: Collection[int]) -> Iterator[Record]:
     for number in sorted(records):
         with suppress(Damaged):  # damage elsewhere must not stand in the way of an erasure
             yield tape.record(number)
+
+
+def earlier_readings(tape: Tape, chosen: set[int]) -> set[int]:
+    """What earlier readers made of the same rows or pages of the same bytes. They may have spelt it quite otherwise."""
+
+    def places(version: int) -> dict[int, tuple[object, ...]]:
+        lines = {place.record: place.line for place in tape.placements(version)}
+        return {each.entry: (lines[each.entry], each.label.page, each.label.part) for each in readable(tape, lines)}
+
+    found, size = set[int](), tape.size()
+    for version, earlier in tape.rows(_READ_BEFORE, records=str([*chosen])):
+        erased = {place for record, place in places(version).items() if record in chosen}
+        found.update(record for record, place in places(earlier).items() if place in erased)
+    return {record for record in found if not tape.serving(record, size)}
 
 
 def other_forms(tape: Tape, chosen: set[int]) -> set[int]:

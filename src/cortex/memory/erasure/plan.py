@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from cortex.memory.erasure.choosing import Choice, choose_containing, choose_named, keys_holding, versions_of
-from cortex.memory.erasure.history import other_forms, readable, records_under, with_former_names
+from cortex.memory.erasure.history import earlier_readings, other_forms, readable, records_under, with_former_names
 from cortex.memory.erasure.marks import Span
 from cortex.memory.erasure.needle import Needle, simplified
 from cortex.memory.erasure.trimming import cuts_in, without
@@ -108,7 +108,7 @@ def make_plan(tape: Tape, names: Sequence[str], needle: Needle | None) -> Plan:
     whole = with_former_names(tape, choice.files | emptied)
     records |= records_under(tape, whole)
     cuts = {record: spans for record, spans in cuts.items() if record not in records}
-    records |= cuts.keys()
+    records |= cuts.keys() | earlier_readings(tape, records | cuts.keys())
     keys, trimmed = keys_holding(tape, records) - whole, defaultdict[int, list[int]](list)
     for record in sorted(cuts):
         for version in {place.version for place in tape.serving(record, size, every=True)}:

@@ -298,6 +298,13 @@ class Intake:
     ) -> Literal["held", "held in part", "erased", "no text"]:
         """It is held in part if another try may read more of it."""
         is_same = _is_same(version, current)
+        if current and self._would_unerase(current, name, content):
+            progress.note(
+                f"{version.source} was not read again: its reader has changed, and erased text would return. "
+                "To have it read, `cortex retire` it, add it, and `cortex forget` that text once more."
+            )
+            self._keep(current)
+            return "erased"
         if found is None and (formats.is_slow(name) and (may_read_otherwise or not is_same)):
             found = list(formats.read(name, content, self._ocr))
         if found == [Unread(formats.NO_TEXT)] and not (is_same and current and self._has_text(current)):
@@ -313,7 +320,15 @@ class Intake:
         contents = self._without_trash(found or formats.read(name, content, self._ocr))
         if not (held := self._append(version, current, content, contents, former)):
             return "erased"
+        if formats.is_respelt(name, content[: formats.HEAD_BYTES]):
+            self.set_stamp(_reader_of(version), READERS)
         return "held in part" if _may_read_more(held.unread) else "held"
+
+    def _would_unerase(self, version: Version, name: str, content: bytes) -> bool:
+        """An erasure is known again by its words, as the reader of its day spelt them."""
+        if not (self.sift and version.is_partly_erased and formats.is_respelt(name, content[: formats.HEAD_BYTES])):
+            return False
+        return stamp_of(self.tape, "", _reader_of(version)) != READERS
 
     def _reads_better(self, version: Version, contents: Contents) -> bool:
         """Whether today's readers find something else in a version's file, and lose nothing by a passing failure."""
@@ -435,8 +450,16 @@ def _may_read_more(contents: Contents) -> bool:
 
 
 def _without_text(picture: Version) -> str:
-    """The key of a skipped picture's stamp. It is hashed, since an erasure would miss a name that was kept there."""
-    return "picture:" + sha256(picture.key.encode(errors="replace")).hexdigest()
+    return _stamp_key("picture", picture)
+
+
+def _reader_of(version: Version) -> str:
+    return _stamp_key("reader", version)
+
+
+def _stamp_key(kind: str, version: Version) -> str:
+    """Hashed, since an erasure would miss a name that was kept there."""
+    return f"{kind}:{sha256(version.key.encode(errors='replace')).hexdigest()}"
 
 
 def _is_retired(version: Version | None) -> bool:

@@ -73,6 +73,9 @@ def test_xml_of_prose_of_data_and_broken(texts, write):
     ]
     data = '<?xml version="1.0" encoding="UTF-16"?><a><p id="1" n="Zoë"/><p id="2" n="Ada"/></a>'
     assert texts("a.xml", data.encode("utf-16")) == ["id: 1; n: Zoë", "id: 2; n: Ada"]
+    assert "SmtpHost" in str(
+        texts("a.xml", '<a><add key="SmtpHost"/><help>Ask <b>Ada</b> before changing it.</help></a>')
+    )
     assert texts("a.xml", "<a>R&D") == ["<a>R&D"]
     other = write("other.txt", "classified")
     assert "classified" not in str(texts("a.xml", f'<!DOCTYPE a [<!ENTITY e SYSTEM "{other.as_uri()}">]><a>b &e;</a>'))

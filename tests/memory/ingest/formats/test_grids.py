@@ -81,3 +81,8 @@ def test_empty_rows_change_nothing(rows):
         "Item,Price,Count\n" + "".join(line + "\n" * gaps * kept for line, gaps in lines) for kept in (0, 1)
     )
     assert [row.text for row in read("a.csv", gapped.encode())] == [row.text for row in read("a.csv", clean.encode())]
+
+
+@pytest.mark.parametrize("odd", ["Bob,TBD,7", "Bob,off,off"])
+def test_words_among_figures_are_no_header(texts, odd):
+    assert texts("a.csv", f"Name,Mon,Tue\nAda,8,8\n\n{odd}\nCy,6,7\n")[-1] == "Name: Cy; Mon: 6; Tue: 7"

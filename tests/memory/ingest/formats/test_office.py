@@ -5,6 +5,8 @@ import docx
 import pptx
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from pptx.chart.data import XyChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from cortex.memory.ingest.formats import read
 
@@ -58,3 +60,27 @@ def test_a_locked_or_damaged_file_is_named():
     assert "password" in next(read("a.docx", LOCKED)).cause
     assert all("password" in next(read(name, LOCKED)).cause for name in ("a.xlsx", "a.pptx"))
     assert "damaged" in next(read("a.docx", saved(docx.Document())[:2000])).cause
+
+
+def test_symbols_legacy_boxes_and_repeating_rows(texts):
+    document = docx.Document()
+    document.sections[0].footer.paragraphs[0].text = "Invoice #12\tPage 1 of 2"
+    box = '<w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData></w:fldChar>'
+    runs = ['<w:t>5 </w:t><w:sym w:font="Symbol" w:char="F06D"/><w:t>g, non</w:t><w:noBreakHyphen/><w:t>stop;</w:t>']
+    paragraph = document.add_paragraph()
+    for run in [*runs, box, '<w:fldChar w:fldCharType="end"/>', "<w:t>Card</w:t>"]:
+        paragraph._p.append(parse_xml(f'<w:r {W} xml:space="preserve">{run}</w:r>'))
+    fill(table := document.add_table(2, 2))
+    table._tbl.append(control := parse_xml(f"<w:sdt {W}><w:sdtContent/></w:sdt>"))
+    control[0].append(table.rows[1]._tr)
+    assert texts("a.docx", saved(document)) == [
+        "5 μg, non-stop;☒Card\n\nName: Ada; Role: engineer\n\nPage footer: Invoice #12"
+    ]
+
+
+def test_each_series_of_a_scatter_chart_has_its_own_x(texts):
+    deck, data = pptx.Presentation(), XyChartData()
+    data.add_series("A").add_data_point(1, 10)
+    data.add_series("B").add_data_point(50, 3)
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 0, 90, 90, data)
+    assert texts("a.pptx", saved(deck)) == ["1; A: 10\n\n50; B: 3"]

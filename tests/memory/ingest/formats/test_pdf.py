@@ -8,6 +8,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
 from cortex.memory.ingest.formats import read
+from cortex.memory.text.markup import plain_text
 
 
 def pdf(*pages, **options):
@@ -80,14 +81,14 @@ def test_a_running_header_is_kept_once_and_an_invoice_number_always(texts):
     def draw(canvas):
         for page, word in enumerate(["Apples", "Pears", "Plums", "Figs"], 1):
             canvas.drawString(72, 810, "Orchard Supplies Limited")
-            canvas.drawString(400, 810, f"Invoice {7000 + page}")
+            canvas.drawString(400, 780, f"Invoice {page}")
             canvas.drawString(72, 600, f"{word} were delivered.")
             canvas.drawString(270, 30, f"Page {page} of 4")
             canvas.showPage()
 
     pages = texts("a.pdf", drawn(draw))
     assert ["Orchard" in page for page in pages] == [True, False, False, False]
-    assert all(f"Invoice {7000 + number}" in page and " of 4" not in page for number, page in enumerate(pages, 1))
+    assert all(f"Invoice {number}" in page and " of 4" not in page for number, page in enumerate(pages, 1))
 
 
 def test_a_form_with_its_boxes_and_comments(texts):
@@ -116,3 +117,39 @@ def test_a_line_through_words_strikes_them_and_one_under_them_does_not(texts):
 def test_no_page_of_a_long_file_is_lost(documents):
     pages = documents("a.pdf", pdf(*([f"Entry {number * 977} is here."] for number in range(1, 1102))))
     assert [page.label.page for page in pages if str(page.label.page * 977) in page.text] == list(range(1, 1102))
+
+
+@pytest.mark.parametrize("pitch", [12, 16, 22])
+def test_the_rows_of_a_statement_stay_apart_however_empty(texts, pitch):
+    header = ["Date", "Description", "Paid out", "Paid in", "Balance"]
+    rows = [
+        ["01 Mar", "Brought forward", "", "", "1,000.00"],
+        ["02 Mar", "Grocer", "45.20", "", "954.80"],
+        ["03 Mar", "Salary", "", "2,100.00", "3,054.80"],
+        ["04 Mar", "Gas", "80.00", "", "2,974.80"],
+        ["06 Mar", "Rent", "900.00", "", "2,074.80"],
+    ]
+
+    def draw(canvas):
+        canvas.setFont("Helvetica", 10)
+        for at, row in enumerate([header, *rows]):
+            for x, cell in zip((50, 110, 380, 460, 540), row, strict=True):
+                (canvas.drawString if x < 300 else canvas.drawRightString)(x, 600 - pitch * at, cell)
+
+    expected = ["; ".join(f"{name}: {cell}" for name, cell in zip(header, row, strict=True) if cell) for row in rows]
+    assert texts("a.pdf", drawn(draw))[0].split("\n\n") == expected
+
+
+def test_boxes_that_follow_their_labels(texts):
+    def draw(canvas):
+        for y, question, chosen in ((700, "Do you smoke?", "No"), (675, "Do you drive?", "Yes"), (650, "Pets?", "No")):
+            canvas.drawString(50, y, question)
+            for x, name in ((250, "Yes"), (290, "No")):
+                canvas.drawString(x, y, name)
+                canvas.acroForm.checkbox(name=f"{name}{y}", x=x + 23, y=y - 2, size=12, checked=name == chosen)
+
+    assert [plain_text(line) for line in texts("a.pdf", drawn(draw))[0].split("\n\n")] == [
+        "Do you smoke?: No",
+        "Do you drive?: Yes",
+        "Pets?: No",
+    ]

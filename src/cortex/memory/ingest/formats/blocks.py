@@ -1,9 +1,14 @@
 """The one structure that documents are read into, whatever their format, and the text that the tape keeps of it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cortex.memory.ingest.formats import tables
+
+_PAGE_NUMBER = re.compile(
+    r"(?i)\b(?:page|pg?\.|seite|p[aá]gina|sid[ae]|strona|стр\.|страница):? *\d+\b(?: *(?:/|[^\W\d]{1,3}) *\d+\b)?"
+)
 
 TICKED, UNTICKED = "☒", "☐"
 
@@ -67,6 +72,11 @@ def comment(text: str, author: str | None = None, subject: str = "") -> Field:
     subject = flat(subject)
     on = f" on “{subject if len(subject) <= 80 else subject[:80].rpartition(' ')[0] + '…'}”" * bool(subject)
     return Field(f"Comment{f' by {author}' if author else ''}{on}", text)
+
+
+def without_page_number(text: str) -> str:
+    """Only the word for a page tells its number from an invoice's or a flat's."""
+    return _PAGE_NUMBER.sub("", text).strip(" -–—|·,") if _PAGE_NUMBER.search(text) else text
 
 
 def struck(text: str) -> str:

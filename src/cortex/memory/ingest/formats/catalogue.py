@@ -122,6 +122,11 @@ def is_slow(name: str) -> bool:
     return (suffix := name.rpartition(".")[2].lower()) in _COMPOUND or _BY_SUFFIX.get(suffix) in _SLOW
 
 
+def is_respelt(name: str, head: bytes) -> bool:
+    """Whether earlier readers spelt this format's text otherwise."""
+    return format_of(name.rpartition(".")[2].lower(), head) in (PDF, DOCX, PPTX, SHEETS, XML, SUBTITLES, WHATSAPP)
+
+
 def is_picture(name: str) -> bool:
     return _BY_SUFFIX.get(name.rpartition(".")[2].lower()) is PICTURE
 

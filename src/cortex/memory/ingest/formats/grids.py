@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cortex.memory.ingest.formats.fields import Fields, shortened
 from cortex.memory.ingest.formats.labels import one_line
 from cortex.memory.ingest.formats.rows import Rows
-from cortex.memory.ingest.formats.tables import HEADER_WITHIN, find_header, heads_figures, names_in
+from cortex.memory.ingest.formats.tables import HEADER_WITHIN, find_header, heads_figures, kind_of, names_in
 from cortex.memory.tape import Document
 
 Row = tuple[int, list[str]]
@@ -77,17 +77,27 @@ def _next_header(ahead: deque[tuple[int, list[str], bool]], table: _Table, above
         if table.header and cells == table.header[0]:
             return range(at, at + len(table.header)) if at and at + len(table.header) < len(ahead) else None
         _, below, is_apart = ahead[at + 1]
-        is_row = not heads_figures(cells, above) and not (heads_figures(cells, below) and _is_unlike(below, above))
-        if is_apart or is_row or len(filled) * 2 <= sum(map(bool, below)):
+        if is_apart or len(filled) * 2 <= sum(map(bool, below)) or not _is_header(cells, above, below, bool(at)):
             return None
         found = find_header([cells for _, cells, _ in islice(ahead, at, at + 3)])
         return range(at, at + found.stop) if found and not found.start else None
     return None
 
 
-def _is_unlike(one: list[str], other: list[str]) -> bool:
-    """Do two rows have their figures in different columns?"""
-    return heads_figures(other, one) or sum(map(bool, one)) != sum(map(bool, other))
+def _is_header(row: list[str], above: list[str], below: list[str], has_title: bool) -> bool:
+    """One "TBD" in a column of figures is no header. It takes two, a title, or rows of another shape below."""
+    if len(set(filter(None, row))) < _width(row) and all(row[:1]):  # the same word twice, such as "off"
+        return False
+    if any(cell and cell in others for cell, *others in zip(row, above, below, strict=False)):
+        return False
+    kinds = [(kind_of(one), kind_of(other)) for one, other in zip(above, below, strict=False) if one and other]
+    if _width(above) != _width(row) == _width(below) or any(one != other for one, other in kinds):
+        return heads_figures(row, above) or (heads_figures(row, below) and _width(above) != _width(row))
+    return heads_figures(row, above) and (has_title or sum(one == "number" for one, _ in kinds) > 1)
+
+
+def _width(row: list[str]) -> int:
+    return sum(map(bool, row))
 
 
 def _table(top: list[list[str]], titles: int) -> _Table:

@@ -11,6 +11,7 @@ OPENING = 2000
 
 _BYLINE_LINES = 12
 _BYLINE = re.compile(r"(?:#\+|[*_:> -]*)(date|author)[*_]*:[*_ \t]*(\S.{0,120})", re.IGNORECASE)
+_ROW = re.compile(r"; [^;:]{1,200}: ")  # of a table, which dates only itself
 _HEADING = re.compile(r"^(?:(```|~~~)[\s\S]*?(?:^\1|\Z)|#{1,6}[ \t]+(\S[^\r\n]*))", re.MULTILINE)
 # What programs write when the author has not filled the field in.
 _PLACEHOLDER = re.compile(
@@ -44,7 +45,7 @@ def label_for(name: str, text: str, metadata: Metadata) -> Label:
 def with_byline(label: Label, name: str, opening: str) -> Label:
     """Fill in what a label lacks from "Author:" and "Date:" lines at the top, and then from the file's name."""
     for number, line in enumerate(opening.split("\n", _BYLINE_LINES)[:_BYLINE_LINES], 1):
-        if ":" not in line or not (byline := _BYLINE.match(line)):
+        if ":" not in line or not (byline := _BYLINE.match(line)) or _ROW.search(line):
             continue
         value = byline[2].strip("*_ \t\r")
         if byline[1].lower() == "author":

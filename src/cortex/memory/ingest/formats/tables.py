@@ -56,9 +56,9 @@ def paragraphs(rows: list[list[str]], header_rows: int | None = None) -> Iterato
 def _as_total(row: list[str], first: list[str]) -> list[tuple[str, str]]:
     """An invoice writes "Subtotal" in a column of figures, beside its amount."""
     filled = [at for at, cell in enumerate(row[: len(first)]) if cell]
-    if len(filled) == sum(map(bool, row)) == 2 and not row[0] and _kind(first[filled[0]]) == "number":
+    if len(filled) == sum(map(bool, row)) == 2 and not row[0] and kind_of(first[filled[0]]) == "number":
         name, amount = (row[at] for at in filled)
-        return [(name.removesuffix(":"), amount)] * (not _kind(name) and _kind(amount) == "number")
+        return [(name.removesuffix(":"), amount)] * (not kind_of(name) and kind_of(amount) == "number")
     return []
 
 
@@ -75,7 +75,7 @@ def header_of(rows: list[list[str]], header_rows: int | None) -> range | None:
 
 def heads_figures(row: list[str], other: list[str]) -> bool:
     """Whether it reads as a header beside a row of data: words or years, where that has numbers or dates."""
-    kinds = [(_kind(cell), _kind(under)) for cell, under in zip(row, other, strict=False) if cell and under]
+    kinds = [(kind_of(cell), kind_of(under)) for cell, under in zip(row, other, strict=False) if cell and under]
     return any(theirs for _, theirs in kinds) and all(own is None or own == "year" != theirs for own, theirs in kinds)
 
 
@@ -97,10 +97,13 @@ def _widest_header_row(rows: list[list[str]]) -> int | None:
 def _groups(upper: list[str], lower: list[str]) -> bool:
     """Does a cell of the upper row span several of the lower? It is repeated, or else followed by an empty one."""
     upper = upper + [""] * (len(lower) - len(upper))
-    return not _is_title(upper) and any(
-        upper[at] and upper[at + 1] in ("", upper[at]) and "" != lower[at] != lower[at + 1] != ""
+    spanning = {
+        at
         for at in range(len(lower) - 1)
-    )
+        if upper[at] and upper[at + 1] in ("", upper[at]) and "" != lower[at] != lower[at + 1] != ""
+    }
+    others = (at for at in range(len(lower)) if upper[at] and not {at, at - 1} & spanning)
+    return bool(spanning) and not _is_title(upper) and all(lower[at] in ("", upper[at]) for at in others)
 
 
 def _is_title(row: list[str]) -> bool:
@@ -119,9 +122,9 @@ def _names_columns(row: list[str], below: list[str]) -> bool:
         return False
     if row[0].endswith(":") and below[0].endswith(":"):
         return False
-    return not any((kind := _kind(cell)) and kind == _kind(under) for cell, under in zip(row, below, strict=False))
+    return not any((kind := kind_of(cell)) and kind == kind_of(under) for cell, under in zip(row, below, strict=False))
 
 
-def _kind(cell: str) -> str | None:
+def kind_of(cell: str) -> str | None:
     match = _KINDS.fullmatch(cell[:_LONGEST_NAME])
     return match.lastgroup if match else None

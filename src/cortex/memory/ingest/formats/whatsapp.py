@@ -17,8 +17,12 @@ _MESSAGE = re.compile(rf"^{WHATSAPP_LINE}(?:([^:\n]{{1,60}}): )?", re.MULTILINE)
 def read(source: Source) -> Found:
     text = source.text.replace("\r\n", "\n")
     starts = list(_MESSAGE.finditer(text))
-    # A log has times too, but no authors. In a chat only notices lack one.
-    if 2 * sum(bool(start[3]) for start in starts) < len(starts) or not starts or holds_private_key(source.utf8):
+    # A log has times too, but no authors, or levels in capitals. In a chat only notices lack one.
+    if (
+        2 * sum(bool(start[3]) and not start[3].isupper() for start in starts) < len(starts)
+        or not starts
+        or holds_private_key(source.utf8)
+    ):
         yield from plain.read(source)
         return
     thread = sha256(starts[0][0].encode()).hexdigest()[:16]

@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import cast
 
 from lxml import etree
 from lxml.etree import _Element
 
 from cortex.memory.ingest.formats import plain
-from cortex.memory.ingest.formats.blocks import Block, Heading, Paragraph, flat, text_of
-from cortex.memory.ingest.formats.fields import Fields, flatten, shortened
+from cortex.memory.ingest.formats.blocks import Block, Field, Heading, Paragraph, flat, text_of
+from cortex.memory.ingest.formats.fields import Fields, flatten, sentence, shortened
 from cortex.memory.ingest.formats.labels import Metadata, label_for, one_line
 from cortex.memory.ingest.formats.package import tree_of
 from cortex.memory.ingest.formats.rows import Rows
@@ -90,6 +91,7 @@ def _as_entry(fields: Fields) -> Fields:
 
 def _prose(element: _Element, depth: int) -> Iterator[Block]:
     """As in DocBook or TEI: an element with words of its own is a paragraph, and one called a title is a heading."""
+    yield Field(_name(element), sentence((etree.QName(name).localname, str(value)) for name, value in element.items()))
     if _is_mixed(element) or not len(element):
         is_title = _name(element) in ("title", "head")
         yield Heading(_text(element), max(depth, 1)) if is_title else Paragraph(_text(element))
@@ -100,7 +102,8 @@ def _prose(element: _Element, depth: int) -> Iterator[Block]:
 def _is_mostly_prose(root: _Element) -> bool:
     """In data, words only ever fill an element. In prose they also run on after one."""
     between = sum(len((element.tail or "").strip()) for element in root.iter("*"))
-    return _name(root) not in _FEEDS and 10 * between > sum(len(str(text).strip()) for text in root.itertext())
+    texts = chain(root.itertext(), (value for element in root.iter("*") for value in element.values()))
+    return _name(root) not in _FEEDS and 10 * between > sum(len(str(text).strip()) for text in texts)
 
 
 def _is_mixed(element: _Element) -> bool:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import StringIO
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import ZipFile
 
+from cortex.memory.ingest.formats.blocks import struck
 from cortex.memory.ingest.formats.office.number_formats import BUILT_IN
 from cortex.memory.ingest.formats.package import tree_of
 
@@ -36,6 +37,7 @@ class Sheet(NamedTuple):
     styles: dict[int, dict[int, Style]]
     comments: list[tuple[int, int, str]]
     merged: list[tuple[tuple[int, int], tuple[int, int]]]
+    respelt: dict[str, str] | None = None
 
 
 def of_xlsx(package: ZipFile, name: str) -> Sheet:
@@ -50,11 +52,28 @@ def of_xlsx(package: ZipFile, name: str) -> Sheet:
                 if place := re.fullmatch(r"([A-Z]+)(\d+)", note.get("ref", "")):
                     said = "".join(words.text or "" for words in note.iter("{*}t"))
                     sheet.comments.append((int(place[2]) - 1, column_number(place[1].encode()) - 1, said))
+        sheet = sheet._replace(respelt=_partly_struck(package))
         if styles := _xlsx_styles(package.read("xl/styles.xml")):
             for letters, row, number in map(re.Match.groups, _STYLED_CELL.finditer(package.read(path))):
                 if style := styles.get(int(number)):
                     sheet.styles.setdefault(int(row) - 1, {})[column_number(letters) - 1] = style
     return sheet
+
+
+def _partly_struck(package: ZipFile) -> dict[str, str]:
+    """The texts of an xlsx file that have struck words, each as it should read."""
+    name = "xl/sharedStrings.xml"
+    if name not in package.namelist() or b"strike" not in (markup := package.read(name)):
+        return {}
+    found = {}
+    for item in re.findall(rb"<si><r>.*?</si>", markup, re.DOTALL):
+        runs = [(run.findtext("t") or "", _is_on(run.find("rPr/strike"))) for run in tree_of(item).iter("r")]
+        found["".join(text for text, _ in runs)] = "".join(struck(text) if is_on else text for text, is_on in runs)
+    return found
+
+
+def _is_on(switch: Any) -> bool:
+    return switch is not None and switch.get("val") not in ("0", "false")
 
 
 def of_xls(data: bytes) -> dict[str, Sheet]:
@@ -78,7 +97,7 @@ def of_xls(data: bytes) -> dict[str, Sheet]:
 
 def of_ods(markup: bytes) -> dict[str, Sheet]:
     sheets, sheet = dict[str, Sheet](), Sheet({}, [], [])
-    struck = {found[1] for found in _ODS_STYLE.finditer(markup) if _ODS_STRUCK.search(found[2] or b"")}
+    crossed = {found[1] for found in _ODS_STYLE.finditer(markup) if _ODS_STRUCK.search(found[2] or b"")}
     for tag, rows, columns, inside in ods_cells(markup):
         if tag[1] == b"table":
             sheets[html.unescape(_attribute(tag, b"table:name").decode())] = sheet = Sheet({}, [], [])
@@ -89,7 +108,7 @@ def of_ods(markup: bytes) -> dict[str, Sheet]:
             down, across = (int(_attribute(tag, b"number-%s-spanned" % way) or 1) for way in (b"rows", b"columns"))
             sheet.merged.append(((rows[0], columns[0]), (rows[0] + down - 1, columns[0] + across - 1)))
         text = _ods_text(_ODS_COMMENT.sub(b"", inside)) if _ODS_NUMBER.search(tag[2]) else ""
-        is_struck = bool(struck) and b"value" in tag[2] and _attribute(tag, b"style-name") in struck
+        is_struck = bool(crossed) and b"value" in tag[2] and _attribute(tag, b"style-name") in crossed
         if (style := Style(None, is_struck, text if any(map(str.isdigit, text)) else None)) != Style():
             for row in rows:
                 sheet.styles.setdefault(row, {}).update(dict.fromkeys(columns, style))
@@ -120,10 +139,9 @@ def _xlsx_styles(markup: bytes) -> dict[int, Style]:
     """Those that change what a cell shows."""
     tree = tree_of(markup)
     codes = BUILT_IN | {int(each.get("numFmtId", 0)): each.get("formatCode") for each in tree.iterfind("{*}numFmts/*")}
-    strikes = (font.find("{*}strike") for font in tree.iterfind("{*}fonts/*"))
-    struck = {at for at, strike in enumerate(strikes) if strike is not None and strike.get("val") not in ("0", "false")}
+    fonts = {at for at, font in enumerate(tree.iterfind("{*}fonts/*")) if _is_on(font.find("{*}strike"))}
     styles = (
-        Style(codes.get(int(each.get("numFmtId", 0))), int(each.get("fontId", 0)) in struck)
+        Style(codes.get(int(each.get("numFmtId", 0))), int(each.get("fontId", 0)) in fonts)
         for each in tree.iterfind("{*}cellXfs/*")
     )
     return {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import groupby
@@ -22,12 +23,14 @@ from cortex.memory.ingest.formats.blocks import (
     flat,
     struck,
     text_of,
+    without_page_number,
 )
 from cortex.memory.ingest.formats.labels import Metadata, label_for
 from cortex.memory.ingest.formats.source import LOCKED, Found, Source, UnreadableError
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import Document, Unread
 
+_BARE_NUMBER = re.compile(r"[-–— ]*(?:\d{1,3}(?: ?/ ?\d+)?|(?i:page))?[-–— ]*")
 _NUMERALS = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _NUMERALS |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
@@ -115,6 +118,9 @@ class _Walker:
             for column, slot in enumerate(row):
                 if slot.origin_row is not None and slot.origin_col == column:
                     rows[at][column] = rows[slot.origin_row][column][: LOCK.formats.label_characters]
+        if all(len(row) == 2 for row in grid) and _is_bold(grid[-1][0]) and not _is_bold(grid[0][1]):
+            yield Table(rows, 0)  # names on the left, and their values
+            return
         # anydoc guesses one header row wherever the file marks none, and the cells are the better guide.
         yield Table(rows, table.header_rows if table.header_rows > 1 else None)
 
@@ -136,6 +142,11 @@ class _Walker:
         return inline.text or ""
 
 
+def _is_bold(slot: anydoc.CellSlot) -> bool:
+    inlines = [inline for block in (slot.cell.blocks if slot.cell else ()) for inline in block.content or ()]
+    return bool(inlines) and all(inline.style and inline.style.bold for inline in inlines)
+
+
 def _numbered(number: int, style: str) -> str:
     if style == "decimal" or not 0 < number < 4000:
         return str(number)
@@ -148,9 +159,8 @@ def _numbered(number: int, style: str) -> str:
     return text.upper() if style.startswith("upper") else text
 
 
-def margins(headers: Iterable[str], footers: Iterable[str]) -> tuple[list[Field], list[Field]]:
-    """Each page header and footer once."""
-    top, foot = (
-        dict.fromkeys(text for text in map(flat, texts) if any(map(str.isalnum, text))) for texts in (headers, footers)
-    )
-    return [Field("Page header", text) for text in top], [Field("Page footer", text) for text in foot]
+def margins(name: str, paragraphs: Iterable[str]) -> list[Block]:
+    """Each page header or footer once, without the page's number. Tabs set its parts apart."""
+    parts = ([without_page_number(flat(part)) for part in paragraph.split("\t")] for paragraph in paragraphs)
+    texts = ("; ".join(part for part in each if not _BARE_NUMBER.fullmatch(part)) for each in parts)
+    return [Field(name, text) for text in dict.fromkeys(texts) if text]

@@ -20,7 +20,6 @@ _RTF_ASIDE = re.compile(rb"\{\\(?:(header|footer)[lrf]?|\*\\annotation)(?![a-z])
 _RTF_BRACE = re.compile(rb"\\[\\{}]|[{}]")
 _RTF_RAISED = re.compile(rb"\\super(?![a-z])(?:\s|\\[a-z]+-?\d*+)*+(?=\d)")  # or 10⁶ would read as 106
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*(?:\x14|\x15)")
-_PAGE_FIELD = re.compile("\x13 *(?:NUM)?PAGES?\\b[^\x15]*\x15")
 _ONE_BYTE_EACH = 1 << 30
 _NUMBER_PLACEHOLDER = "*"
 
@@ -46,12 +45,7 @@ def _converted(data: bytes) -> Converted:
         found = converted(data, "doc")
         in_margins, comments = _stories(file)
         has_objects = any(path[0] == "ObjectPool" for path in file.listdir())
-    _, footers = margins((), in_margins)
-    blocks = [
-        *found.blocks,
-        *(each._replace(name="Page header or footer") for each in footers),
-        *map(comment, comments),
-    ]
+    blocks = [*found.blocks, *margins("Page header or footer", in_margins), *map(comment, comments)]
     return Converted(blocks, found.pictures, ("embedded objects",) * has_objects)
 
 
@@ -66,13 +60,12 @@ def _rtf(data: bytes) -> Converted:
             b"\\par\\pard\\plain{%s: %s" % (b"Page " + aside[1] if aside[1] else b"Comment", data[aside.end() : done])
         )
     found = converted(data[: data.rfind(b"}")] + b"".join(dict.fromkeys(asides)) + b"}", "rtf")
-    return found._replace(blocks=[block for block in found.blocks if not _is_counter(block)])
+    return found._replace(blocks=[kept for block in found.blocks for kept in _as_margin(block)])
 
 
-def _is_counter(block: Block) -> bool:
-    """A header or footer with no more in it than "Page 1 of 2"."""
-    found = isinstance(block, Paragraph) and re.fullmatch(r"Page (?:header|footer):(.*)", block.text)
-    return bool(found and (not found[1] or (re.search(r"\d", found[1]) and sum(map(str.isalnum, found[1])) < 10)))
+def _as_margin(block: Block) -> list[Block]:
+    found = isinstance(block, Paragraph) and re.fullmatch(r"(Page header|Page footer):(.*)", block.text)
+    return margins(found[1], [found[2]]) if found else [block]
 
 
 def _stories(file: olefile.OleFileIO) -> tuple[list[str], list[str]]:
@@ -82,9 +75,7 @@ def _stories(file: olefile.OleFileIO) -> tuple[list[str], list[str]]:
     text = "".join(_pieces(file, main))[body + footnotes :]
 
     def paragraphs(story: str) -> list[str]:
-        shown = (_FIELD_CODE.sub("", _PAGE_FIELD.sub("#", each)) for each in story.split("\r"))
-        kept = (each for each in shown if "#" not in each or sum(map(str.isalnum, each)) >= 10)
-        return [re.sub(r"[\0-\x1f]", " ", each) for each in kept]
+        return [re.sub(r"[\0-\x08\x0a-\x1f]", " ", _FIELD_CODE.sub("", each)) for each in story.split("\r")]
 
     return paragraphs(text[:in_margins]), paragraphs(text[in_margins : in_margins + comments])
 

@@ -45,7 +45,7 @@ def _converted(data: bytes) -> Converted:
     slides = list(content.iter(f"{_DRAW}page"))
     _move_comments(content)
     _insert_charts(package, content)
-    _drop_counters(content)
+    etree.strip_elements(content, f"{_TEXT}page-number", with_tail=False)
     _mark_raised(content)
     for slide in slides:  # anydoc runs all slides together
         slide.addnext(divider := etree.Element(slide.tag))
@@ -53,8 +53,8 @@ def _converted(data: bytes) -> Converted:
     found = converted(repacked(package, {"content.xml": etree.tostring(content)}), "odp" if slides else "odt")
     if slides or "styles.xml" not in package.namelist():
         return found
-    _drop_counters(styles := tree_of(package.read("styles.xml")))
-    headers, footers = margins(_margin(styles, "header"), _margin(styles, "footer"))
+    styles = tree_of(package.read("styles.xml"))
+    headers, footers = (margins(f"Page {kind}", _margin(styles, kind)) for kind in ("header", "footer"))
     return found._replace(blocks=[*headers, *found.blocks, *footers])
 
 
@@ -85,15 +85,6 @@ def _insert_charts(package: ZipFile, content: etree._Element) -> None:
                 etree.strip_elements(box, f"{_DRAW}g")  # the ranges that its data came from
 
 
-def _drop_counters(tree: etree._Element) -> None:
-    """A page's number, with the words around it if they are as few as in "Page 1 of 2"."""
-    for counter in list(tree.iter(f"{_TEXT}page-number")):
-        paragraph = next(counter.iterancestors(f"{_TEXT}p"), None)
-        counter.text = ""
-        if paragraph is not None and sum(map(str.isalpha, _words(paragraph))) < 10:
-            paragraph.clear()
-
-
 def _mark_raised(content: etree._Element) -> None:
     """Or 10⁶ would read as 106."""
     positions = ((style, style.find("{*}text-properties")) for style in content.iter(f"{_STYLE}style"))
@@ -115,7 +106,7 @@ def _margin(styles: etree._Element, kind: str) -> Iterator[str]:
 
 def _words(element: etree._Element) -> str:
     for space in element.iter(f"{_TEXT}tab", f"{_TEXT}s", f"{_TEXT}line-break"):
-        space.text = " "
+        space.text = "\t" if space.tag.endswith("tab") else " "
     return "".join(map(str, element.itertext()))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
 from pptx import Presentation
@@ -88,23 +89,30 @@ def _table(table: Any) -> Table:
 
 def _chart(chart: Any) -> Table:
     """From the values that it saved. python-pptx's own view lacks some kinds of chart."""
-
-    def points(series: Any, *names: str) -> dict[int, str]:
-        for data in (found for name in names for found in series.iterfind(f"{{*}}{name}")):
-            code, level = data.findtext(".//{*}formatCode"), data.find(".//{*}lvl")
-            values = {
-                int(point.get("idx")): point.findtext("{*}v", "")
-                for point in (data if level is None else level).iter("{*}pt")
-            }
-            return {at: shown(float(value), code) if code and value else value for at, value in values.items()}
-        return {}
-
     all_series = list(chart.iter("{*}ser"))
-    names = {at: name for series in all_series for at, name in points(series, "cat", "xVal").items()}
-    columns = [points(series, "val", "yVal") for series in all_series]
+    rows: dict[tuple[int, str], list[str]] = {}  # on a scatter chart, each series has its own x
+    for column, series in enumerate(all_series):
+        names = _points(series, "cat", "xVal") or _points(all_series[0], "cat", "xVal")
+        for at, value in _points(series, "val", "yVal").items():
+            rows.setdefault((at, names.get(at, "")), [""] * len(all_series))[column] = value
     header = ["", *(series.findtext("{*}tx//{*}v") or "Value" for series in all_series)]
-    rows = [[names.get(at, ""), *(column.get(at, "") for column in columns)] for at in sorted(set().union(*columns))]
-    return Table([header, *rows], 1, " ".join(text for title in chart.iter("{*}title") for text in _paragraphs(title)))
+    caption = " ".join(text for title in chart.iter("{*}title") for text in _paragraphs(title))
+    return Table([header, *([name, *values] for (_, name), values in sorted(rows.items()))], 1, caption)
+
+
+def _points(series: Any, *names: str) -> dict[int, str]:
+    for data in (found for name in names for found in series.iterfind(f"{{*}}{name}")):
+        points, *groups = (
+            {int(point.get("idx")): point.findtext("{*}v", "") for point in level.iter("{*}pt")}
+            for level in data.findall(".//{*}lvl") or [data]
+        )
+        if code := data.findtext(".//{*}formatCode"):
+            return {at: shown(float(value), code) for at, value in points.items() if value}
+        for group in groups:  # a year is given only at its first quarter
+            outer = accumulate((group.get(at, "") for at in points), lambda left, name: name or left)
+            points = {at: f"{name} {points[at]}" for at, name in zip(points, outer, strict=True)}
+        return points
+    return {}
 
 
 def _paragraphs(element: Any) -> Iterator[str]:

@@ -88,6 +88,11 @@ def _rows(sheet: CalamineSheet, details: Sheet) -> Iterator[Row]:
     for (top, column), (bottom, _) in details.merged:
         merged.setdefault(top, []).append((column - left, bottom))
     for row, values in enumerate(sheet.iter_rows()):
+        values = (
+            [details.respelt.get(each, each) if isinstance(each, str) else each for each in values]
+            if details.respelt
+            else values
+        )
         if styles := details.styles.get(row):
             cells = [_shown(value, styles.get(column, _PLAIN)) for column, value in enumerate(values, left)]
         else:

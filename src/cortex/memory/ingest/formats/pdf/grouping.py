@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from cortex.memory.ingest.formats.blocks import Table
+from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Table
 from cortex.memory.ingest.formats.pdf.lines import Line, joined
 
 _FIGURE = re.compile(r"[-+−(]?(?:[A-Z]{3} ?|[A-Z]{0,2}[$€£¥₹] ?)?[-−]?\d[\d.,]* ?[%€+x×)]?(?: ?(?:[a-z]+|[KMB]n?))?")
@@ -43,7 +43,8 @@ def _with_stray_rows(runs: list[Run]) -> list[Run]:
 
 
 def _rows(run: Run) -> list[list[str]]:
-    return run.table.rows if run.table else [run.lines[0].cells] * (len(run.lines) == 1)
+    is_question = TICKED in run.lines[0].text or UNTICKED in run.lines[0].text
+    return run.table.rows if run.table else [run.lines[0].cells] * (len(run.lines) == 1 and not is_question)
 
 
 def _with_figures_named(runs: list[Run]) -> list[Run]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from statistics import median
 
-from liteparse.types import LayoutBlock, LayoutCell, ParsedPage
+from liteparse.types import ParsedPage
 
-from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Block, Field, Heading, Item, Paragraph, Table
+from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Block, Field, Heading, Item, Paragraph
 from cortex.memory.ingest.formats.pdf import marks
+from cortex.memory.ingest.formats.pdf.cells import table_of
 from cortex.memory.ingest.formats.pdf.grouping import Run, regrouped
-from cortex.memory.ingest.formats.pdf.items import link_items, without_markdown
+from cortex.memory.ingest.formats.pdf.items import in_reading_order, link_items, without_markdown
 from cortex.memory.ingest.formats.pdf.lines import SENTENCE_END, Line, joined, lines_of, words_in, wraps
 from cortex.memory.ingest.formats.pdf.margins import take_margins
 from cortex.memory.ingest.formats.pdf.page import Page
@@ -32,7 +33,7 @@ def laid_out(pages: Sequence[ParsedPage]) -> Iterator[Page]:
 def _runs(page: ParsedPage, words: Container[str]) -> Iterator[Run]:
     run: Run | None = None
     for block in page.blocks or ():
-        items = [page.text_items[index] for index in block.text_item_indices]
+        items = in_reading_order(page, block)
         for before, raised in _RAISED.findall(block.text or ""):  # or 10⁶ would read as 106
             for item in items:
                 item.text = item.text.replace(before + raised, f"{before}^{raised}", 1)
@@ -47,7 +48,7 @@ def _runs(page: ParsedPage, words: Container[str]) -> Iterator[Run]:
             yield from filter(None, [run])
             run = Run(block.kind, [lines.pop(0)], block.level or 0, block.marker or "")
         if block.kind == "table":
-            run.lines, run.table = [*run.lines, *lines], _table(page, block, words)
+            run.lines, run.table = [*run.lines, *lines], table_of(page, block, words)
         elif any(item.rotation for item in items) and block.text:
             run.lines = [run.lines[0]._replace(cells=[without_markdown(block.text)])]
         else:
@@ -69,20 +70,6 @@ def _goes_on(run: Run, line: Line, column: float) -> bool:
     is_open = (line.text[0].islower() or is_full) and not SENTENCE_END.search(last.text[-2:])
     is_text = run.kind in ("paragraph", "list_item") or (run.kind == "code" and is_full and not run.lines[1:])
     return is_text and is_next and is_open and wraps(last, line, column, True)
-
-
-def _table(page: ParsedPage, block: LayoutBlock, words: Container[str]) -> Table:
-    cells = [row for row in [block.header, *(block.rows or ())] if row]
-
-    def text_in(cell: LayoutCell) -> str:
-        if not cell.text_item_indices:
-            return without_markdown(cell.text)
-        lines = lines_of(page.text_items[index] for index in cell.text_item_indices)
-        return joined([line.text for line in lines], words).removesuffix(" ...")
-
-    rows = [texts for row in cells if any(texts := [text_in(cell) for cell in row])]
-    # Two columns with nothing to mark a header are names and their values, as on an invoice.
-    return Table(rows, 0 if not block.header and max(map(len, rows), default=0) == 2 else None)
 
 
 def _block(run: Run, words: Container[str]) -> Block:
@@ -119,7 +106,8 @@ def _without_footnotes(runs: list[Run]) -> int:
 def _with_unclaimed(page: ParsedPage, runs: list[Run]) -> list[Run]:
     """Text that liteparse put in no block, each line where it stands."""
     used = {index for block in page.blocks or () for index in block.text_item_indices}
-    for line in lines_of(item for index, item in enumerate(page.text_items) if index not in used):
+    free = (item for index, item in enumerate(page.text_items) if index not in used)
+    for line in lines_of(sorted(free, key=lambda item: item.y)):
         place = next((at for at, run in enumerate(runs) if run.lines[0].box.top > line.box.top), len(runs))
         runs.insert(place, Run("paragraph", [line]))
     return runs

@@ -40,7 +40,7 @@ class Line(NamedTuple):
 def lines_of(items: Iterable[TextItem]) -> list[Line]:
     rows: list[list[TextItem]] = []
     for item in items:
-        if rows and any(_is_beside(item, other) for other in rows[-1][-3:]):
+        if rows and any(is_beside(item, other) for other in rows[-1][-3:]):
             rows[-1].append(item)
         else:
             rows.append([item])
@@ -95,7 +95,7 @@ def _english() -> Container[str]:
     return SpellChecker().word_frequency.dictionary
 
 
-def _is_beside(one: TextItem, other: TextItem) -> bool:
+def is_beside(one: TextItem, other: TextItem) -> bool:
     shared = min(one.y + one.height, other.y + other.height) - max(one.y, other.y)
     return shared > 0.45 * min(one.height, other.height)
 

@@ -7,6 +7,7 @@ from liteparse.types import LayoutCell, ParsedPage, TextItem
 from cortex.memory.ingest.formats.blocks import TICKED, UNTICKED, Block, Field, comment, flat, struck
 from cortex.memory.ingest.formats.pdf.page import Box
 
+_Neighbour = tuple[float, TextItem | None]  # with the gap to it
 _BOX_SIDES = 5, 18  # in points
 _MOST_SHAPES = 2000  # a page with more is a drawing
 _NO_COMMENTS = ("link", "widget", "popup")
@@ -18,8 +19,12 @@ def apply(page: ParsedPage) -> None:
         for item in page.text_items:
             start, end = _covered(item, box)
             item.text = item.text[:start] + struck(item.text[start:end]) + item.text[end:] if start < end else item.text
-    for box, is_ticked in _widgets(page) or _drawn_boxes(page):
-        _place(page, box, TICKED if is_ticked else UNTICKED)
+    rows: dict[int, list[tuple[Box, str]]] = {}
+    for box, is_ticked in sorted(_widgets(page) or _drawn_boxes(page)):
+        height = next((known for known in rows if abs(known - box.centre[1]) < 4), round(box.centre[1]))
+        rows.setdefault(height, []).append((box, TICKED if is_ticked else UNTICKED))
+    for height, boxes in rows.items():
+        _place(page, height, boxes)
 
 
 def entries(page: ParsedPage) -> list[Block]:
@@ -76,23 +81,33 @@ def _drawn_boxes(page: ParsedPage) -> list[tuple[Box, bool]]:
     return boxes if any(is_ticked for _, is_ticked in boxes) else []
 
 
-def _place(page: ParsedPage, box: Box, sign: str) -> None:
-    """In the cell of a table where it stands alone, or else on the words that follow it closely or come before it."""
-    x, y = box.centre
-    beside = [item for item in page.text_items if item.y - 2 <= y <= item.y + item.height + 2]
-    if inside := [item for item in beside if len(item.text.strip()) == 1 and box.holds(*Box.of(item).centre)]:
-        inside[0].text = sign
-        return
-    after = min((item for item in beside if item.x >= x), key=lambda item: item.x, default=None)
-    before = max((item for item in beside if item.x < x), key=lambda item: item.x, default=None)
-    gap_after = after.x - box.right if after else page.width
-    gap_before = box.left - before.x - before.width if before else page.width
-    if min(gap_after, gap_before) > _BOX_SIDES[1] and (cell := _empty_cell_at(page, x, y)):
-        cell.text = sign
-    elif after and (gap_after <= max(gap_before, 6) or not before):
-        after.text = f"{sign} {after.text}"
-    elif before:  # written first all the same, so that a box always belongs to what follows it
-        before.text = f"{sign} {before.text}"
+def _place(page: ParsedPage, y: float, boxes: list[tuple[Box, str]]) -> None:
+    """One line's boxes: each in the table's cell where it stands alone, or else before its words."""
+    indices = {index for index, item in enumerate(page.text_items) if item.y - 2 <= y <= item.y + item.height + 2}
+    beside = sorted((page.text_items[index] for index in indices), key=lambda item: item.x)
+    for item in beside:  # an X that was typed in a box
+        item.text = (
+            ""
+            if len(item.text.strip()) == 1 and any(box.holds(*Box.of(item).centre) for box, _ in boxes)
+            else item.text
+        )
+    sides = [_sides([item for item in beside if item.text], box, page.width) for box, _ in boxes]
+    # All of a line's labels are on the same side of their boxes.
+    labels_follow = sum(after[0] for _, after in sides) <= sum(before[0] for before, _ in sides)
+    for (box, sign), (before, after) in zip(boxes, sides, strict=True):
+        if min(before[0], after[0]) > _BOX_SIDES[1] and (cell := _empty_cell_at(page, *box.centre)):
+            cell.text = sign
+        elif label := (after[1] or before[1] if labels_follow else before[1] or after[1]):
+            label.text = f"{sign} {label.text}"
+    # liteparse may take a form's Yes and No for columns of text. Out of their blocks, they are read across the page.
+    for block in (block for block in page.blocks or () if block.kind != "table"):
+        block.text_item_indices = [index for index in block.text_item_indices if index not in indices]
+
+
+def _sides(items: list[TextItem], box: Box, far: float) -> tuple[_Neighbour, _Neighbour]:
+    before = [(box.left - item.x - item.width, item) for item in items if item.x < box.centre[0]]
+    after = [(item.x - box.right, item) for item in items if item.x >= box.centre[0]]
+    return before[-1] if before else (far, None), after[0] if after else (far, None)
 
 
 def _empty_cell_at(page: ParsedPage, x: float, y: float) -> LayoutCell | None:

@@ -1,12 +1,9 @@
 """What is known of one page of a PDF."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cortex.memory.ingest.formats.blocks import Block
-
-_UNNUMBERED_PAGES = 60  # at the front of a book
 
 
 class Box(NamedTuple):
@@ -45,12 +42,3 @@ class Page:
     """Those that are large enough to hold text."""
     in_pictures: list[Block] = field(default_factory=list)
     problem: str | None = None
-
-
-def without_counters(text: str, page: int) -> str:
-    """With # for each number that may be the page's own. Any other, such as an invoice's, stays."""
-
-    def uncounted(number: re.Match[str]) -> str:
-        return "#" if -1 <= page - int(number[0]) <= _UNNUMBERED_PAGES else number[0]
-
-    return re.sub(r"(?<![\w.,-])\d{1,6}(?![\w.,-])", uncounted, text)

@@ -1,18 +1,19 @@
-"""Mends what a page break cuts, a sentence or a table, and keeps each running header and footer only once."""
+"""Mends what a page break cuts, a sentence or a table, and drops the repeats of running headers and footers."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from cortex.memory.ingest.formats import tables
 from cortex.memory.ingest.formats.blocks import Field, Item, Paragraph, Table
 from cortex.memory.ingest.formats.pdf.lines import SENTENCE_END, joined
-from cortex.memory.ingest.formats.pdf.page import Page, without_counters
+from cortex.memory.ingest.formats.pdf.page import Page
 from cortex.memory.text.sentences import sentence_spans
 
 _PROSE_CHARACTERS = 60
 
 
 def across_pages(pages: Iterable[Page]) -> Iterator[Page]:
-    seen, above = set[str](), None
+    seen, above = deque[list[str]](maxlen=2), None  # left and right pages may differ
     for page in pages:
         if above:
             if above.body and page.body and above.is_ocr == page.is_ocr:
@@ -50,16 +51,11 @@ def _continued(above: Table, table: Table) -> Table:
     return Table([*rows[header.start : header.stop], *table.rows], len(header))
 
 
-def _with_margins(page: Page, seen: set[str]) -> Page:
-    header, footer = ("; ".join(_new(page, texts, seen)) for texts in (page.header, page.footer))
+def _with_margins(page: Page, seen: deque[list[str]]) -> Page:
+    header, footer = (
+        "; ".join(text for text in texts if not any(text in earlier for earlier in seen))
+        for texts in (page.header, page.footer)
+    )
+    seen.append([*page.header, *page.footer])
     page.blocks = [Field("Page header", header), *page.blocks, Field("Page footer", footer)]
     return page
-
-
-def _new(page: Page, texts: list[str], seen: set[str]) -> Iterator[str]:
-    for text in texts:
-        key = without_counters(text, page.number)
-        is_counter = "#" in key and sum(map(str.isalpha, key)) < 10  # "Page 3 of 9", in any language
-        if key not in seen and not is_counter and any(map(str.isalnum, text)):
-            seen.add(key)
-            yield text
