@@ -43,11 +43,11 @@ def later_texts(candidates: Candidates, place: Place) -> list[Excerpt]:
 
 
 def _may_overrule(excerpt: Excerpt, place: Place) -> bool:
-    """A dated text may be newer than an undated one. Another row of a log is another event."""
+    """A dated text may be newer than an undated one. But a row's date is its event's, and each row is another event."""
     then, now = time_of(place.line.span), written(excerpt)
     if excerpt is place.excerpt or excerpt.passage.label.model_written > place.excerpt.passage.label.model_written:
         return False
-    if excerpt.lines[0].is_row and same_form(excerpt.passage, place.excerpt.passage):
+    if excerpt.lines[0].is_row and (not then or same_form(excerpt.passage, place.excerpt.passage)):
         return False
     return is_later(now, then) if then and now else bool(now) or (not then and refers_to(excerpt, place.excerpt))
 
