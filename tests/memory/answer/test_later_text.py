@@ -36,6 +36,12 @@ def test_an_earlier_text_or_one_on_another_matter_changes_nothing(memory, name, 
     assert memory.ask("how long do we keep application logs", model=stubborn).text == "90 days"
 
 
+def test_a_dated_row_does_not_overrule_undated_text(memory):
+    memory.add_bytes(b"Application logs are kept for 90 days.", "logs.md")
+    memory.add_bytes(b"date,job,took\n2026-03-03,export of application logs,30 days\n", "jobs.csv")
+    assert memory.ask("how long do we keep application logs", model=stubborn).text == "90 days"
+
+
 def test_a_plain_journal_is_dated_by_the_lines_that_head_its_entries(memory):
     journal = "LAB LOG\n\nMon 9 Feb 2026\nThe door code is 5083.\n\n2026-03-24\nThe door code is 7746.\n"
     memory.add_bytes(journal.encode(), "log.txt")

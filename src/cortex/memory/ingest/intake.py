@@ -17,6 +17,7 @@ from cortex.memory.ingest.fetch import READERS, Opened, fetch
 from cortex.memory.ingest.moves import Moves, Newest, Origin, find_moves, last_version, newest_under
 from cortex.memory.ingest.paths import in_scopes, on_disk, path_key, resolved, served_by_name
 from cortex.memory.ingest.read_ahead import Parsed, Upcoming, read_ahead
+from cortex.memory.ingest.rereading import Contents, may_read_more, picture_key, reader_key, reads_better
 from cortex.memory.ingest.walk import Walk, walk
 from cortex.memory.lock import LOCK
 from cortex.memory.tape import (
@@ -33,7 +34,6 @@ from cortex.memory.tape import (
 )
 from cortex.settings import MemorySettings
 
-Contents = Iterable[Document | Unread]
 Sift = Callable[[Version, bytes, Contents], tuple[Version, bytes, Contents] | None]
 
 _NEVER_SEEN = Newest(-1, True, False, None)
@@ -233,7 +233,7 @@ class Intake:
         stamps = [None if file.newest.gone else file.newest.stamp for file in files]
         for number, file in slow.items():
             if file.newest.gone and formats.is_picture(file.place):
-                stamps[number] = stamp_of(self.tape, "", _without_text(file.version))
+                stamps[number] = stamp_of(self.tape, "", picture_key(file.version))
         upcoming = [Upcoming(file.place, stamps[number], self._last_digest(file)) for number, file in slow.items()]
         with (
             closing(fetch(zip((file.place for file in files), stamps, strict=True))) as fetched,
@@ -281,7 +281,7 @@ class Intake:
         found = parsed.contents if parsed and parsed.digest == version.sha256 else None
         outcome = self._add_content(version, current, content, name, is_reader_new, found, file.former)
         if outcome == "no text" and self._ocr.enabled:
-            self._writer.set_stamp(_without_text(version), opened.stamp)  # OCR is too slow to repeat at each `add`
+            self._writer.set_stamp(picture_key(version), opened.stamp)  # OCR is too slow to repeat at each `add`
         elif outcome in ("held", "held in part"):
             self._writer.set_stamp(version.key, opened.stamp.removesuffix(READERS * (outcome == "held in part")))
         return outcome != "no text"
@@ -307,52 +307,28 @@ class Intake:
             return "erased"
         if found is None and (formats.is_slow(name) and (may_read_otherwise or not is_same)):
             found = list(formats.read(name, content, self._ocr))
-        if found == [Unread(formats.NO_TEXT)] and not (is_same and current and self._has_text(current)):
+        if found == [Unread(formats.NO_TEXT)] and not (is_same and current and any(self._records(current))):
             self.skipped["picture"] += 1
             self._report.retired += [self.withdraw(current)] if current else []
             return "no text"
         if current and is_same and may_read_otherwise:
-            if self._reads_better(current, found or formats.read(name, content, self._ocr)):
+            if reads_better(current, self._records(current), found or formats.read(name, content, self._ocr)):
                 current = current._replace(sha256="")
-            elif found and _may_read_more(found):
+            elif found and may_read_more(found):
                 self._keep(current)
                 return "held in part"
         contents = self._without_trash(found or formats.read(name, content, self._ocr))
         if not (held := self._append(version, current, content, contents, former)):
             return "erased"
         if formats.is_respelt(name, content[: formats.HEAD_BYTES]):
-            self.set_stamp(_reader_of(version), READERS)
-        return "held in part" if _may_read_more(held.unread) else "held"
+            self.set_stamp(reader_key(version), READERS)
+        return "held in part" if may_read_more(held.unread) else "held"
 
     def _would_unerase(self, version: Version, name: str, content: bytes) -> bool:
         """An erasure is known again by its words, as the reader of its day spelt them."""
         if not (self.sift and version.is_partly_erased and formats.is_respelt(name, content[: formats.HEAD_BYTES])):
             return False
-        return stamp_of(self.tape, "", _reader_of(version)) != READERS
-
-    def _reads_better(self, version: Version, contents: Contents) -> bool:
-        """Whether today's readers find something else in a version's file, and lose nothing by a passing failure."""
-        found, stored, unread = sha256(), sha256(), list[Unread]()
-        size = stored_size = 0
-        for each in contents:
-            if isinstance(each, Document):
-                found.update(each.text.encode())
-                size += len(each.text)
-            elif each.cause not in (formats.TRASHED, formats.NO_TEXT):
-                unread.append(each)
-        if version.size and version._replace(unread=tuple(unread)).lacks_original:
-            return True
-        for record in self._records(version):
-            stored.update(record.text.encode())
-            stored_size += len(record.text)
-        if size < stored_size and (_may_read_more(unread) or not size):
-            return False
-        return found.digest() != stored.digest() or (
-            bool(unread) != bool(version.unread) and not version.lacks_original
-        )
-
-    def _has_text(self, version: Version) -> bool:
-        return any(self._records(version))
+        return stamp_of(self.tape, "", reader_key(version)) != READERS
 
     def _records(self, version: Version) -> Iterator[Record]:
         entry = self.tape.latest(version.key, self._writer.size)
@@ -443,23 +419,6 @@ def _is_same(version: Version, current: Version | None) -> bool:
     if current is None or current.sha256 != version.sha256:
         return False
     return bool(version.sha256) or current.unread == version.unread
-
-
-def _may_read_more(contents: Contents) -> bool:
-    return any(isinstance(each, Unread) and each.cause.endswith(formats.TRIED_AGAIN) for each in contents)
-
-
-def _without_text(picture: Version) -> str:
-    return _stamp_key("picture", picture)
-
-
-def _reader_of(version: Version) -> str:
-    return _stamp_key("reader", version)
-
-
-def _stamp_key(kind: str, version: Version) -> str:
-    """Hashed, since an erasure would miss a name that was kept there."""
-    return f"{kind}:{sha256(version.key.encode(errors='replace')).hexdigest()}"
 
 
 def _is_retired(version: Version | None) -> bool:
