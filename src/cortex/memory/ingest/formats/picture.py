@@ -47,7 +47,7 @@ def read_embedded(source: Source, pictures: Iterable[bytes], label: Label, part:
     """The text in a document's larger pictures."""
 
     def recognise(data: bytes) -> list[Block]:
-        return ocr.recognised(source, _opened, data, 0)
+        return ocr.recognised(source, _opened, data, 0, is_figure=True)
 
     try:
         with closing(in_threads(recognise, _large(pictures if source.ocr.enabled else ()), processes())) as found:

@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def recognised(source: Source, picture_in: Callable[..., Image], data: bytes, *arguments: object) -> list[Block]:
+def recognised(
+    source: Source, picture_in: Callable[..., Image], data: bytes, *arguments: object, is_figure: bool = False
+) -> list[Block]:
     """The text of `picture_in(data, *arguments)`, which is opened in a worker process. Empty if it has none."""
     if not source.ocr.enabled:
         raise UnreadableError(f"is a scan or a picture, and memory.ocr.enabled is off; {TRIED_AGAIN}")
     folder = data_folder(source.ocr)
-    return isolated("a picture", recognise, data, picture_in, arguments, folder, source.ocr.languages)
+    return isolated("a picture", recognise, data, picture_in, arguments, is_figure, folder, source.ocr.languages)
 
 
 class Progress(ExitStack):

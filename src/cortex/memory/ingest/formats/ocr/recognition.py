@@ -20,14 +20,21 @@ _SKEW_PIXELS, _PAPER_PIXELS = 1200, 200  # the sizes at which the skew and the l
 
 
 def recognise(
-    data: bytes, picture_in: Callable[..., Image], arguments: tuple[object, ...], folder: Path, languages: str
+    data: bytes,
+    picture_in: Callable[..., Image],
+    arguments: tuple[object, ...],
+    is_figure: bool,
+    folder: Path,
+    languages: str,
 ) -> list[Block]:
+    """A figure in a document is taken to be upright and straight."""
     from cortex.memory.ingest.formats.ocr.typesetting import typeset
     from cortex.memory.ingest.formats.pdf.layout import laid_out
 
-    picture = _straightened(_evenly_lit(_denoised(picture_in(data, *arguments))))
+    picture = _evenly_lit(_denoised(picture_in(data, *arguments)))
+    picture = picture if is_figure else _straightened(picture)
     best = _read(picture, folder, languages)
-    for degrees in (90, 180, 270):
+    for degrees in () if is_figure else (90, 180, 270):
         found, sure = _letters(best, 0), _letters(best, _TUNED.sure)
         # Text on its side or upside down comes out as many unsure letters.
         if found < _TUNED.least_letters // 2 or (sure > _TUNED.upright * found and not _is_sideways(best)):

@@ -82,14 +82,14 @@ def _ending(above: str, below: str, words: Container[str]) -> str:
     before, after = before.lower(), after.lower()
     if before + after in words or f"{before}-{after}" in words:
         return above[:-1] if before + after in words else above
-    is_compound = before + after not in _english() and all(
-        len(half) > 2 and half in _english() for half in (before, after)
+    is_compound = before + after not in english() and all(
+        len(half) > 2 and half in english() for half in (before, after)
     )
     return above if is_compound else above[:-1]
 
 
 @cache
-def _english() -> Container[str]:
+def english() -> Container[str]:
     from spellchecker import SpellChecker
 
     return SpellChecker().word_frequency.dictionary

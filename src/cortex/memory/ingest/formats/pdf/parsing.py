@@ -65,7 +65,10 @@ def rendered(data: bytes, number: int, box: Box | None = None) -> Image:
         pdf.init_forms()
         width, height = (page := pdf[number - 1]).get_size()
         left, top, right, bottom = box or (0, 0, width, height)
-        scale = min(LOCK.ocr.dpi / 72, LOCK.ocr.longest_pixels / max(right - left, bottom - top))
+        scale = min(
+            (LOCK.ocr.figure_dpi if box else LOCK.ocr.dpi) / 72,
+            LOCK.ocr.longest_pixels / max(right - left, bottom - top),
+        )
         crop = left, height - bottom, width - right, top
         picture: Image = page.render(scale=scale, crop=crop, grayscale=True).to_pil().copy()
         return picture
@@ -80,7 +83,7 @@ def _find_pictures(data: bytes, raw: ParsedPage, page: Page) -> None:
         has_words = any(re.search(r"[^\W\d]{2}", item.text) for item in raw.text_items)
         is_drawn = not has_words and (facts.image_block_count or shapes > _RULES)
         page.is_scan = bool(facts.full_page_image or facts.image_coverage > 0.5 or is_drawn)
-    if facts.is_garbled:
+    if facts.is_garbled and _is_gibberish(" ".join(item.text for item in raw.text_items), facts.text_length):
         page.is_scan, page.blocks, page.body = True, [], range(0)
     if page.is_scan or facts.largest_image_coverage < LOCK.pdf.picture_share:
         return
@@ -93,6 +96,14 @@ def _find_pictures(data: bytes, raw: ParsedPage, page: Page) -> None:
             share = max(box.right - box.left, 0) * max(box.bottom - box.top, 0) / (raw.width * raw.height)
             is_background = any(box.holds(*Box.of(item).centre) for item in raw.text_items)
             page.pictures += [box] * (share >= LOCK.pdf.picture_share and not is_background)
+
+
+def _is_gibberish(text: str, usable: int) -> bool:
+    """liteparse calls a page garbled if one of its fonts lacks a map to Unicode, though the letters are often right."""
+    from cortex.memory.ingest.formats.pdf.lines import english
+
+    words = re.findall(r"[^\W\d_]{3,}", text.lower())
+    return 4 * usable < len(text) and 4 * sum(word in english() for word in words) <= len(words)
 
 
 def _open(data: bytes) -> Any:

@@ -48,7 +48,9 @@ def _pages(source: Source, count: int) -> Iterator[Page]:
             if page.is_scan:
                 _take_scan(page, ocr.recognised(source, parsing.rendered, source.data, page.number))
             for box in page.pictures if source.ocr.enabled else ():
-                page.in_pictures += ocr.recognised(source, parsing.rendered, source.data, page.number, box)
+                page.in_pictures += ocr.recognised(
+                    source, parsing.rendered, source.data, page.number, box, is_figure=True
+                )
         except UnreadableError as error:
             page.problem = str(error)
         return page
