@@ -153,3 +153,9 @@ def test_boxes_that_follow_their_labels(texts):
         "Do you drive?: Yes",
         "Pets?: No",
     ]
+
+
+def test_a_formula_has_no_dollar_signs_and_money_keeps_them(texts):
+    assert texts("a.pdf", pdf([r"It is $25.4\times 10^{-6}$ m, and costs $5 or $6."])) == [
+        "It is 25.4 × 10^-6 m, and costs $5 or $6."
+    ]

@@ -23,7 +23,11 @@ def link_items(page: ParsedPage) -> None:
         rows = [row for row in [block.header, *(block.rows or ())] if row and any(cell.bbox for cell in row)]
         tops = [min(cell.bbox.y for cell in row if cell.bbox) for row in rows]
         for row, (top, bottom) in zip(rows, pairwise([*tops, page.height]), strict=False):
-            _link_row(page, row, [index for index in block.text_item_indices if top <= centres[index][1] < bottom])
+            indices = [index for index in block.text_item_indices if top <= centres[index][1] < bottom]
+            _link_row(page, row, indices)
+            if row is block.header and len(indices) == 1 and sum(bool(cell.text) for cell in row) > 2:
+                block.header = None  # it is the last line of a paragraph, cut up to fit the columns
+                block.text_item_indices.remove(indices[0])
 
 
 def in_reading_order(page: ParsedPage, block: LayoutBlock) -> list[TextItem]:

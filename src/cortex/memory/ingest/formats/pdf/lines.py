@@ -16,6 +16,7 @@ from cortex.memory.ingest.formats.pdf.page import Box
 
 SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]?$")
 _FIELD = re.compile(r"[A-Z][\w ]{1,20}: ")
+_FORMULA = re.compile(r"\$([^$\t]{1,300})\$")
 _LEADER = re.compile(r"(?: ?\.){6,}")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")  # Chinese and Japanese break lines anywhere.
 _NOT_LETTERS = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
@@ -106,7 +107,15 @@ def _line(items: list[TextItem]) -> Line:
     left, right = min(item.x for item in items), max(item.x + item.width for item in items)
     box = Box(left, min(item.y for item in items), right, max(item.y + item.height for item in items))
     text = _LEADER.sub(" ...", _NOT_LETTERS.sub("", "".join(_pieces(items, size)).replace("\uf0b7", "•")))
+    text = _FORMULA.sub(_without_tex, text) if "$" in text else text
     return Line([cell for piece in text.split("\t") if (cell := " ".join(piece.split()))], box, size)
+
+
+def _without_tex(formula: re.Match[str]) -> str:
+    """liteparse writes a formula in TeX, between dollar signs that would read as money."""
+    if not re.search(r"\\[a-z]|[_^]\{", formula[1]):
+        return formula[0]
+    return re.sub(r"([_^])\{([-\w.]+)}", r"\1\2", formula[1].replace("\\times", " ×"))
 
 
 def _pieces(items: list[TextItem], size: float) -> Iterator[str]:
