@@ -109,7 +109,7 @@ def _points(series: Any, *names: str) -> dict[int, str]:
         if code := data.findtext(".//{*}formatCode"):
             return {at: shown(float(value), code) for at, value in points.items() if value}
         for group in groups:  # a year is given only at its first quarter
-            outer = accumulate((group.get(at, "") for at in points), lambda left, name: name or left)
+            outer: Iterable[str] = accumulate((group.get(at, "") for at in points), lambda left, name: name or left)
             points = {at: f"{name} {points[at]}" for at, name in zip(points, outer, strict=True)}
         return points
     return {}

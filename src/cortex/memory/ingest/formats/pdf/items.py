@@ -25,7 +25,7 @@ def link_items(page: ParsedPage) -> None:
         for row, (top, bottom) in zip(rows, pairwise([*tops, page.height]), strict=False):
             indices = [index for index in block.text_item_indices if top <= centres[index][1] < bottom]
             _link_row(page, row, indices)
-            if row is block.header and len(indices) == 1 and sum(bool(cell.text) for cell in row) > 2:
+            if len(indices) == 1 and sum(bool(cell.text) for cell in row) > 2 and row is block.header:
                 block.header = None  # it is the last line of a paragraph, cut up to fit the columns
                 block.text_item_indices.remove(indices[0])
 
