@@ -31,7 +31,7 @@ def document(name: str, record: Json) -> Document | None:
 def _cell(cell: Json) -> Iterator[str]:
     source = "".join(cell.get("source", "")).strip()
     yield f"```\n{source}\n```" if source and cell.get("cell_type") == "code" else source
-    for output in cell.get("outputs") or ():
+    for output in (each for each in cell.get("outputs") or () if isinstance(each, dict)):
         shown = output.get("data") or {}
         if "<table" in (markup := "".join(shown.get("text/html", ""))):
             from cortex.memory.ingest.formats import html
