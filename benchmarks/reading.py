@@ -80,7 +80,7 @@ def main() -> None:
     given, board = parser.parse_args(), Scoreboard("Reading documents")
     without_a_language_model()
     manuals = [real_documents() / name for name in MANUALS[: 2 if given.quick else None]]
-    rounds, scratch = 1 if given.quick else 3, Path(tempfile.mkdtemp())
+    rounds, scratch = 1 if given.quick else 2, Path(tempfile.mkdtemp())
     if given.only != "ocr":
         speed(board, "Manuals", manuals, rounds, scratch)
         speed(
