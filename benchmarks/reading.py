@@ -22,15 +22,16 @@ from cortex.memory.tape import Document
 MANUALS = ("bzip2.pdf", "fhs.pdf", "tutorial.pdf", "reference.pdf", "ngspice.pdf")
 
 
-def speed(board: Scoreboard, name: str, files: list[Path], rounds: int, scratch: Path) -> None:
+def speed(board: Scoreboard, name: str, paths: list[Path], rounds: int, scratch: Path) -> None:
     """The peer reads every tenth page of a long file, and its time is scaled up."""
+    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path])]
     pages = sum(len(pypdfium2.PdfDocument(file)) for file in files)
     step, cores = 10 if pages > 20 * len(files) else 1, []
 
     def add() -> None:
         start, used = time.perf_counter(), sum(psutil.Process().cpu_times()[:4])
         with Memory(tempfile.mkdtemp(dir=scratch)) as memory:
-            assert memory.add(*files).added == len(files)
+            assert memory.add(*paths).added == len(files)
         cores.append((sum(psutil.Process().cpu_times()[:4]) - used) / (time.perf_counter() - start))
 
     def plumb() -> None:
@@ -83,13 +84,9 @@ def main() -> None:
     rounds, scratch = 1 if given.quick else 2, Path(tempfile.mkdtemp())
     if given.only != "ocr":
         speed(board, "Manuals", manuals, rounds, scratch)
-        speed(
-            board,
-            "One-page files",
-            single_pages(manuals[-1 if given.quick else -2], scratch / "pages"),
-            rounds,
-            scratch,
-        )
+        files = single_pages(manuals[-1 if given.quick else -2], scratch / "pages")
+        speed(board, "A folder of one-page files", [scratch / "pages"], rounds, scratch)
+        speed(board, "The same, each named", files, rounds, scratch)
     if given.only != "speed":
         recovery(board, manuals, 1 if given.quick else 3)
     shutil.rmtree(scratch)

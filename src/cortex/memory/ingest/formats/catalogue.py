@@ -139,5 +139,5 @@ def _is_what_it_says(suffix: str, head: bytes) -> bool:
 
 
 def _is_chat(head: bytes) -> bool:
-    opening = head[:60].decode("utf-8-sig", "ignore")
-    return opening[:1] in "[\u200e0123456789" and re.match(WHATSAPP_LINE, opening) is not None
+    may_be = head[:1] in b"[0123456789\xe2\xef"  # the last two begin a direction mark and a byte order mark
+    return may_be and re.match(WHATSAPP_LINE, head[:60].decode("utf-8-sig", "ignore")) is not None
