@@ -2,7 +2,7 @@ from operator import mul
 
 import pytest
 
-from cortex.memory.ingest.formats.isolation import isolated
+from cortex.memory.ingest.formats.isolation import close_idle, isolated
 from cortex.memory.ingest.formats.source import UnreadableError
 from cortex.memory.lock import LOCK
 
@@ -27,3 +27,10 @@ def test_a_parser_that_fails_costs_only_its_file(monkeypatch, code, cause):
 
 def test_what_a_parser_prints_is_no_result():
     assert isolated("a test", eval, b"__import__('os').write(1, b'noise')") == 5
+
+
+def test_a_parser_that_cannot_start_is_not_blamed_on_the_file(monkeypatch, tmp_path):
+    close_idle()
+    monkeypatch.setattr("sys.executable", str(tmp_path / "absent"))
+    with pytest.raises(UnreadableError, match=r"could not be started.*tries again"):
+        isolated("a test", mul, b"ab", 2)

@@ -51,7 +51,12 @@ def _places() -> threading.Semaphore:
 
 class _Parser:
     def __init__(self) -> None:
-        self.worker, self._sent = Worker(), b""
+        try:
+            self.worker, self._sent = Worker(), b""
+        except OSError as error:  # the file is not at fault
+            raise UnreadableError(
+                f"needs a parser, which could not be started ({error.strerror}); {TRIED_AGAIN}"
+            ) from None
         self._passed_limit: str | None = None
 
     def call(
